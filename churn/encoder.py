@@ -1,0 +1,49 @@
+"""The fitted ColumnTransformer in its exported form: values in, the network's inputs out."""
+
+from collections.abc import Sequence
+from typing import Literal
+
+import numpy as np
+from numpy.typing import NDArray
+
+from churn.schema import Frozen, Values
+
+Matrix = NDArray[np.float32]
+
+
+class Input(Frozen):
+    """One input of the network: `(x - center) / scale`, where x is `if_blank` for a blank field.
+
+    Otherwise x is the field's value (`value`), 1 if the value is `level` and 0 if not (`level`),
+    or 0 (`blank`).
+    """
+
+    field: int
+    kind: Literal["value", "level", "blank"]
+    level: int | None = None
+    if_blank: float = 0.0
+    center: float = 0.0
+    scale: float = 1.0
+
+
+class Encoder:
+    def __init__(self, inputs: Sequence[Input]) -> None:
+        def column(name: str) -> Values:
+            return np.array([[getattr(one, name)] for one in inputs], dtype=float)
+
+        self.fields = np.array([one.field for one in inputs])
+        self._compared = np.flatnonzero([one.kind != "value" for one in inputs])
+        self._levels = column("level")[self._compared]
+        self._if_blank = column("if_blank")
+        self._center = column("center")
+        self._scale = column("scale")
+
+    def __call__(self, values: Values) -> Matrix:
+        # One row for each input, so that every step runs along contiguous memory.
+        inputs = values.T[self.fields]
+        blank = np.isnan(inputs)
+        inputs[self._compared] = inputs[self._compared] == self._levels
+        np.copyto(inputs, self._if_blank, where=blank)
+        inputs -= self._center
+        inputs /= self._scale
+        return inputs.T.astype(np.float32, order="C")

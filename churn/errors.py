@@ -1,0 +1,20 @@
+"""Failures that a user can mend. Anything else that is raised is a bug in churn.
+
+A refused record is neither: it is a result, and its neighbours are still scored.
+"""
+
+
+class ChurnError(Exception):
+    """Its message is one plain line that names the cause and, where there is one, the cure."""
+
+
+class InputError(ChurnError):
+    """A table, a request body or an option cannot be used."""
+
+
+class TooLargeError(InputError):
+    """The input is past a stated limit."""
+
+
+class ModelError(ChurnError):
+    """A model version or the store is missing, damaged or cannot be written."""

@@ -1,0 +1,173 @@
+"""Judges a model on customers whose outcome is known."""
+
+import hashlib
+from dataclasses import dataclass
+
+import numpy as np
+import polars as pl
+
+from churn.encoder import Encoder, Input, Matrix
+from churn.engines import predict
+from churn.errors import InputError
+from churn.labels import infer_target, outcome_column, read_labels
+from churn.manifest import Logistic
+from churn.metrics import Metrics, auc_difference, measure
+from churn.model import Model
+from churn.phrases import counted
+from churn.schema import Flags, Floats, Frozen, Rows, Values
+from churn.tables import Table
+from churn.tables.checking import TableChecker
+
+EVERYONE_STAYS = "everyone stays"
+LOGISTIC = "logistic regression"
+
+
+@dataclass(frozen=True)
+class Labelled:
+    """Customers with their outcomes. `rows` are their places in the table, from 0."""
+
+    values: Values
+    left: Flags
+    rows: Rows
+
+    def __getitem__(self, chosen: Flags | Rows | slice) -> "Labelled":
+        return Labelled(self.values[chosen], self.left[chosen], self.rows[chosen])
+
+    def __len__(self) -> int:
+        return len(self.left)
+
+    def fingerprint(self) -> str:
+        """The same for the same customers, in any order and any form of file."""
+        cells = np.nan_to_num(np.c_[self.values, self.left], nan=-np.pi).astype("<f4", order="C")
+        rows = np.sort(cells.view(f"V{cells.shape[1] * 4}").ravel())
+        return hashlib.sha256(rows.tobytes()).hexdigest()
+
+    def require_both_classes(self, name: str) -> None:
+        leavers, stayers = int(self.left.sum()), int((~self.left).sum())
+        if min(leavers, stayers) < 2:
+            raise InputError(
+                f"{name} has {counted(leavers, 'leaver')} and {counted(stayers, 'stayer')} that can"
+                " be scored; judging a model takes at least two of each"
+            )
+
+
+class Comparison(Frozen):
+    """Another version on the rows that both can score. A positive difference favours ours."""
+
+    model_version: str
+    rows: int
+    metrics: Metrics
+    auc_difference: float
+    interval: tuple[float, float]
+
+
+class Evaluation(Frozen):
+    model_version: str
+    file: str
+    refused_rows: int
+    unlabelled_rows: int
+    metrics: Metrics
+    baselines: dict[str, Metrics]
+    against: Comparison | None = None
+
+
+def evaluate(
+    model: Model,
+    table: Table,
+    *,
+    target: str | None = None,
+    positive: str | None = None,
+    against: Model | None = None,
+) -> tuple[Evaluation, Labelled]:
+    """The figures, and the customers that they rest on."""
+    labels = _read_outcomes(model, table, target, positive)
+    customers = _scorable(model, table, labels)
+    scores = predict(model.engine, customers.values)
+    manifest, provenance = model.manifest, model.manifest.provenance
+    churn_rate = provenance.training_leavers / provenance.training_rows
+    unlabelled = int(np.isnan(labels).sum())
+    evaluation = Evaluation(
+        model_version=model.version,
+        file=table.name,
+        refused_rows=len(labels) - unlabelled - len(customers),
+        unlabelled_rows=unlabelled,
+        metrics=measure(customers.left, scores, model.threshold),
+        baselines=baselines(
+            customers, manifest.inputs, manifest.logistic, churn_rate, model.threshold
+        ),
+        against=against and _compare(customers, scores, against, _scorable(against, table, labels)),
+    )
+    return evaluation, customers
+
+
+def baselines(
+    customers: Labelled,
+    inputs: tuple[Input, ...],
+    logistic: Logistic,
+    churn_rate: float,
+    threshold: float,
+) -> dict[str, Metrics]:
+    scores = {
+        LOGISTIC: predict(_LogisticEngine(Encoder(inputs), logistic), customers.values),
+        EVERYONE_STAYS: np.full(len(customers), min(churn_rate, threshold)),
+    }
+    return {name: measure(customers.left, each, threshold) for name, each in scores.items()}
+
+
+@dataclass(frozen=True)
+class _LogisticEngine:
+    encoder: Encoder
+    logistic: Logistic
+
+    def encode(self, values: Values) -> Matrix:
+        return self.encoder(values)
+
+    def run(self, inputs: Matrix) -> Matrix:
+        odds = inputs @ np.array(self.logistic.weights) + self.logistic.intercept
+        return np.asarray(0.5 + 0.5 * np.tanh(odds / 2), np.float32)
+
+
+def _read_outcomes(model: Model, table: Table, name: str | None, positive: str | None) -> Floats:
+    target = model.manifest.target
+    if name is None and positive is None and (found := outcome_column(table, target)):
+        position, target = found
+        return read_labels(table, table.whole([position]).columns[position], target)
+    if name is None and table.find(target.name) is None:
+        raise InputError(f"{table.name} has no column {target.name}; name its own with --target")
+    position = table.require(name or target.name)
+    cells: pl.Series = table.whole([position]).columns[position]
+    return read_labels(table, cells, infer_target(table, position, cells, positive))
+
+
+def _scorable(model: Model, table: Table, labels: Floats) -> Labelled:
+    checker = TableChecker(model.validator, table)
+    values, rows = [], []
+    for chunk in checker.chunks():
+        checked, _ = checker.check(chunk)
+        values.append(checked.values[checked.accepted])
+        rows.append(np.arange(chunk.size)[checked.accepted] + chunk.first_row - 1)
+    places = np.concatenate(rows)
+    customers = Labelled(np.concatenate(values), labels[places] == 1, places)
+    customers = customers[~np.isnan(labels[places])]
+    if customers.fingerprint() == model.manifest.provenance.rows_sha256:
+        raise InputError(
+            f"{table.name} is the table that {model.version} was trained on, so its figures would"
+            " flatter; evaluate a later file, or see the held-out figures in the model's report"
+        )
+    customers.require_both_classes(table.name)
+    return customers
+
+
+def _compare(customers: Labelled, scores: Floats, other: Model, theirs: Labelled) -> Comparison:
+    _, our_places, their_places = np.intersect1d(customers.rows, theirs.rows, return_indices=True)
+    shared = theirs[their_places]
+    shared.require_both_classes("the part of the file that both versions accept")
+    their_scores = predict(other.engine, shared.values)
+    difference, low, high = auc_difference(shared.left, scores[our_places], their_scores)
+    return Comparison(
+        model_version=other.version,
+        rows=len(shared),
+        metrics=measure(shared.left, their_scores, other.threshold),
+        auc_difference=difference,
+        interval=(low, high),
+    )

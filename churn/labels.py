@@ -1,0 +1,105 @@
+"""Who left: finds a table's outcome column and reads it, without guessing which class is which."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import polars as pl
+
+from churn.errors import InputError
+from churn.manifest import Target
+from churn.phrases import listed
+from churn.schema import Floats
+from churn.spelling import FLAG_WORDS, fold_key, fold_value, words
+from churn.tables import Table
+from churn.tables.table import as_text
+
+TARGET_NAMES = (
+    *("Exited", "Churn", "Churned", "Churn_Flag", "Is_Churn", "Is_Churned", "Has_Churned"),
+    *("Attrition", "Attrition_Flag", "Attrited", "流失", "是否流失"),
+)
+_LEFT_WORDS = {"attrited", "churn", "churned", "exited", "流失", "已流失"}
+_NEGATIONS = {"no", "non", "not", "never"}
+# Under a name like these, 1 or "yes" more likely means that the customer stayed.
+_STAYING_WORDS = {"active", "alive", "kept", "loyal", "renewed", "retained", "retention", "stayed"}
+
+
+def find_target(table: Table, name: str | None) -> int:
+    """The column called `name`, or else the only one with a usual name for the outcome."""
+    if name is not None:
+        return table.require(name)
+    found = [at for usual in TARGET_NAMES if (at := table.find(usual)) is not None]
+    if len(found) == 1:
+        return found[0]
+    if not found:
+        sample = next(table.chunks(range(len(table.columns)))).columns
+        found = [at for at, cells in sample.items() if len(_distinct(table, cells)) == 2]
+    candidates = listed(table.columns[position] for position in found)
+    raise InputError(
+        f"cannot tell which column of {table.name} says who left; name it with --target"
+        + (f" (candidates: {candidates})" if found else "")
+    )
+
+
+def infer_target(table: Table, position: int, cells: pl.Series, positive: str | None) -> Target:
+    name, values = table.columns[position], _distinct(table, cells)
+    if not values:
+        raise InputError(f"{name} is blank in every row of {table.name}")
+    if positive is not None:
+        left = [value for value in values if _meaning(value) == _meaning(positive)]
+        if not left:
+            raise InputError(f"{name} is never {positive}; it holds {listed(values)}")
+    else:
+        left = _leaver_values(name, values)
+    return Target(name=name, left=tuple(left), stayed=tuple(v for v in values if v not in left))
+
+
+def _leaver_values(name: str, values: Sequence[str]) -> list[str]:
+    flags = all(value in FLAG_WORDS for value in values)
+    if flags and not {*words(name)} & (_STAYING_WORDS | _NEGATIONS):
+        return [value for value in values if FLAG_WORDS[value]]
+    left = [v for v in values if {*words(v)} & _LEFT_WORDS and not {*words(v)} & _NEGATIONS]
+    if len(left) == 1 and len(values) <= 2:
+        return left
+    raise InputError(
+        f"cannot tell which value of {name} means that a customer left: {listed(values)};"
+        " name it with --positive, and every other value counts as stayed"
+    )
+
+
+def read_labels(table: Table, cells: pl.Series, target: Target, first_row: int = 1) -> Floats:
+    """1 for a leaver, 0 for a stayer, NaN for a blank. Any other value is an error."""
+    known = {_meaning(value): 0.0 for value in target.stayed}
+    known |= {_meaning(value): 1.0 for value in target.left}
+    texts = table.without_markers(as_text(cells))
+    labels = {}
+    for text in texts.drop_nulls().unique(maintain_order=True):
+        if text.strip() and _meaning(text) not in known:
+            row = first_row + (texts.index_of(text) or 0)
+            raise InputError(
+                f"in {table.name}, row {row} of {target.name} is none of the outcomes known:"
+                f" {listed([*target.left, *target.stayed])}"
+            )
+        labels[text] = known.get(_meaning(text), np.nan)
+    return texts.replace_strict(labels, default=None, return_dtype=pl.Float64).to_numpy()
+
+
+def outcome_column(table: Table, target: Target) -> tuple[int, Target] | None:
+    """Where a later table says who has left, under the model's name for it or a usual one."""
+    position = table.find(target.name, *TARGET_NAMES)
+    if position is None:
+        return None
+    if fold_key(table.columns[position]) == fold_key(target.name):
+        return position, target
+    cells = table.whole([position]).columns[position]
+    return position, infer_target(table, position, cells, None)
+
+
+def _distinct(table: Table, cells: pl.Series) -> list[str]:
+    texts = table.without_markers(as_text(cells).unique()).drop_nulls()
+    return sorted({fold_value(text) for text in texts} - {""})
+
+
+def _meaning(value: str) -> str | float:
+    """`Yes`, `1` and `VRAI` mean one thing."""
+    folded = fold_value(value)
+    return FLAG_WORDS.get(folded, folded)

@@ -1,0 +1,105 @@
+"""Scores a whole table, a chunk at a time, into the rows of a scored file."""
+
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
+from dataclasses import dataclass
+from typing import TypeVar
+
+import numpy as np
+import polars as pl
+
+from churn.binding import ID_KEY
+from churn.model import Model, Scores
+from churn.records import Checked
+from churn.rules import Note
+from churn.tables import Chunk, Customers, Table, open_table
+from churn.tables.checking import TableChecker
+
+_Item = TypeVar("_Item")
+_Result = TypeVar("_Result")
+
+REASONS = pl.List(pl.Struct({"field": pl.String, "effect": pl.Float64}))
+_THREADS = 2
+
+
+@dataclass
+class Totals:
+    """Warned rows are among the scored."""
+
+    scored: int = 0
+    warned: int = 0
+    refused: int = 0
+
+    def add(self, scores: Scores) -> None:
+        checked = scores.checked
+        self.scored += len(checked.values) - len(checked.problems)
+        self.warned += len(checked.warnings.keys() - checked.problems.keys())
+        self.refused += len(checked.problems)
+
+
+def score_table(
+    model: Model,
+    table: Table,
+    reasons: int = 0,
+    watch: Callable[[Scores], None] = lambda scores: None,
+) -> Iterator[pl.DataFrame]:
+    """Frames of scored rows, in order. `watch` sees each chunk's scores before its frame."""
+    checker = TableChecker(model.validator, table)
+
+    def score(chunk: Chunk) -> tuple[Scores, pl.DataFrame]:
+        checked, ids = checker.check(chunk)
+        scores = model.score_checked(checked, reasons)
+        return scores, scored_rows(model, ids, scores, chunk.first_row)
+
+    for scores, frame in _overlapped(score, checker.chunks()):
+        watch(scores)
+        yield frame
+
+
+def score_customers(model: Model, customers: Customers, reasons: int = 0) -> pl.DataFrame:
+    nobody = model.score_checked(Checked(np.empty((0, len(model.schema.fields)))), reasons)
+    frames = [scored_rows(model, pl.Series(ID_KEY, [], pl.String), nobody)]
+    with open_table(customers) as table:
+        return pl.concat([*frames, *score_table(model, table, reasons)])
+
+
+def scored_rows(
+    model: Model, ids: pl.Series, scores: Scores, first_row: int | None = None
+) -> pl.DataFrame:
+    """With `first_row`, each error starts with its row's number."""
+    problems, size = scores.checked.problems, len(ids)
+    warnings = {row: notes for row, notes in scores.checked.warnings.items() if row not in problems}
+    probability = pl.Series("churn_probability", scores.probabilities, nan_to_null=True)
+    columns = [
+        ids,
+        probability,
+        (probability > model.threshold).alias("churn"),
+        pl.Series("model_version", [model.version]).new_from_index(0, size),
+        _notes("warnings", warnings, size, None),
+        _notes("error", problems, size, first_row),
+    ]
+    if scores.reasons is not None:
+        columns.append(pl.Series("reasons", [found or None for found in scores.reasons], REASONS))
+    return pl.DataFrame(columns)
+
+
+def _notes(name: str, notes: dict[int, list[Note]], size: int, first_row: int | None) -> pl.Series:
+    column = pl.Series(name, dtype=pl.String).clear(size)
+    rows = sorted(notes)
+    texts = ["; ".join(map(str, notes[row])) for row in rows]
+    if first_row is not None:
+        texts = [f"row {first_row + row}: {text}" for row, text in zip(rows, texts, strict=True)]
+    return column.scatter(rows, texts) if rows else column
+
+
+def _overlapped(work: Callable[[_Item], _Result], items: Iterable[_Item]) -> Iterator[_Result]:
+    """`map` on threads, never more than a few items ahead, so that memory stays flat."""
+    with ThreadPoolExecutor(_THREADS) as pool:
+        pending: deque[Future[_Result]] = deque()
+        for item in items:
+            pending.append(pool.submit(work, item))
+            if len(pending) > _THREADS:
+                yield pending.popleft().result()
+        for future in pending:
+            yield future.result()

@@ -1,0 +1,147 @@
+"""JSON, JSON Lines and lists of records."""
+
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import islice
+from pathlib import Path
+from typing import Any
+
+import polars as pl
+
+from churn.errors import InputError, TooLargeError
+from churn.jsontext import RepeatedKeys, parse
+from churn.reading import LONGEST_ROW, MB, ReadOptions
+from churn.spelling import fold_key
+from churn.tables.table import Chunk, Table, cell_text, refuse_width
+from churn.tables.unpack import too_large
+
+_RECORDS_A_CHUNK = 10_000
+
+
+@dataclass(frozen=True)
+class _BrokenLine:
+    pass
+
+
+class RecordTable(Table):
+    """Its columns are the keys of all its records."""
+
+    keeps_records = True
+
+    def __init__(
+        self, name: str, batches: Callable[[], Iterable[Sequence[object]]], *, is_file: bool = True
+    ) -> None:
+        self._batches, self._total = batches, 0
+        self.needs_every_column = is_file
+        spellings: dict[str, str] = {}
+        for batch in batches():
+            self._total += len(batch)
+            for keys in dict.fromkeys(tuple(one) for one in batch if _is_record(one)):  # type: ignore[arg-type]
+                for key in map(str, keys):
+                    spellings.setdefault(fold_key(key), key)
+            refuse_width(name, len(spellings))
+        super().__init__(name, list(spellings.values()))
+
+    @cached_property
+    def _positions(self) -> dict[str, int]:
+        return {fold_key(column): position for position, column in enumerate(self.columns)}
+
+    def _read(self, wanted: Sequence[int]) -> Iterator[Chunk]:
+        done = 0
+        for batch in self._batches():
+            for start in range(0, len(batch), _RECORDS_A_CHUNK):
+                chunk = self._chunk(batch[start : start + _RECORDS_A_CHUNK], wanted)
+                done += chunk.size
+                self.share_read = done / self._total
+                yield chunk
+
+    def _chunk(self, records: Sequence[Any], wanted: Sequence[int]) -> Chunk:
+        cells: dict[int, list[str | None]] = {at: [None] * len(records) for at in wanted}
+        layouts: dict[tuple[object, ...], list[int]] = {}
+        faults = {}
+        for row, record in enumerate(records):
+            if not _is_record(record):
+                broken = isinstance(record, _BrokenLine)
+                faults[row] = "is not valid JSON" if broken else "is not an object of fields"
+            elif wanted:
+                keys = tuple(record)
+                if keys not in layouts:
+                    layouts[keys] = [self._positions[fold_key(str(key))] for key in keys]
+                by_position = dict(zip(layouts[keys], record.values(), strict=True))
+                if len(by_position) < len(keys):
+                    faults[row] = "has two keys for one column"
+                    continue
+                for at in wanted:
+                    cells[at][row] = cell_text(by_position.get(at))
+        try:
+            columns = {at: pl.Series(column, dtype=pl.String) for at, column in cells.items()}
+        except UnicodeError:
+            raise InputError(f"{self.name} holds text that is not valid Unicode") from None
+        return Chunk(len(records), columns, faults, records)
+
+
+def _is_record(item: object) -> bool:
+    return type(item) is dict or isinstance(item, Mapping | RepeatedKeys)
+
+
+def open_json(name: str, path: Path, options: ReadOptions) -> RecordTable:
+    if _is_json_lines(path):
+        return RecordTable(name, lambda: _lines(name, path))
+    if path.stat().st_size > options.most_in_memory:
+        raise too_large(name, options.most_in_memory, "save it as JSON Lines")
+    try:
+        records = _records(parse(path.read_bytes()))
+    except InputError as error:
+        raise InputError(f"{name}: {error}") from None
+    return RecordTable(name, lambda: [records])
+
+
+def _is_json_lines(path: Path) -> bool:
+    with path.open(encoding="utf-8", errors="replace") as file:
+        filled = filter(str.strip, iter(lambda: file.readline(LONGEST_ROW), ""))
+        lines = [line.strip() for line in islice(filled, 2)]
+    return len(lines) == 2 and all(line.startswith("{") for line in lines)
+
+
+def _lines(name: str, path: Path) -> Iterator[list[object]]:
+    with path.open(encoding="utf-8", errors="surrogateescape") as file:
+        batch: list[object] = []
+        size = 0
+        for line in filter(str.strip, iter(lambda: file.readline(LONGEST_ROW), "")):
+            if len(line) == LONGEST_ROW:
+                raise TooLargeError(f"{name} has a line over the limit of {LONGEST_ROW // MB} MB")
+            batch.append(_BrokenLine())
+            with suppress(InputError):
+                batch[-1] = parse(line.encode(errors="surrogateescape"))
+            if (size := size + len(line)) > LONGEST_ROW:
+                yield batch
+                batch, size = [], 0
+        yield batch
+
+
+def _records(document: Any) -> list[object]:
+    """Records from a list, an object around one list, one record, or pandas' other layouts."""
+    if not isinstance(document, dict):
+        return document if isinstance(document, list) else [document]
+    lists = [part for part in document.values() if isinstance(part, list) and part]
+    nested = [part for part in lists if _is_record(part[0])]
+    if len(nested) > 1:
+        raise InputError("several lists in it could be the customers; keep only one")
+    if nested:
+        return nested[0]
+    try:
+        if isinstance(document.get("columns"), list) and isinstance(document.get("data"), list):
+            return [dict(zip(document["columns"], row, strict=True)) for row in document["data"]]
+        if all(isinstance(part, list) for part in document.values()):
+            rows = zip(*document.values(), strict=True)
+            return [dict(zip(document, row, strict=True)) for row in rows]
+    except (ValueError, TypeError):
+        raise InputError("its rows and columns do not line up") from None
+    if all(isinstance(part, dict) for part in document.values()):
+        labels = dict.fromkeys(label for part in document.values() for label in part)
+        if len(labels) > max(map(len, document.values())) * 2:
+            raise InputError("its rows and columns do not line up")
+        return [{key: part.get(label) for key, part in document.items()} for label in labels]
+    return [document]

@@ -1,0 +1,124 @@
+"""Writes tables for users: whole or not at all, and with no text that can run as a formula."""
+
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import BinaryIO
+
+import polars as pl
+import pyarrow.parquet
+
+from churn.atomic import staged
+from churn.errors import InputError, TooLargeError
+from churn.phrases import listed
+
+Frames = Iterable[pl.DataFrame]
+Writer = Callable[[Frames, BinaryIO], None]
+
+_SHEET_ROWS = 1_048_575
+_FORMULA = r"\s*[=+\-@]|[\t\r]"
+
+
+def write_csv(frames: Frames, file: BinaryIO) -> None:
+    """Text that a spreadsheet would run gets a leading apostrophe. `unguarded` takes it off."""
+    for number, frame in enumerate(frames):
+        guarded = (_guarded(cells) if cells.dtype == pl.String else cells for cells in _flat(frame))
+        pl.DataFrame(list(guarded)).write_csv(file, include_header=not number)
+
+
+def _guarded(cells: pl.Series) -> pl.Series:
+    risky = cells.str.contains(f"^'*(?:{_FORMULA})")
+    if not risky.any():
+        return cells
+    risky &= ~cells.str.contains(r"^[+-][0-9]+$")
+    return ("'" + cells).zip_with(risky.fill_null(False), cells).alias(cells.name)
+
+
+def unguarded(cells: pl.Series) -> pl.Series:
+    return cells.str.replace(f"^'('*(?:{_FORMULA}))", "$1")
+
+
+def _write_json_lines(frames: Frames, file: BinaryIO) -> None:
+    for frame in frames:
+        frame.write_ndjson(file)
+
+
+def _write_parquet(frames: Frames, file: BinaryIO) -> None:
+    tables = (frame.to_arrow() for frame in frames)
+    first = next(tables)
+    with pyarrow.parquet.ParquetWriter(file, first.schema) as writer:
+        writer.write_table(first)
+        for table in tables:
+            writer.write_table(table)
+
+
+def _write_workbook(frames: Frames, file: BinaryIO) -> None:
+    import xlsxwriter
+
+    with xlsxwriter.Workbook(file, {"constant_memory": True}) as book:
+        sheet, row = book.add_worksheet(), 0
+        sheet.add_write_handler(str, lambda sheet, *cell: sheet.write_string(*cell))
+        for frame in map(_flat, frames):
+            if row + len(frame) > _SHEET_ROWS:
+                raise TooLargeError(f"a sheet holds {_SHEET_ROWS:,} rows; write CSV or Parquet")
+            if not row:
+                text = book.add_format({"num_format": "@"})
+                for place, cells in enumerate(frame):
+                    sheet.set_column(place, place, 20, text if cells.dtype == pl.String else None)
+                sheet.write_row(0, 0, frame.columns, book.add_format({"bold": True}))
+                sheet.freeze_panes(1, 0)
+            for cells in frame.iter_rows():
+                row += 1
+                sheet.write_row(row, 0, cells)
+
+
+def _flat(frame: pl.DataFrame) -> pl.DataFrame:
+    """Reasons as `Age +0.21; Balance -0.03`, for the forms that have no lists."""
+    if "reasons" not in frame.columns:
+        return frame
+    field, effect = (pl.element().struct.field(name) for name in ("field", "effect"))
+    sign = pl.when(effect < 0).then(pl.lit(" ")).otherwise(pl.lit(" +"))
+    reason = pl.concat_str(field, sign, effect.cast(pl.Decimal(7, 6)))
+    return frame.with_columns(pl.col("reasons").list.eval(reason).list.join("; "))
+
+
+WRITERS: dict[str, Writer] = {
+    "csv": write_csv,
+    "jsonl": _write_json_lines,
+    "ndjson": _write_json_lines,
+    "parquet": _write_parquet,
+    "xlsx": _write_workbook,
+}
+
+
+def writer_for(target: Path) -> Writer:
+    try:
+        return WRITERS[target.suffix.lower().lstrip(".")]
+    except KeyError:
+        endings = listed(f".{form}" for form in WRITERS)
+        raise InputError(f"cannot tell what to write to {target}; end it in {endings}") from None
+
+
+def refuse_target(target: Path, *inputs: Path | None) -> None:
+    """Raises, before any work is done, if the result could not or should not go to `target`."""
+    if target.is_dir() or not target.resolve().parent.is_dir():
+        cause = "it is a folder" if target.is_dir() else "its folder does not exist"
+        raise InputError(f"cannot write {target}: {cause}")
+    if target.exists() and any(path and path.exists() and target.samefile(path) for path in inputs):
+        raise InputError(f"{target} is an input of this command; write to another file")
+
+
+@contextmanager
+def writing(target: Path) -> Iterator[BinaryIO]:
+    try:
+        with staged(target) as draft, draft.open("wb") as file:
+            yield file
+    except OSError as error:
+        raise InputError(f"cannot write {target}: {error.strerror or error}") from None
+
+
+def save(frames: Frames, target: Path) -> None:
+    """Writes in the form that the target's suffix names."""
+    write = writer_for(target)
+    with writing(target) as file:
+        write(frames, file)

@@ -1,0 +1,9 @@
+"""Offline: a table in, a model version out. `training.train("customers.csv")`.
+
+Training needs the `train` extra. Importing this package does not.
+"""
+
+from training.options import Options
+from training.pipeline import Trained, train
+
+__all__ = ["Options", "Trained", "train"]

@@ -1,0 +1,64 @@
+"""What a recipe is given to learn from, and how its network is fitted and watched."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+
+from churn.encoder import Encoder, Matrix
+from churn.evaluation import Labelled
+from churn.manifest import Epoch, Logistic
+from churn.metrics import confusion, log_losses
+from churn.quiet_keras import keras
+from churn.schema import Rows, Schema
+from training.options import Progress
+
+_WATCHED_ROWS = 10_000
+
+
+@dataclass
+class Lesson:
+    """`held_out` only draws the validation curves: it stops nothing and chooses nothing."""
+
+    schema: Schema
+    encoder: Encoder
+    train: Labelled
+    inputs: Matrix
+    groups: Rows
+    logistic: Logistic
+    held_out: Labelled
+    threshold: float
+    seed: int
+    progress: Progress
+    epochs: list[Epoch] = field(default_factory=list)
+    remarks: list[str] = field(default_factory=list)
+
+    def fit(
+        self, network: Any, optimizer: Any, inputs: Matrix, targets: Any, epochs: int, batch: int
+    ) -> None:
+        def after_epoch(epoch: int, _logs: object) -> None:
+            self.record_epoch(network)
+            self.progress("Fitting the network", (epoch + 1) / epochs)
+
+        self.progress("Fitting the network", 0)
+        # A step of so small a network costs less than the call from Python that would start it.
+        steps = -(-len(inputs) // batch)
+        network.compile(optimizer, "binary_crossentropy", steps_per_execution=steps)
+        network.fit(
+            inputs,
+            np.asarray(targets, np.float32),
+            batch_size=batch,
+            epochs=epochs,
+            verbose=0,
+            callbacks=[keras.callbacks.LambdaCallback(on_epoch_end=after_epoch)],
+        )
+
+    def record_epoch(self, network: Any) -> None:
+        """Loss and accuracy against real outcomes, whatever targets the recipe fits."""
+        figures = []
+        for side in (self.train, self.held_out):
+            sample = side[:: -(-len(side) // _WATCHED_ROWS)]
+            scores = np.asarray(network(self.encoder(sample.values)), float)[:, 0]
+            figures.append(log_losses(sample.left, scores).mean())
+            figures.append(confusion(sample.left, scores, self.threshold).accuracy)
+        self.epochs.append(Epoch(**dict(zip(Epoch.model_fields, figures, strict=True))))

@@ -1,0 +1,24 @@
+"""Logistic regression: every model's baseline, and the recipe of last resort."""
+
+import numpy as np
+from sklearn.linear_model import LogisticRegression
+from sklearn.preprocessing import StandardScaler
+
+from churn.encoder import Matrix
+from churn.manifest import Logistic
+from churn.schema import Flags, Floats
+
+
+def fit_logistic(inputs: Matrix, left: Flags) -> Logistic:
+    """Fitted on standardised numbers, with the scaling folded back into the weights."""
+    scaler = StandardScaler().fit(inputs)
+    # Stretching a rare 0/1 input would all but switch off its penalty.
+    scale = np.where(((inputs == 0) | (inputs == 1)).all(axis=0), 1.0, scaler.scale_)
+    fitted = LogisticRegression(max_iter=1000).fit((inputs - scaler.mean_) / scale, left)
+    weights = fitted.coef_[0] / scale
+    return Logistic(weights=weights.tolist(), intercept=fitted.intercept_[0] - weights @ scaler.mean_)
+
+
+def log_odds(logistic: Logistic, inputs: Matrix) -> Floats:
+    odds: Floats = inputs @ np.array(logistic.weights, np.float32) + np.float64(logistic.intercept)
+    return odds

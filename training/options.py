@@ -1,0 +1,51 @@
+"""Everything that a user can decide about a training. `churn train --help` explains each."""
+
+import math
+import re
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Literal, get_args
+
+from churn.errors import InputError
+from churn.phrases import listed
+
+Recipe = Literal["distilled", "mlp-6-6", "mlp-12-24", "logistic"]
+Limits = tuple[float | None, float | None]
+
+# Is told the stage's name, and how much of it is done, from 0 to 1.
+Progress = Callable[[str, float], None]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Options:
+    """`limits` maps a column to its minimum and maximum; `aliases` maps a new name to a column."""
+
+    target: str | None = None
+    positive: str | None = None
+    id: str | None = None
+    exclude: Sequence[str] = ()
+    category: Sequence[str] = ()
+    keep: Sequence[str] = ()
+    limits: Mapping[str, Limits] = field(default_factory=dict)
+    aliases: Mapping[str, str] = field(default_factory=dict)
+    absent_means: Literal["left"] | None = None
+    horizon: str | None = None
+    recipe: Recipe = "distilled"
+    seed: int = 0
+    threshold: float = 0.5
+    name: str | None = None
+    description: str | None = None
+
+    def __post_init__(self) -> None:
+        if self.recipe not in get_args(Recipe):
+            raise InputError(f"--recipe must be one of {listed(get_args(Recipe))}")
+        if not 0 < self.threshold < 1:
+            raise InputError("--threshold must be between 0 and 1")
+        if not 0 <= self.seed < 2**31:
+            raise InputError(f"--seed must be from 0 to {2**31 - 1}")
+        if self.name is not None and not re.fullmatch(r"[A-Za-z0-9][A-Za-z0-9._-]{0,79}", self.name):
+            raise InputError("--name takes up to 80 letters, digits, dots, dashes and underscores")
+        for column, limits in self.limits.items():
+            given = [limit for limit in limits if limit is not None]
+            if not all(map(math.isfinite, given)) or given != sorted(given):
+                raise InputError(f"the limits of {column} must be finite, and the smaller first")

@@ -1,0 +1,122 @@
+"""A whole training: read, split, fit, evaluate, and only then touch the store."""
+
+import os
+import secrets
+import tempfile
+from contextlib import ExitStack
+from dataclasses import asdict, dataclass
+from datetime import UTC, datetime
+from importlib.util import find_spec
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from pydantic_core import to_jsonable_python
+
+from churn.errors import InputError, ModelError
+from churn.manifest import sha256
+from churn.model import Model
+from churn.reading import ReadOptions
+from churn.schema import Floats
+from churn.store import DEFAULT_STORE, Store
+from training.options import Options, Progress
+
+if TYPE_CHECKING:
+    import polars as pl
+
+    from churn.tables import Customers
+    from training.dataset import Dataset
+
+_EXTRA = ("sklearn", "pandas", "catboost", "onnx", "keras", "tensorflow")
+
+
+@dataclass(frozen=True)
+class Trained:
+    """`activated` is true if the store had no active version, and so now has this one.
+
+    `split` has each row's `row` number in its table, its `side` (`train`, `test` or `left out`),
+    and its `label` and `score`.
+    """
+
+    model: Model
+    activated: bool
+    split: "pl.DataFrame"
+
+
+def train(
+    table: "Customers",
+    options: Options | None = None,
+    *,
+    models: str | Path = DEFAULT_STORE,
+    test: "Customers | None" = None,
+    outcomes: "Customers | None" = None,
+    reading: ReadOptions | None = None,
+    progress: Progress = lambda stage, share: None,
+) -> Trained:
+    """Trains on a file, a frame or a list of records, and adds one version to the store `models`.
+
+    `test` replaces the held-out fifth. `outcomes` is a later table that says, by id, who left.
+    Raises `ChurnError`, with the store as it was, if the table or the store cannot be used.
+    """
+    if missing := [name for name in _EXTRA if find_spec(name) is None]:
+        cure = "install the train extra: pip install '.[train]' in a clone"
+        raise InputError(f"training needs {missing[0]}; {cure}")
+    # Imported late: TensorFlow takes seconds to load, and a bad table should be told at once.
+    from churn.tables import open_table
+    from training.dataset import prepare
+
+    options, store = options or Options(), Store(Path(models))
+    now = datetime.now(UTC).replace(microsecond=0)
+    name = options.name or f"{now:%Y%m%d-%H%M%S}-{secrets.token_hex(2)}"
+    store.refuse_to_add(name)
+    progress("Reading the table", 0)
+    with ExitStack() as stack:
+        opened = [
+            None if source is None else stack.enter_context(open_table(source, reading, _name(source)))
+            for source in (table, test, outcomes)
+        ]
+        assert opened[0] is not None
+        data = prepare(opened[0], opened[1], opened[2], options)
+    progress("Reading the table", 1)
+
+    from training.version import write_version
+
+    chosen = {"test": _name(test), "outcomes": _name(outcomes)} | asdict(options)
+    chosen |= {key: getattr(reading, key, None) for key in ("encoding", "decimal", "sheet")}
+    is_file = isinstance(table, str | os.PathLike) and Path(table).is_file()
+    provenance: dict[str, Any] = {
+        "trained_at": now,
+        "file": opened[0].name,
+        "file_sha256": sha256(Path(str(table))) if is_file else None,
+        "description": options.description,
+        "options": to_jsonable_python({key: value for key, value in chosen.items() if value is not None}),
+    }
+    try:
+        with tempfile.TemporaryDirectory(prefix="churn-") as scratch:
+            built = Path(scratch, name)
+            built.mkdir()
+            scores = write_version(data, options, provenance, built, progress)
+            folder = store.add(built)
+    except OSError as error:
+        raise ModelError(f"cannot write the model: {error.strerror}") from None
+    return Trained(Model(folder), store.activate(name, only_if_first=True), _split(data, *scores))
+
+
+def _name(source: object) -> str | None:
+    """A file's name without its folder, which is no business of the model's readers."""
+    return Path(source).name or None if isinstance(source, str | os.PathLike) else None
+
+
+def _split(data: "Dataset", train_scores: Floats, test_scores: Floats) -> "pl.DataFrame":
+    import polars as pl
+
+    starts = 0, sum(data.sizes[:-1])
+    sides = np.full(sum(data.sizes), "left out")
+    labels, scores = np.full((2, len(sides)), np.nan)
+    parts = ("train", data.train, train_scores), ("test", data.test, test_scores)
+    for start, (side, customers, side_scores) in zip(starts, parts, strict=True):
+        rows = start + customers.rows
+        sides[rows], labels[rows], scores[rows] = side, customers.left, side_scores
+    numbers = np.concatenate([np.arange(size) + 1 for size in data.sizes])
+    columns = {"row": numbers, "side": sides, "label": labels, "score": scores}
+    return pl.DataFrame(columns, nan_to_null=True).cast({"label": pl.Int8})
