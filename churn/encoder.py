@@ -40,7 +40,7 @@ class Encoder:
 
     def __call__(self, values: Values) -> Matrix:
         # One row for each input, so that every step runs along contiguous memory.
-        inputs = values.T[self.fields]
+        inputs: Values = values.T[self.fields]
         blank = np.isnan(inputs)
         inputs[self._compared] = inputs[self._compared] == self._levels
         np.copyto(inputs, self._if_blank, where=blank)

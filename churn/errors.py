@@ -16,5 +16,9 @@ class TooLargeError(InputError):
     """The input is past a stated limit."""
 
 
+class NoRowsError(InputError):
+    """A table has a header and nothing below it."""
+
+
 class ModelError(ChurnError):
     """A model version or the store is missing, damaged or cannot be written."""

@@ -1,6 +1,7 @@
 """Counts of a field's values, or of scores, in fixed bins."""
 
 from collections.abc import Sequence
+from itertools import pairwise
 
 import numpy as np
 
@@ -27,15 +28,10 @@ class Histogram(Frozen):
             edges = [cut for cut in np.unique(cuts).tolist() if cut > known.min()]
             edges = edges or np.unique(known)[1:2].tolist()
         else:
-            edges = list(range(1, len(field.values) + (isinstance(field, Category) and field.pooled)))
-        counts = np.bincount(_bins(edges, values), minlength=len(edges) + 2)
-        return cls(edges=tuple(edges), counts=tuple(counts.tolist()))
-
-    def bins(self, values: Floats) -> Rows:
-        return _bins(self.edges, values)
-
-    def count(self, values: Floats) -> Rows:
-        return np.bincount(self.bins(values), minlength=len(self.counts))
+            edges = list(
+                range(1, len(field.values) + (isinstance(field, Category) and field.pooled))
+            )
+        return cls(edges=tuple(edges), counts=tuple(count(edges, np.sort(values)).tolist()))
 
     def labels(self, field: Field | None = None) -> list[str]:
         if field is not None and not isinstance(field, Number):
@@ -43,13 +39,13 @@ class Histogram(Frozen):
         cuts = [figure(edge) for edge in self.edges]
         if not cuts:
             return ["any", "blank"]
-        inner = [f"{low} to under {high}" for low, high in zip(cuts, cuts[1:], strict=False)]
+        inner = [f"{low} to under {high}" for low, high in pairwise(cuts)]
         return [f"under {cuts[0]}", *inner, f"{cuts[-1]} and over", "blank"]
 
 
-def _bins(edges: Sequence[float], values: Floats) -> Rows:
-    # NaN sorts after infinity, so blanks fall into a bin of their own.
-    return np.searchsorted([*edges, np.inf], values, side="right")
+def count(edges: Sequence[float], ordered: Floats) -> Rows:
+    """The counts of sorted values. NaN sorts after infinity, which gives blanks their bin."""
+    return np.diff([0, *ordered.searchsorted([*edges, np.inf]), len(ordered)])
 
 
 def rounded_quantiles(values: Floats, shares: Floats) -> Floats:

@@ -39,7 +39,7 @@ def parse(text: bytes) -> Any:
         where = f"line {error.lineno}, column {error.colno}"
         raise InputError(f"not valid JSON at {where}: {error.msg}") from None
     except RecursionError:
-        raise InputError("the JSON is nested too deeply; a record is a flat object") from None
+        raise InputError("nested too deeply; a record is a flat object") from None
     except ValueError:
         raise InputError("not valid JSON: it is not UTF-8, or a number is endless") from None
 

@@ -65,11 +65,11 @@ class Provenance(Frozen):
 
     trained_at: datetime
     file: str
-    file_sha256: str | None
+    file_sha256: str | None = None
     rows_sha256: str
     training_rows: int
     training_leavers: int
-    description: str | None
+    description: str | None = None
     options: dict[str, JsonValue]
     libraries: dict[str, str]
 

@@ -82,7 +82,8 @@ def auc_difference(left: Flags, scores: Floats, others: Floats) -> tuple[float, 
 
 def log_losses(left: Flags, scores: Floats) -> Floats:
     # Scores are given to six places, so 0 means no more than "under 1e-6".
-    return -np.log(np.clip(np.where(left, scores, 1 - scores), 1e-6, 1))
+    losses: Floats = -np.log(np.clip(np.where(left, scores, 1 - scores), 1e-6, 1))
+    return losses
 
 
 def ranking(left: Flags, scores: Floats) -> tuple[Floats, Floats]:

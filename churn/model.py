@@ -8,9 +8,10 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from churn.binding import ID_KEY
 from churn.engines import TOLERANCE, EngineName, open_engine, predict
 from churn.errors import InputError
-from churn.manifest import MANIFEST, damaged, read_manifest
+from churn.manifest import MANIFEST, REPORT, damaged, read_manifest
 from churn.reasons import MOST_REASONS, Explainer, Reason
 from churn.records import Checked, Validator
 from churn.schema import Floats
@@ -45,11 +46,16 @@ class Model:
         self.validator = Validator(self.schema, [*manifest.left_out, manifest.target.name])
         self.engine_name = engine
         self.engine = open_engine(engine, folder, self.schema, manifest.inputs)
+        self.report = (folder / REPORT).read_bytes()
         self._check_probes()
 
     @property
     def is_demo(self) -> bool:
         return self.version == DEMO
+
+    @property
+    def id_name(self) -> str:
+        return self.schema.id_column or ID_KEY
 
     @property
     def files(self) -> list[Path]:

@@ -1,5 +1,7 @@
 """Joins customers, by id, to a later table that says which of them left."""
 
+from collections.abc import Collection
+
 import numpy as np
 import polars as pl
 
@@ -23,7 +25,7 @@ def id_position(table: Table, *names: str | None) -> int:
         return position
     usual = [at for at, column in enumerate(table.columns) if is_id_name(column)]
     if len(usual) != 1:
-        raise InputError(f"cannot tell which column of {table.name} is the id; name it with --id")
+        raise InputError(f"cannot tell which column of {table.name} is the id; head it customer_id")
     return usual[0]
 
 
@@ -34,13 +36,16 @@ def read_id_column(table: Table, cells: pl.Series) -> pl.Series:
     return ids
 
 
-def refuse_bad_ids(name: str, ids: pl.Series, *, repeats: bool = False) -> None:
-    """Ids that are blank, rounded by a spreadsheet or repeated cannot tell customers apart."""
-    refuse_rows(name, ids.is_null().arg_true().to_list(), "no id")
+def refuse_bad_ids(
+    name: str, ids: pl.Series, *, repeats: bool = False, but: Collection[int] = ()
+) -> None:
+    """Blank, rounded or repeated ids cannot tell customers apart. Rows in `but` may lack one."""
+    refuse_rows(name, list({*ids.is_null().arg_true()} - {*but}), "no id")
     rounded = ids.str.contains(_ROUNDED).arg_true().to_list()
     refuse_rows(name, rounded, "an id that a spreadsheet has rounded, like 1.23E+17")
     if not repeats:
-        refuse_rows(name, ids.is_duplicated().arg_true().to_list(), "the same id as another")
+        repeated = (ids.is_duplicated() & ids.is_not_null()).arg_true().to_list()
+        refuse_rows(name, repeated, "the same id as another")
 
 
 def refuse_rows(name: str, rows: list[int], fault: str) -> None:
@@ -49,14 +54,21 @@ def refuse_rows(name: str, rows: list[int], fault: str) -> None:
         raise InputError(f"{name} has {counted(len(rows), 'row')} with {fault}: row {numbers}")
 
 
-def refuse_near_matches(name: str, unmatched: pl.Series, others: pl.Series) -> None:
+def refuse_near_matches(name: str, ids: pl.Series, others: pl.Series) -> None:
     """An id that matches but for zeros, case or a 16th digit was damaged; no one has vanished."""
 
-    def loosely(ids: pl.Series) -> pl.Series:
-        bare = ids.str.strip_chars().str.to_lowercase().str.strip_chars_start("0")
-        return bare.str.strip_suffix(".0").str.replace(r"^([0-9]{14})[0-9]{2,}$", "${1}…")
+    def loosely(texts: pl.Series) -> pl.Series:
+        bare = texts.str.strip_chars().str.to_lowercase().str.strip_chars_start("0")
+        return bare.str.strip_suffix(".0")
 
-    if near := loosely(unmatched).is_in(loosely(others).implode()).sum():
+    def as_spreadsheets_keep(texts: pl.Series) -> pl.Series:
+        long = texts.filter(texts.str.contains(r"^[0-9]{16,}$"))
+        return long.str.slice(0, 15).str.pad_end(long.str.len_bytes(), "0")
+
+    ours = loosely(ids.filter(~ids.is_in(others.implode())))
+    theirs = loosely(others.filter(~others.is_in(ids.implode())))
+    near = ours.is_in(pl.concat([theirs, as_spreadsheets_keep(theirs)]).implode()).sum()
+    if near := near or as_spreadsheets_keep(ours).is_in(theirs.implode()).sum():
         raise InputError(
             f"{counted(int(near), 'id')} in {name} would match but for leading zeros, letter case"
             " or last digits, as when a spreadsheet has saved them; export the ids as text"
@@ -95,12 +107,14 @@ def join_outcomes(
 
     found = ids.to_frame("id").join(known.unique(), on="id", how="left", maintain_order="left")
     absent = found.filter(pl.col("label").is_null())["id"]
-    refuse_near_matches(later.name, absent, later_ids.filter(~later_ids.is_in(ids.implode())))
+    refuse_near_matches(later.name, ids, later_ids)
     if len(absent) == len(ids):
-        raise InputError(f"none of the ids is in {later.name}; check that it has the same id column")
+        raise InputError(
+            f"none of the ids is in {later.name}; check that it has the same id column"
+        )
     if len(absent) and not absent_means_left:
         raise InputError(
-            f"{later.name} lacks {len(absent):,} of the {len(ids):,} customers; leavers often vanish"
-            " from exports, and if that is what happened, say so with --absent-means left"
+            f"{later.name} lacks {len(absent):,} of the {len(ids):,} customers; leavers often"
+            " vanish from exports, and if that is what happened, say so with --absent-means left"
         )
     return found["label"].fill_null(1.0).to_numpy(), outcome

@@ -7,9 +7,9 @@ reasons do not depend on who else is scored.
 """
 
 from collections.abc import Sequence
-from typing import TypedDict
 
 import numpy as np
+from typing_extensions import TypedDict
 
 from churn.encoder import Matrix
 from churn.engines import DIGITS, Engine
@@ -25,6 +25,8 @@ _CLEAR_LEAD = 2.0
 
 
 class Reason(TypedDict):
+    """How far a field moved the probability: up if positive, down if negative."""
+
     field: str
     effect: float
 
@@ -65,7 +67,9 @@ class Explainer:
     def _walk(self, round_: int, customer: Matrix, score: float) -> Floats:
         """Each field's credit, for each background record."""
         fields, inputs = len(self._names), len(customer)
-        taken = self._input_steps[round_][:, :, None] < np.arange(1, fields, dtype=np.int16)[:, None]
+        taken = (
+            self._input_steps[round_][:, :, None] < np.arange(1, fields, dtype=np.int16)[:, None]
+        )
         between = np.where(taken, customer, self._background[:, None])
         path = np.empty((2, len(self._background), fields + 1))
         path[..., 0], path[..., -1] = self._starts, score

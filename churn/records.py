@@ -8,10 +8,11 @@ from itertools import repeat
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from churn.binding import Binder
 from churn.jsontext import RepeatedKeys
-from churn.rules import ChoiceRule, Note, NumberRule, read_id, rule_for
+from churn.rules import WHOLE_RECORD, ChoiceRule, Note, NumberRule, read_id, rule_for
 from churn.schema import Floats, Rows, Schema, Values
 
 # Below this many records, setting up arrays costs more than reading cell by cell.
@@ -50,7 +51,7 @@ class Validator:
         self.binder = Binder(schema, ignored)
         self._remembered = lru_cache(maxsize=256)(self.binder.bind)
 
-    def check(self, records: Sequence[object]) -> tuple[Checked, list[str | None]]:
+    def check(self, records: Sequence[object]) -> tuple[Checked, Sequence[str | None]]:
         """Each record's values and notes, and its id."""
         checked = Checked(np.zeros((len(records), len(self.rules))))
         ids: list[str | None] = [None] * len(records)
@@ -61,36 +62,46 @@ class Validator:
                 layouts[tuple(record)].append(row)
                 cells[row] = tuple(record.values())
             else:
-                checked.note(row, Note("record", "must be an object of fields and their values"))
+                checked.note(
+                    row, Note(WHOLE_RECORD, "must be an object of fields and their values")
+                )
 
         for keys, rows in layouts.items():
-            small = sum(map(len, map(str, keys))) < _REMEMBERED_CHARACTERS
-            binding = self._remembered(keys) if small else self.binder.bind(keys)
-            for problem in binding.problems:
-                for row in rows:
-                    checked.note(row, problem)
             by_key = list(zip(*[cells[row] for row in rows], strict=True))
-            absent = (None,) * len(rows)
-            columns = [absent if at is None else by_key[at] for at in binding.fields]
-            self.read_columns(columns, rows, checked)
-            if binding.id is not None:
-                for row, found in zip(rows, read_ids(by_key[binding.id], rows, checked), strict=True):
-                    ids[row] = found
+            found = self._read(keys, by_key, rows, checked)
+            if len(rows) == len(records):
+                return checked, found
+            for row, customer in zip(rows, found, strict=True):
+                ids[row] = customer
         return checked, ids
 
-    def read_columns(
-        self, columns: Sequence[Sequence[object]], rows: Sequence[int], checked: Checked
-    ) -> None:
-        """Fills `rows` of `checked` from one column of cells for each field."""
+    def check_columns(self, keys: tuple[str, ...], columns: Sequence[Any]) -> Checked:
+        """As `check`, for records that come as one list or array of cells for each key."""
+        checked = Checked(np.empty((len(columns[0]), len(self.rules)), order="F"))
+        self._read(keys, columns, range(len(checked.values)), checked)
+        return checked
+
+    def _read(
+        self, keys: tuple[object, ...], by_key: Sequence[Any], rows: Sequence[int], checked: Checked
+    ) -> Sequence[str | None]:
+        """Fills `rows` of `checked`, and gives their ids."""
+        small = sum(map(len, map(str, keys))) < _REMEMBERED_CHARACTERS
+        binding = self._remembered(keys) if small else self.binder.bind(keys)
+        for problem in binding.problems:
+            for row in rows:
+                checked.note(row, problem)
         read = _read_column if len(rows) >= _COLUMN_AT else _read_cells
+        absent = (None,) * len(rows)
         values = [
-            read(rule, cells, rows, checked)
-            for rule, cells in zip(self.rules, columns, strict=True)
+            read(rule, absent if position is None else by_key[position], rows, checked)
+            for rule, position in zip(self.rules, binding.fields, strict=True)
         ]
         checked.values.T[:, slice(None) if len(rows) == len(checked.values) else rows] = values
+        return absent if binding.id is None else read_ids(by_key[binding.id], rows, checked)
 
 
 def read_ids(cells: Sequence[Any], rows: Sequence[int], checked: Checked) -> Sequence[str | None]:
+    cells = _listed(cells)
     kinds = set(map(type, cells))
     if kinds == {int}:
         return list(map(str, cells))
@@ -107,7 +118,7 @@ def _read_cells(
     rule: NumberRule | ChoiceRule, cells: Sequence[object], rows: Sequence[int], checked: Checked
 ) -> list[float]:
     values = []
-    for row, cell in zip(rows, cells, strict=True):
+    for row, cell in zip(rows, _listed(cells), strict=True):
         value, note = rule.read(cell)
         values.append(value)
         if note:
@@ -119,19 +130,41 @@ def _read_column(
     rule: NumberRule | ChoiceRule, cells: Sequence[Any], rows: Sequence[int], checked: Checked
 ) -> Floats | list[float]:
     """Takes the plainly valid cells at once, and hands only the rest to the rule."""
-    kinds = set(map(type, cells))
-    if isinstance(rule, ChoiceRule) and kinds <= {int, str, type(None)}:
-        values = np.fromiter(map(rule.plain.get, cells, repeat(np.nan)), float, len(cells))
-        plain = values == values
-    elif isinstance(rule, NumberRule) and kinds <= {int, float, type(None)}:
-        try:
-            values = np.fromiter(cells, float, len(cells))
-        except OverflowError:
-            return _read_cells(rule, cells, rows, checked)
-        plain = (values >= rule.low) & (values <= rule.high)
-    else:
+    try:
+        values = (
+            _plain_numbers(cells) if isinstance(rule, NumberRule) else _plain_codes(rule, cells)
+        )
+    except (OverflowError, TypeError):
         return _read_cells(rule, cells, rows, checked)
+    plain = (
+        (values >= rule.low) & (values <= rule.high)
+        if isinstance(rule, NumberRule)
+        else values >= 0
+    )
     if not plain.all():
         rest = np.flatnonzero(~plain).tolist()
         values[rest] = _read_cells(rule, [cells[i] for i in rest], [rows[i] for i in rest], checked)
     return values
+
+
+def _plain_numbers(cells: Any) -> Floats:
+    if isinstance(cells, np.ndarray) and cells.dtype.kind in "iuf":
+        return cells.astype(float)
+    _require(cells, {int, float, type(None)})
+    return np.fromiter(cells, float, len(cells))
+
+
+def _plain_codes(rule: ChoiceRule, cells: Any) -> Floats:
+    cells = _listed(cells)
+    _require(cells, {int, str, type(None)})
+    return np.fromiter(map(rule.plain.get, cells, repeat(np.nan)), float, len(cells))
+
+
+def _require(cells: Sequence[object], kinds: set[type]) -> None:
+    """To NumPy and to a dict, True is 1. To the rules it is not."""
+    if not set(map(type, cells)) <= kinds:
+        raise TypeError
+
+
+def _listed(cells: Sequence[Any] | NDArray[Any]) -> Sequence[Any]:
+    return list(cells.tolist()) if isinstance(cells, np.ndarray) else cells

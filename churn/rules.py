@@ -2,10 +2,13 @@
 
 import re
 from abc import ABC, abstractmethod
+from collections.abc import Sequence
 from decimal import Decimal
 from math import inf, isfinite, nan
 from numbers import Real
 from typing import NamedTuple
+
+import numpy as np
 
 from churn.phrases import figure, listed
 from churn.schema import Category, Field, Flag, Number
@@ -15,6 +18,10 @@ _NUMBER = re.compile(r"[+-]?(?:\d+(?:\.\d*)?|\.\d+)(?:[eE][+-]?\d+)?")
 
 # Scaled inputs below this leave float32 (3.4e38) room for the network's sums and products.
 _LARGEST_INPUT = 1e30
+
+# What a note names in place of a field when the record as a whole is at fault.
+WHOLE_RECORD = "record"
+REQUIRED = "is required, but is absent or blank"
 
 
 class Note(NamedTuple):
@@ -37,7 +44,7 @@ class Rule(ABC):
         if field.may_be_blank:
             self._blank = nan, self._warning("is blank and was scored as blank")
         else:
-            self._blank = self._refusal("is required, but is absent or blank")
+            self._blank = self._refusal(REQUIRED)
 
     @abstractmethod
     def read(self, cell: object) -> Reading:
@@ -85,7 +92,8 @@ class ChoiceRule(Rule):
 
     def __init__(self, field: Flag | Category) -> None:
         super().__init__(field)
-        codes = {value: float(code) for code, value in enumerate(field.values)}
+        values: Sequence[str | int] = field.values
+        codes = {value: float(code) for code, value in enumerate(values)}
         self._codes = {fold_value(value): code for value, code in codes.items()}
         self.plain: dict[str | int, float] = codes | {str(v): code for v, code in codes.items()}
         if isinstance(field, Flag):
@@ -105,7 +113,7 @@ class ChoiceRule(Rule):
             return self.plain[cell], None
         if is_blank(cell):
             return self._blank
-        if not isinstance(cell, str | bool) and not isfinite(as_number(cell)):
+        if not isinstance(cell, str | bool | np.bool_) and not isfinite(as_number(cell)):
             return self._invalid
         code = self._codes.get(fold_value(cell if isinstance(cell, float) else str(cell)))
         return self._unknown if code is None else (code, None)

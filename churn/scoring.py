@@ -1,7 +1,7 @@
 """Scores a whole table, a chunk at a time, into the rows of a scored file."""
 
 from collections import deque
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass
 from typing import TypeVar
@@ -10,7 +10,9 @@ import numpy as np
 import polars as pl
 
 from churn.binding import ID_KEY
+from churn.digest import Digest, Risk
 from churn.model import Model, Scores
+from churn.reasons import Reason
 from churn.records import Checked
 from churn.rules import Note
 from churn.tables import Chunk, Customers, Table, open_table
@@ -19,7 +21,6 @@ from churn.tables.checking import TableChecker
 _Item = TypeVar("_Item")
 _Result = TypeVar("_Result")
 
-REASONS = pl.List(pl.Struct({"field": pl.String, "effect": pl.Float64}))
 _THREADS = 2
 
 
@@ -42,9 +43,9 @@ def score_table(
     model: Model,
     table: Table,
     reasons: int = 0,
-    watch: Callable[[Scores], None] = lambda scores: None,
+    watchers: Sequence[Callable[[Scores], None]] = (),
 ) -> Iterator[pl.DataFrame]:
-    """Frames of scored rows, in order. `watch` sees each chunk's scores before its frame."""
+    """Frames of scored rows, in order. The `watchers` see each chunk's scores before its frame."""
     checker = TableChecker(model.validator, table)
 
     def score(chunk: Chunk) -> tuple[Scores, pl.DataFrame]:
@@ -53,7 +54,8 @@ def score_table(
         return scores, scored_rows(model, ids, scores, chunk.first_row)
 
     for scores, frame in _overlapped(score, checker.chunks()):
-        watch(scores)
+        for watch in watchers:
+            watch(scores)
         yield frame
 
 
@@ -62,6 +64,28 @@ def score_customers(model: Model, customers: Customers, reasons: int = 0) -> pl.
     frames = [scored_rows(model, pl.Series(ID_KEY, [], pl.String), nobody)]
     with open_table(customers) as table:
         return pl.concat([*frames, *score_table(model, table, reasons)])
+
+
+def digest_table(model: Model, table: Table) -> Digest:
+    totals, histogram, flagged = Totals(), np.zeros(20, int), 0
+    riskiest: list[pl.DataFrame] = []
+    refusals: list[str] = []
+    for frame in score_table(model, table, watchers=[totals.add]):
+        scored = frame.select(pl.col(ID_KEY).fill_null(""), "churn_probability").drop_nulls()
+        histogram += np.histogram(scored["churn_probability"], len(histogram), (0, 1))[0]
+        flagged += int(frame["churn"].sum())
+        riskiest = [pl.concat([*riskiest, scored]).top_k(20, by="churn_probability")]
+        refusals += frame["error"].drop_nulls().head(50 - len(refusals))
+    ranked = riskiest[0].sort("churn_probability", descending=True)
+    return Digest(
+        model_version=model.version,
+        **vars(totals),
+        flagged=flagged,
+        histogram=histogram.tolist(),
+        riskiest=tuple(Risk(**row) for row in ranked.iter_rows(named=True)),
+        refusals=tuple(refusals),
+        remarks=tuple(table.remarks),
+    )
 
 
 def scored_rows(
@@ -80,8 +104,13 @@ def scored_rows(
         _notes("error", problems, size, first_row),
     ]
     if scores.reasons is not None:
-        columns.append(pl.Series("reasons", [found or None for found in scores.reasons], REASONS))
+        columns.append(reasons_column(scores.reasons))
     return pl.DataFrame(columns)
+
+
+def reasons_column(reasons: list[list[Reason]]) -> pl.Series:
+    kind = pl.List(pl.Struct({"field": pl.String, "effect": pl.Float64}))
+    return pl.Series("reasons", [found or None for found in reasons], kind)
 
 
 def _notes(name: str, notes: dict[int, list[Note]], size: int, first_row: int | None) -> pl.Series:

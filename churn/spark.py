@@ -8,7 +8,6 @@ from typing import Any
 import polars as pl
 from pyspark.sql import DataFrame
 
-from churn.binding import ID_KEY
 from churn.errors import InputError
 from churn.model import Model
 from churn.scoring import scored_rows
@@ -29,7 +28,7 @@ def score(model: Model, customers: DataFrame, reasons: int = 0) -> DataFrame:
     """
     header = FrameTable("the DataFrame", pl.DataFrame(schema=customers.columns))
     if not TableChecker(model.validator, header).has_ids:
-        raise InputError(f"the DataFrame needs an id column: {model.schema.id_column or ID_KEY}")
+        raise InputError(f"the DataFrame needs an id column: {model.id_name}")
     version, files = model.version, {path.name: path.read_bytes() for path in model.files}
 
     def score_partition(batches: Iterator[Any]) -> Iterator[Any]:

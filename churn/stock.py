@@ -28,7 +28,7 @@ class KerasEngine:
             return cls(schema, joblib.load(folder / PREPROCESSOR), network)
         except (ValueError, TypeError, AttributeError, ImportError) as error:
             raise ModelError(
-                f"the installed Keras and scikit-learn cannot load {folder} ({type(error).__name__});"
+                f"this Keras and scikit-learn cannot load {folder} ({type(error).__name__});"
                 " install the versions that its manifest lists, or use the onnx engine"
             ) from None
 

@@ -58,8 +58,10 @@ def looks_like_ids(name: str, cells: pl.Series) -> bool:
     if texts.str.contains(r"^[0-9]+$").all():
         lengths = texts.str.len_bytes()
         named = bool({*words(name)[-1:]} & {*_CODE_WORDS, "no", "num", "number", "ref"})
-        return named or texts.str.starts_with("00").any() or bool(
-            lengths.n_unique() == 1 and lengths[0] >= 8
+        return (
+            named
+            or texts.str.starts_with("00").any()
+            or bool(lengths.n_unique() == 1 and lengths[0] >= 8)
         )
     codes = texts.str.contains(r"^[A-Za-z0-9_-]*[0-9][A-Za-z0-9_-]*$").all()
     return codes and texts.str.contains("[A-Za-z]").all() and not _are_dates(texts)
@@ -115,9 +117,11 @@ def _no_amount(name: str, values: Floats) -> str | None:
     if len(values) > 2 and len(np.unique(values)) == len(values) == np.ptp(values) + 1:
         return "it numbers the rows"
     low, high = values.min(), values.max()
-    if not (values % 1).any() and any(first <= low and high <= last for first, last in _DATE_RANGES):
+    if not (values % 1).any() and any(
+        first <= low and high <= last for first, last in _DATE_RANGES
+    ):
         days = values % 100, values // 100 % 100
-        compact = 19e6 < low and high < 21e6 and days[0].max() <= 31 and days[1].max() <= 12
+        compact = low > 19e6 and high < 21e6 and days[0].max() <= 31 and days[1].max() <= 12
         if compact or {*words(name)} & _DATE_WORDS:
             return _IS_DATE
     return None

@@ -80,7 +80,9 @@ def prepare(table: Table, test: Table | None, outcomes: Table | None, options: O
     groups = group_rows(candidates, source.ids_of(rows))
     fitted = np.ones(len(rows), bool) if test else deal(groups, left, 5, options.seed) != 0
     if min(len(set(groups[side])) for side in (left, ~left)) < FEWEST_OF_A_CLASS // 2:
-        raise InputError(f"{table.name} repeats a few customers; check its id, or name it with --id")
+        raise InputError(
+            f"{table.name} repeats a few customers; check its id, or name it with --id"
+        )
     schema = features.fit(rows[fitted], left[fitted], source.id_position)
     customers, accepted = source.read(schema)
     remarks = [*table.remarks, *source.remarks, *features.remarks]
@@ -125,7 +127,9 @@ def _load(
     if like is None:
         id_at = find_id(table, cells, options)
     else:
-        id_at = None if like.id_position is None else table.find(like.table.columns[like.id_position])
+        id_at = (
+            None if like.id_position is None else table.find(like.table.columns[like.id_position])
+        )
     ids = None if id_at is None else read_id_column(table, cells.columns[id_at])
     ragged = np.array(sorted(cells.faults), np.intp)
     remarks = _left_out(ragged, f"of {table.name}: their cells do not line up with the columns")
@@ -138,8 +142,10 @@ def _load(
         labels = read_labels(table, outcome, target)
     else:
         if id_at is None or ids is None:
-            raise InputError(f"--outcomes joins by id, and {table.name} has none; name it with --id")
-        refuse_bad_ids(table.name, ids.clone().scatter(ragged, "ragged"), repeats=True)
+            raise InputError(
+                f"--outcomes joins by id, and {table.name} has none; name it with --id"
+            )
+        refuse_bad_ids(table.name, ids, repeats=True, but=cells.faults)
         whole_rows = np.delete(np.arange(cells.size), ragged)
         labels = np.full(cells.size, np.nan)
         labels[whole_rows], target = join_outcomes(
@@ -169,12 +175,16 @@ def _already_gone(table: Table, position: int, cells: pl.Series, options: Option
 
 def _require_enough(source: _Source, left: Flags) -> None:
     leavers, stayers = int(left.sum()), int((~left).sum())
-    counts = f"{source.table.name} has {counted(leavers, 'leaver')} and {counted(stayers, 'stayer')}"
+    counts = (
+        f"{source.table.name} has {counted(leavers, 'leaver')} and {counted(stayers, 'stayer')}"
+    )
     after = "".join(f"; {remark}" for remark in source.remarks)
     if not (leavers and stayers):
         raise InputError(f"{counts}: {source.target.name} has one class only{after}")
     if min(leavers, stayers) < FEWEST_OF_A_CLASS:
-        raise InputError(f"{counts}: too few to learn from, which takes {FEWEST_OF_A_CLASS} of each{after}")
+        raise InputError(
+            f"{counts}: too few to learn from, which takes {FEWEST_OF_A_CLASS} of each{after}"
+        )
 
 
 def _unseen(source: _Source, train: Labelled, other: _Source, test: Labelled) -> Flags:
@@ -190,4 +200,8 @@ def _unseen(source: _Source, train: Labelled, other: _Source, test: Labelled) ->
 def _left_out(rows: Rows, why: str) -> list[str]:
     where, cause = why.rsplit(": ", 1)
     numbers = listed((rows + 1).tolist())
-    return [f"{counted(len(rows), 'row')} left out {where} ({cause}): row {numbers}"] if len(rows) else []
+    return (
+        [f"{counted(len(rows), 'row')} left out {where} ({cause}): row {numbers}"]
+        if len(rows)
+        else []
+    )

@@ -57,7 +57,8 @@ def _extra_rows(lesson: Lesson) -> Values:
     first, second = random.integers(len(values), size=(2, _EXTRA_ROWS))
     by_name = np.argsort(np.argsort([fold_key(name) for name in lesson.schema.names]))
     swapped = (random.random((_EXTRA_ROWS, values.shape[1])) < _SWAPPED)[:, by_name]
-    return np.where(swapped, values[second], values[first])
+    extra: Values = np.where(swapped, values[second], values[first])
+    return extra
 
 
 def _student(lesson: Lesson, start: float) -> Any:

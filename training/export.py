@@ -19,7 +19,9 @@ from churn.stock import KerasEngine
 _ACTIVATIONS = {"linear": "Identity", "relu": "Relu", "sigmoid": "Sigmoid"}
 
 
-def export(fitted: KerasEngine, inputs: tuple[Input, ...], trials: Values, folder: Path) -> OnnxEngine:
+def export(
+    fitted: KerasEngine, inputs: tuple[Input, ...], trials: Values, folder: Path
+) -> OnnxEngine:
     """Gives the exported engine, once it has scored `trials` as the fitted one does."""
     joblib.dump(fitted.transformer, folder / PREPROCESSOR)
     # A fresh wrapper around the same layers has no optimizer, whose state is twice the weights.

@@ -21,7 +21,9 @@ def find_id(table: Table, cells: Chunk, options: Options) -> int | None:
     if options.id is not None:
         return table.require(options.id)
     decided = {table.require(name) for name in (*options.exclude, *options.keep, *options.category)}
-    free = [at for at, name in enumerate(table.columns) if at not in decided and not is_row_number(name)]
+    free = [
+        at for at, name in enumerate(table.columns) if at not in decided and not is_row_number(name)
+    ]
     named = [at for at in free if is_id_name(table.columns[at])]
     if named:
         # A customer may hold several accounts, and it is the customer who leaves.
@@ -54,8 +56,12 @@ class Features:
                     self._reasons[position] = found
                 else:
                     self.columns[position] = self._within_limits(position, found)
-        for position in self._limits.keys() - {at for at, c in self.columns.items() if c.kind == "number"}:
-            raise InputError(f"--limit is for number features, and {table.columns[position]} is none")
+        for position in self._limits.keys() - {
+            at for at, c in self.columns.items() if c.kind == "number"
+        }:
+            raise InputError(
+                f"--limit is for number features, and {table.columns[position]} is none"
+            )
         self._require_some()
 
     @property
@@ -119,8 +125,8 @@ class Features:
         if signs := list(filter(None, (shared_by_leavers(c, rows, left) for c in unvouched))):
             raise InputError(
                 f"{self._table.name} looks as if it was exported after customers left:"
-                f" {'; '.join(signs)}. Such a model tests well and fails in use. Train on an earlier"
-                " snapshot with --outcomes LATER, or --exclude each column, or --keep it if honest"
+                f" {'; '.join(signs)}. Such a model tests well and fails in use. Train on an"
+                " earlier snapshot with --outcomes LATER, or --exclude or --keep each column"
             )
 
     def _aliases(self, usable: set[int | None]) -> dict[int | None, tuple[str, ...]]:
@@ -142,4 +148,5 @@ class Features:
 def _strays(column: Column) -> str:
     kind = "a number within its limits" if column.kind == "number" else "a yes or a no"
     rows = listed(row + 1 for row in column.strays)
-    return f"{column.name} has {counted(len(column.strays), 'cell')} that is not {kind}, learned as blank: row {rows}"
+    cells = counted(len(column.strays), "cell")
+    return f"{column.name} has {cells} with something other than {kind}, read as blank: row {rows}"

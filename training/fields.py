@@ -37,9 +37,11 @@ def fit_field(column: Column, rows: Rows, limits: Limits, *, insist: bool) -> Fi
         )
     if column.kind == "flag":
         no, yes = column.spellings
-        # pandas reads these two pairs as numbers, and the saved transformer takes what pandas gives.
+        # pandas reads these two pairs as numbers, and the transformer takes what pandas gives.
         numeric = (fold_value(no), fold_value(yes)) in {("0", "1"), ("false", "true")}
-        return Flag(name=column.name, may_be_blank=may_be_blank, values=(0, 1) if numeric else (no, yes))
+        return Flag(
+            name=column.name, may_be_blank=may_be_blank, values=(0, 1) if numeric else (no, yes)
+        )
 
     counts = np.bincount(known.astype(int))
     kept = seen = np.flatnonzero(counts)
@@ -54,6 +56,8 @@ def fit_field(column: Column, rows: Rows, limits: Limits, *, insist: bool) -> Fi
     return Category(
         name=column.name,
         may_be_blank=may_be_blank,
-        values=tuple(sorted(int(fold_value(word)) for word in spellings)) if whole else tuple(spellings),
+        values=tuple(sorted(int(fold_value(word)) for word in spellings))
+        if whole
+        else tuple(spellings),
         pooled=len(kept) < len(seen),
     )

@@ -43,10 +43,16 @@ def shared_by_leavers(column: Column, rows: Rows, left: Flags) -> str | None:
     candidates, counts = np.unique(values[left], return_counts=True)
     value = candidates[counts.argmax()]
     of_leavers, of_stayers = counts.max() / left.sum(), np.mean(values[~left] == value)
-    if of_leavers < _NEARLY_ALL or of_stayers > _FAR_FEWER or of_stayers ** counts.max() > _BY_CHANCE:
+    if (
+        of_leavers < _NEARLY_ALL
+        or of_stayers > _FAR_FEWER
+        or of_stayers ** counts.max() > _BY_CHANCE
+    ):
         return None
     if value == np.inf:
         shown = "blank"
     else:
         shown = f"{value:g}" if column.kind == "number" else column.spellings[int(value)]
-    return f"{column.name} is {shown} for {of_leavers:.0%} of leavers and {of_stayers:.0%} of stayers"
+    return (
+        f"{column.name} is {shown} for {of_leavers:.0%} of leavers and {of_stayers:.0%} of stayers"
+    )

@@ -16,7 +16,9 @@ def fit_logistic(inputs: Matrix, left: Flags) -> Logistic:
     scale = np.where(((inputs == 0) | (inputs == 1)).all(axis=0), 1.0, scaler.scale_)
     fitted = LogisticRegression(max_iter=1000).fit((inputs - scaler.mean_) / scale, left)
     weights = fitted.coef_[0] / scale
-    return Logistic(weights=weights.tolist(), intercept=fitted.intercept_[0] - weights @ scaler.mean_)
+    return Logistic(
+        weights=weights.tolist(), intercept=fitted.intercept_[0] - weights @ scaler.mean_
+    )
 
 
 def log_odds(logistic: Logistic, inputs: Matrix) -> Floats:

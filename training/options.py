@@ -43,7 +43,9 @@ class Options:
             raise InputError("--threshold must be between 0 and 1")
         if not 0 <= self.seed < 2**31:
             raise InputError(f"--seed must be from 0 to {2**31 - 1}")
-        if self.name is not None and not re.fullmatch(r"[A-Za-z0-9][A-Za-z0-9._-]{0,79}", self.name):
+        if self.name is not None and not re.fullmatch(
+            r"[A-Za-z0-9][A-Za-z0-9._-]{0,79}", self.name
+        ):
             raise InputError("--name takes up to 80 letters, digits, dots, dashes and underscores")
         for column, limits in self.limits.items():
             given = [limit for limit in limits if limit is not None]

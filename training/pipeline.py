@@ -69,16 +69,17 @@ def train(
     now = datetime.now(UTC).replace(microsecond=0)
     name = options.name or f"{now:%Y%m%d-%H%M%S}-{secrets.token_hex(2)}"
     store.refuse_to_add(name)
-    progress("Reading the table", 0)
     with ExitStack() as stack:
         opened = [
-            None if source is None else stack.enter_context(open_table(source, reading, _name(source)))
+            None
+            if source is None
+            else stack.enter_context(open_table(source, reading, _name(source)))
             for source in (table, test, outcomes)
         ]
         assert opened[0] is not None
         data = prepare(opened[0], opened[1], opened[2], options)
-    progress("Reading the table", 1)
 
+    progress("Loading TensorFlow", 0)
     from training.version import write_version
 
     chosen = {"test": _name(test), "outcomes": _name(outcomes)} | asdict(options)
@@ -89,7 +90,9 @@ def train(
         "file": opened[0].name,
         "file_sha256": sha256(Path(str(table))) if is_file else None,
         "description": options.description,
-        "options": to_jsonable_python({key: value for key, value in chosen.items() if value is not None}),
+        "options": to_jsonable_python(
+            {key: value for key, value in chosen.items() if value is not None}
+        ),
     }
     try:
         with tempfile.TemporaryDirectory(prefix="churn-") as scratch:

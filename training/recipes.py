@@ -44,7 +44,9 @@ def _mlp_12_24(lesson: Lesson) -> Any:
     return network
 
 
-def _perceptron(lesson: Lesson, widths: tuple[int, ...], initializer: str = "glorot_uniform") -> Any:
+def _perceptron(
+    lesson: Lesson, widths: tuple[int, ...], initializer: str = "glorot_uniform"
+) -> Any:
     hidden = [
         keras.layers.Dense(width, "relu", kernel_initializer=initializer, name=f"hidden_{number}")
         for number, width in enumerate(widths, 1)

@@ -78,9 +78,12 @@ def write_version(
         epochs=tuple(lesson.epochs),
         logistic=lesson.logistic,
         metrics=measure(data.test.left, test_scores, options.threshold),
-        baselines=baselines(data.test, inputs, lesson.logistic, train.left.mean(), options.threshold),
+        baselines=baselines(
+            data.test, inputs, lesson.logistic, train.left.mean(), options.threshold
+        ),
         histograms=tuple(map(Histogram.fit, data.train.values.T, schema.fields)),
-        score_histogram=Histogram.fit(train_scores),
+        # Held-out scores are free of overfitting, but a --test file may be another population.
+        score_histogram=Histogram.fit(test_scores if len(data.sizes) == 1 else train_scores),
         example=schema.record(typical),
         probes=tuple(
             Probe(record=schema.record(row), score=score)

@@ -1,2 +1,48 @@
-def render_report(*a, **k):
-    return "x"
+"""The model report: one HTML file, with no script and nothing fetched, and no customer's row."""
+
+import numpy as np
+from jinja2 import Environment, PackageLoader, StrictUndefined
+
+from churn.engines import predict
+from churn.evaluation import Evaluation, Labelled
+from churn.metrics import confusion
+from churn.model import Model
+from churn.report import breakdowns, charts
+
+_TEMPLATES = Environment(
+    loader=PackageLoader("churn.report", "."),
+    autoescape=True,
+    undefined=StrictUndefined,
+    trim_blocks=True,
+    lstrip_blocks=True,
+)
+_TEMPLATES.filters["f"] = format
+
+
+def render_report(
+    model: Model,
+    judged: Labelled,
+    *,
+    training: Labelled | None = None,
+    later: Evaluation | None = None,
+) -> str:
+    """For a new version, give its `training` rows; for a later file, that file's evaluation."""
+    manifest, scores = model.manifest, predict(model.engine, judged.values)
+    described = judged if training is None else training
+    thresholds = sorted({*(np.arange(1, 10) / 10).tolist(), 0.05, model.threshold})
+    return _TEMPLATES.get_template("report.html.jinja").render(
+        model=model,
+        manifest=manifest,
+        later=later,
+        metrics=(later or manifest).metrics,
+        baselines=(later or manifest).baselines,
+        thresholds=[confusion(judged.left, scores, threshold) for threshold in thresholds],
+        curves=charts.ranking_charts(judged.left, scores),
+        epoch_charts=charts.epoch_charts(manifest.epochs),
+        described=described,
+        distributions=breakdowns.distributions(model, described),
+        drivers=breakdowns.drivers(model, judged),
+        groups=breakdowns.groups(model, judged, scores),
+        sensitive=breakdowns.sensitive_fields(model),
+        smallest_group=breakdowns.SMALLEST_GROUP,
+    )

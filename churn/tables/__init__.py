@@ -64,6 +64,5 @@ def _open_file(path: Path, name: str, options: ReadOptions, scratch: Path) -> Ta
         table: Table = open_json(name, path, options)
     else:
         table = DelimitedTable(name, path, options)
-    if encoding:
-        table.remarks.append(f"{name} was read as {encoding}; --encoding overrules that")
+    table.encoding = encoding
     return table

@@ -9,12 +9,9 @@ from churn.binding import ID_KEY
 from churn.errors import InputError
 from churn.phrases import listed
 from churn.records import Checked, Validator, read_ids
-from churn.rules import ChoiceRule, Note, NumberRule
+from churn.rules import WHOLE_RECORD, ChoiceRule, Note, NumberRule
 from churn.schema import Flag, Floats, Rows
 from churn.tables.table import Chunk, Table, as_text
-
-# The field that a note names when it is the row as a whole that is at fault.
-ROW = "the row"
 
 
 class TableChecker:
@@ -45,7 +42,7 @@ class TableChecker:
             checked, texts = self._validator.check(chunk.records)
             ids = pl.Series(texts, dtype=pl.String)
         for row, fault in chunk.faults.items():
-            checked.problems[row] = [Note(ROW, fault)]
+            checked.problems[row] = [Note(WHOLE_RECORD, fault)]
         if not self.has_ids:
             first = chunk.first_row
             ids = pl.int_range(first, first + chunk.size, eager=True).cast(pl.String)

@@ -62,7 +62,7 @@ class DelimitedTable(WrittenTable):
 
         done = 0
         for frame in self._frames(set_aside):
-            strays = {}
+            strays: dict[int, tuple[str, int]] = {}
             while ragged and ragged[0][0] <= done + len(frame) + len(strays):
                 number, text, cells = ragged.popleft()
                 strays[number - done] = text, cells

@@ -31,14 +31,14 @@ class RecordTable(Table):
     keeps_records = True
 
     def __init__(
-        self, name: str, batches: Callable[[], Iterable[Sequence[object]]], *, is_file: bool = True
+        self, name: str, batches: Callable[[], Iterable[Sequence[Any]]], *, is_file: bool = True
     ) -> None:
         self._batches, self._total = batches, 0
         self.needs_every_column = is_file
         spellings: dict[str, str] = {}
         for batch in batches():
             self._total += len(batch)
-            for keys in dict.fromkeys(tuple(one) for one in batch if _is_record(one)):  # type: ignore[arg-type]
+            for keys in dict.fromkeys(tuple(one) for one in batch if _is_record(one)):
                 for key in map(str, keys):
                     spellings.setdefault(fold_key(key), key)
             refuse_width(name, len(spellings))

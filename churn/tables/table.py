@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 
 import polars as pl
 
-from churn.errors import InputError, TooLargeError
+from churn.errors import InputError, NoRowsError, TooLargeError
 from churn.phrases import figure, listed
 from churn.reading import MOST_COLUMNS
 from churn.rules import as_number, is_blank
@@ -40,8 +40,14 @@ class Table(ABC):
         refuse_width(name, len(columns))
         self.name = name
         self.columns = list(columns)
-        self.remarks: list[str] = []
+        self.encoding: str | None = None
         self.share_read = 0.0
+
+    @property
+    def remarks(self) -> list[str]:
+        """What the user should know of how the file was read."""
+        read_as = f"{self.name} was read as {self.encoding}; --encoding overrules that"
+        return [read_as] if self.encoding else []
 
     @abstractmethod
     def _read(self, wanted: Sequence[int]) -> Iterator[Chunk]: ...
@@ -55,12 +61,12 @@ class Table(ABC):
             if chunk.size:
                 yield chunk
         if first_row == 1 and self.needs_every_column:
-            raise InputError(f"{self.name} has no rows of customers")
+            raise NoRowsError(f"{self.name} has no rows of customers")
 
     def whole(self, wanted: Iterable[int]) -> Chunk:
         chunks = list(self.chunks(wanted))
         if not chunks:
-            raise InputError(f"{self.name} has no rows of customers")
+            raise NoRowsError(f"{self.name} has no rows of customers")
         return Chunk(
             size=sum(chunk.size for chunk in chunks),
             columns={
@@ -73,6 +79,10 @@ class Table(ABC):
                 for row, fault in chunk.faults.items()
             },
         )
+
+    def refuse_rows_past(self, limit: int, task: str) -> None:
+        if any(chunk.first_row + chunk.size - 1 > limit for chunk in self.chunks([0])):
+            raise TooLargeError(f"{self.name} has over {limit:,} rows, the most to {task} here")
 
     def find(self, *names: str) -> int | None:
         """The position of the first of these columns that the table has, in any spelling."""

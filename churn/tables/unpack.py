@@ -81,7 +81,8 @@ def as_utf8(path: Path, name: str, options: ReadOptions, scratch: Path) -> tuple
     """The text in UTF-8 with no byte-order mark, and the encoding it was in if that was another."""
     encoding = options.encoding or _encoding_of(path, name)
     try:
-        other = None if codecs.lookup(encoding).name.startswith("utf-8") else encoding
+        known_as = codecs.lookup(encoding).name
+        other = None if known_as.startswith("utf-8") else known_as
         if not other and not start_of(path).startswith(codecs.BOM_UTF8):
             return path, None
         target = scratch / "utf-8"
@@ -89,10 +90,10 @@ def as_utf8(path: Path, name: str, options: ReadOptions, scratch: Path) -> tuple
             file.write(text.read(1).lstrip("\ufeff").encode())
             while block := text.read(MB):
                 file.write(block.encode())
-    except LookupError:
-        raise InputError(f"--encoding {encoding} is not a known text encoding") from None
     except UnicodeError:
         raise not_in(name, encoding) from None
+    except (LookupError, ValueError):
+        raise InputError("--encoding names no known text encoding; try cp1252 or gb18030") from None
     return target, other
 
 

@@ -67,9 +67,9 @@ def _write_workbook(frames: Frames, file: BinaryIO) -> None:
                     sheet.set_column(place, place, 20, text if cells.dtype == pl.String else None)
                 sheet.write_row(0, 0, frame.columns, book.add_format({"bold": True}))
                 sheet.freeze_panes(1, 0)
-            for cells in frame.iter_rows():
+            for customer in frame.iter_rows():
                 row += 1
-                sheet.write_row(row, 0, cells)
+                sheet.write_row(row, 0, customer)
 
 
 def _flat(frame: pl.DataFrame) -> pl.DataFrame:

@@ -1,0 +1,55 @@
+# Each target sets up what it needs, in .venv, from the lock files.
+PYTHON ?= python3
+VENV ?= .venv
+BIN = $(VENV)/bin
+ARGS ?=
+
+.PHONY: serve install test lint demo sample lock bench
+
+serve: $(VENV)/serve.installed
+	$(BIN)/churn serve $(ARGS)
+
+install: $(VENV)/train.installed
+
+test: $(VENV)/dev.installed
+	$(BIN)/pytest $(ARGS)
+
+lint: $(VENV)/dev.installed
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+
+demo: $(VENV)/train.installed
+	@test -f "$(CHURN_PUBLIC_DATA)/Churn_Modelling.csv" || \
+		{ echo "Set CHURN_PUBLIC_DATA to the folder that holds Churn_Modelling.csv."; exit 2; }
+	rm -rf $(VENV)/demo-store
+	$(BIN)/churn train "$(CHURN_PUBLIC_DATA)/Churn_Modelling.csv" --models $(VENV)/demo-store \
+		--name demo --limit CreditScore=300:900 --limit Age=0:120 --limit Tenure=0:100 \
+		--limit NumOfProducts=0:50 --limit EstimatedSalary=0: \
+		--description "A demo, trained on the public Churn Modelling table (SuperDataScience, Kaggle). Do not use it for real customers."
+	rm -rf models/demo
+	mv $(VENV)/demo-store/demo models/demo
+
+sample: $(VENV)/serve.installed
+	$(BIN)/python -m training.synthetic 2000 > data/synthetic_customers.csv
+
+# The dev lock goes first and constrains the others, so that all three agree.
+LOCK = $(BIN)/uv pip compile pyproject.toml --quiet --universal --python-version 3.11 --fork-strategy fewest \
+	--no-header --no-annotate
+lock: $(BIN)/uv
+	$(LOCK) --all-extras -o requirements/dev.txt
+	$(LOCK) --extra train -c requirements/dev.txt -o requirements/train.txt
+	$(LOCK) -c requirements/dev.txt -o requirements/serve.txt
+
+bench: $(VENV)/dev.installed
+	VENV=$(VENV) benchmarks/peers/install.sh
+	$(BIN)/python -m benchmarks.serving $(ARGS)
+
+$(BIN)/uv:
+	$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "churn needs Python 3.11 or newer")'
+	$(PYTHON) -m venv $(VENV)
+	$(BIN)/python -m pip install --quiet uv
+
+$(VENV)/%.installed: requirements/%.txt pyproject.toml | $(BIN)/uv
+	$(BIN)/uv pip install --quiet --compile-bytecode --python $(BIN)/python -r $< -e .
+	touch $@

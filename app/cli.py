@@ -1,0 +1,40 @@
+"""The `churn` command. A failure that the user can mend is one line and exit status 2."""
+
+import signal
+import sys
+
+import typer
+
+from app.commands import campaign, drift, evaluate, models, openapi, score, serve, train
+from app.commands.terminal import say
+from churn.errors import ChurnError
+
+cli = typer.Typer(
+    help="Train a bank's customer-churn model, score customers with it, and serve it.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+)
+for command in (
+    serve.serve,
+    train.train,
+    score.score,
+    evaluate.evaluate,
+    drift.drift,
+    openapi.openapi,
+):
+    cli.command()(command)
+cli.add_typer(models.commands, name="models")
+cli.add_typer(campaign.commands, name="campaign")
+
+
+def main() -> None:
+    # Unwinding, rather than dying on the spot, removes drafts and unpacked copies of tables.
+    signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
+    sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
+    try:
+        cli()
+    except ChurnError as error:
+        say(f"churn: {error}")
+        sys.exit(2)

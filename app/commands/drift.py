@@ -1,0 +1,42 @@
+from typer import Exit
+
+from app.commands import options as shared
+from app.commands.terminal import progress, say, show, show_table
+from churn.drift import FEWEST_ROWS, Watcher
+from churn.errors import InputError
+from churn.phrases import listed
+from churn.reading import ReadOptions
+
+
+def drift(
+    file: shared.File,
+    as_json: shared.AsJson = False,
+    models: shared.Models = None,
+    demo: shared.Demo = False,
+    encoding: shared.Encoding = None,
+    decimal: shared.Decimal = None,
+    sheet: shared.Sheet = None,
+) -> None:
+    """Compare a table with the training data. Exits 1 on drift, 0 without, 2 if it cannot judge."""
+    from churn.scoring import score_table
+    from churn.tables import open_table
+
+    model = shared.chosen_model(models, demo)
+    watcher = Watcher(model)
+    with open_table(file, ReadOptions(encoding, decimal, sheet)) as table:
+        say(*table.remarks)
+        with progress() as report:
+            for _ in score_table(model, table, watchers=[watcher.add]):
+                report("Comparing", table.share_read)
+    found = watcher.drift()
+    if found.status == "too few rows":
+        raise InputError(f"too few rows to judge drift: {found.rows}, where it takes {FEWEST_ROWS}")
+    moved = [shift.field for shift in found.fields if shift.status != "stable"]
+    if as_json:
+        print(found.model_dump_json(indent=2))
+    else:
+        shifts = sorted(found.fields, key=lambda shift: (shift.status, -shift.psi))
+        rows = [(shift.field, f"{shift.psi:.3f}", shift.status, shift.detail) for shift in shifts]
+        show_table([("field", "PSI", "status", ""), *rows])
+        show(f"Drift in {listed(moved)}." if moved else f"No drift in {found.rows:,} rows.")
+    raise Exit(1 if moved else 0)

@@ -1,0 +1,75 @@
+from pathlib import Path
+from typing import Annotated
+
+from typer import Option
+
+from app.commands import options as shared
+from app.commands.terminal import say, show, show_metrics
+from app.settings import Settings
+from churn.reading import ReadOptions
+
+
+def evaluate(
+    file: shared.File,
+    report: Annotated[
+        Path | None, Option(metavar="OUT.html", help="Write the full report.")
+    ] = None,
+    against: Annotated[
+        str | None, Option(metavar="VERSION", help="Compare with this version on the same rows.")
+    ] = None,
+    as_json: shared.AsJson = False,
+    target: shared.Target = None,
+    positive: shared.Positive = None,
+    models: shared.Models = None,
+    demo: shared.Demo = False,
+    encoding: shared.Encoding = None,
+    decimal: shared.Decimal = None,
+    sheet: shared.Sheet = None,
+) -> None:
+    """Judge the model on a later table that says who left."""
+    from churn import evaluation
+    from churn.tables import open_table
+    from churn.tables.writers import refuse_target, writing
+
+    model = shared.chosen_model(models, demo)
+    other = None if against is None else Settings.read(models=models).store.load(against)
+    if report:
+        refuse_target(report, file, *model.files, *(other.files if other else ()))
+    with open_table(file, ReadOptions(encoding, decimal, sheet), file.name) as table:
+        say(*table.remarks)
+        found, customers = evaluation.evaluate(
+            model, table, target=target, positive=positive, against=other
+        )
+    if report:
+        from churn.report import render_report
+
+        with writing(report) as out:
+            out.write(render_report(model, customers, later=found).encode())
+        say(f"Wrote {report}")
+    if as_json:
+        print(found.model_dump_json(indent=2, exclude_none=True))
+        return
+
+    metrics, rival = found.metrics, found.against
+    show(
+        f"{metrics.rows:,} customers, of whom {metrics.leavers:,} left. Not counted:"
+        f" {found.refused_rows:,} refused, {found.unlabelled_rows:,} with no outcome."
+    )
+    rivals = {rival.model_version: rival.metrics} if rival else {}
+    show_metrics({model.version: metrics, **rivals, **found.baselines})
+    show(
+        f"The riskiest tenth holds {metrics.leavers_in_riskiest_tenth:.0%} of the leavers."
+        f" Calibration error: {metrics.calibration_error:.4f}."
+        f" Held-out AUC at training: {model.manifest.metrics.auc:.4f}."
+    )
+    if rival:
+        low, high = rival.interval
+        show(
+            f"AUC against {rival.model_version} on the {rival.rows:,} rows that both score:"
+            f" {rival.auc_difference:+.4f} (paired 95% interval {low:+.4f} to {high:+.4f})."
+            + (
+                " The interval holds zero, so neither is shown to be better."
+                if low <= 0 <= high
+                else ""
+            )
+        )

@@ -1,0 +1,55 @@
+import shutil
+import sys
+import tempfile
+from pathlib import Path
+from typing import Annotated
+
+from typer import Exit, Option
+
+from app.commands import options as shared
+from app.commands.terminal import progress, say
+from churn.reading import ReadOptions
+
+
+def score(
+    file: shared.File,
+    output: Annotated[
+        Path | None,
+        Option(
+            "--output",
+            "-o",
+            metavar="OUT",
+            help=".csv, .parquet, .xlsx or .jsonl; else CSV is printed.",
+        ),
+    ] = None,
+    reasons: shared.Reasons = 0,
+    models: shared.Models = None,
+    demo: shared.Demo = False,
+    encoding: shared.Encoding = None,
+    decimal: shared.Decimal = None,
+    sheet: shared.Sheet = None,
+) -> None:
+    """Score a table. Exits 0 if every row was scored, 3 if some were refused, 2 on a bad file."""
+    from churn.scoring import Totals, score_table
+    from churn.tables import open_table
+    from churn.tables.writers import refuse_target, save, write_csv
+
+    if output:
+        refuse_target(output, file)
+    model, totals = shared.chosen_model(models, demo), Totals()
+    with (
+        open_table(file, ReadOptions(encoding, decimal, sheet)) as table,
+        tempfile.TemporaryFile() as held,
+    ):
+        say(*table.remarks)
+        with progress() as report:
+            watchers = totals.add, lambda _: report("Scoring", table.share_read)
+            frames = score_table(model, table, reasons, watchers)
+            # Printing waits for the end, so that a fault late in the file leaves no half result.
+            save(frames, output) if output else write_csv(frames, held)
+        held.seek(0)
+        shutil.copyfileobj(held, sys.stdout.buffer)
+    if reasons:
+        say(f"Reasons are measured from a base probability of {model.explainer.base}")
+    say(f"{totals.scored:,} scored, {totals.warned:,} of them warned; {totals.refused:,} refused")
+    raise Exit(3 if totals.refused else 0)

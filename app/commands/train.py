@@ -1,0 +1,149 @@
+import shlex
+from pathlib import Path
+from typing import Annotated, Literal
+
+from typer import Option
+
+from app.commands import options as shared
+from app.commands.terminal import progress, say, show, show_metrics, show_table
+from app.settings import Settings
+from churn.errors import InputError
+from churn.model import Model
+from churn.phrases import counted, figure, listed
+from churn.reading import ReadOptions
+from churn.schema import Category, Field, Number
+
+
+def _columns(help_text: str) -> object:
+    return Option(metavar="COL", help=f"{help_text} Repeatable.")
+
+
+def train(
+    file: shared.File,
+    target: shared.Target = None,
+    positive: shared.Positive = None,
+    id_column: shared.Id = None,
+    exclude: Annotated[list[str] | None, _columns("Leave a column out.")] = None,
+    category: Annotated[list[str] | None, _columns("Read a column as categories.")] = None,
+    keep: Annotated[list[str] | None, _columns("Use a column that would be left out.")] = None,
+    limit: Annotated[
+        list[str] | None, Option(metavar="COL=MIN:MAX", help="Refuse numbers outside. Repeatable.")
+    ] = None,
+    alias: Annotated[
+        list[str] | None, Option(metavar="NAME=COL", help="Another name for a field. Repeatable.")
+    ] = None,
+    test: Annotated[
+        Path | None, Option(metavar="FILE", help="Test on this, fit all of FILE.")
+    ] = None,
+    outcomes: Annotated[
+        Path | None, Option(metavar="FILE", help="A later file of who left.")
+    ] = None,
+    absent_means: shared.AbsentMeans = None,
+    horizon: Annotated[str | None, Option(help='The period the outcome covers: "2 years".')] = None,
+    recipe: Literal["distilled", "mlp-6-6", "mlp-12-24", "logistic"] = "distilled",
+    seed: int = 0,
+    threshold: Annotated[float, Option(help="Above this, the verdict is churn.")] = 0.5,
+    name: Annotated[str | None, Option(help="The version's name.  [default: the time]")] = None,
+    description: Annotated[str | None, Option(help="A note for /model and the report.")] = None,
+    split_out: Annotated[
+        Path | None, Option(metavar="FILE", help="Write each row's side, label and score.")
+    ] = None,
+    models: shared.Models = None,
+    activate: Annotated[bool, Option("--activate", help="Make the new version active.")] = False,
+    force: Annotated[bool, Option("--force", help="Activate even if it needs new fields.")] = False,
+    encoding: shared.Encoding = None,
+    decimal: shared.Decimal = None,
+    sheet: shared.Sheet = None,
+) -> None:
+    """Train a model on a table of customers, and add it to the store."""
+    import training
+    from churn.tables.writers import refuse_target, save, writer_for
+
+    store = Settings.read(models=models).store
+    options = training.Options(
+        target=target,
+        positive=positive,
+        id=id_column,
+        exclude=exclude or (),
+        category=category or (),
+        keep=keep or (),
+        limits=dict(map(_limit, limit or ())),
+        aliases=dict(map(_alias, alias or ())),
+        absent_means=absent_means,
+        horizon=horizon,
+        recipe=recipe,
+        seed=seed,
+        threshold=threshold,
+        name=name,
+        description=description,
+    )
+    if split_out:
+        writer_for(split_out)
+        refuse_target(split_out, file, test, outcomes)
+    with progress(log_stages=True) as report:
+        trained = training.train(
+            file,
+            options,
+            models=store.root,
+            test=test,
+            outcomes=outcomes,
+            reading=ReadOptions(encoding, decimal, sheet),
+            progress=report,
+        )
+    version = trained.model.version
+    _show(trained.model)
+    say(f"Saved version {version} in the store {store.root}")
+    if split_out:
+        save([trained.split], split_out)
+    if trained.activated or (activate and store.activate(version, force=force)):
+        say("It is now the active version.")
+    else:
+        where = f" --models {shlex.quote(str(models))}" if models else ""
+        say(f"To make it the active version: churn models use {version}{where}")
+
+
+def _limit(text: str) -> tuple[str, tuple[float | None, float | None]]:
+    try:
+        column, span = text.rsplit("=", 1)
+        minimum, maximum = (float(end) if end else None for end in span.split(":"))
+    except ValueError:
+        raise InputError(f"--limit {text} is not COL=MIN:MAX; either end may be empty") from None
+    return column, (minimum, maximum)
+
+
+def _alias(text: str) -> tuple[str, str]:
+    alias, equals, column = text.partition("=")
+    if not equals:
+        raise InputError(f"--alias {text} is not NAME=COL")
+    return alias, column
+
+
+def _show(model: Model) -> None:
+    manifest, provenance = model.manifest, model.manifest.provenance
+    target = manifest.target
+    show(
+        f"Target: {target.name} (left: {listed(target.left)}; stayed: {listed(target.stayed)})",
+        f"Id: {model.schema.id_column or 'none'}",
+        f"Fitted on {counted(provenance.training_rows, 'row')}"
+        f" with {counted(provenance.training_leavers, 'leaver')}",
+        "",
+        "Columns used",
+    )
+    show_table([(field.name, field.kind, _range(field)) for field in model.schema.fields])
+    if manifest.left_out:
+        show("", "Columns left out (--keep overrules)")
+        show_table(list(manifest.left_out.items()))
+    if manifest.remarks:
+        show("", "Take note", *(f"  {remark}" for remark in manifest.remarks))
+    show("", f"Held-out scores, on {counted(manifest.metrics.rows, 'row')}")
+    show_metrics({manifest.recipe: manifest.metrics, **manifest.baselines})
+    show("", f"Report: {model.folder / 'report.html'}")
+
+
+def _range(field: Field) -> str:
+    if isinstance(field, Number):
+        text = f"{figure(field.low)} to {figure(field.high)}"
+    else:
+        text = listed(field.values, most=6)
+    text += "; rare values pooled" if isinstance(field, Category) and field.pooled else ""
+    return text + ("; may be blank" if field.may_be_blank else "")

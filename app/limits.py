@@ -1,0 +1,110 @@
+"""Bounds on what requests may take: bytes as they stream in, and turns at heavy work."""
+
+import asyncio
+from collections.abc import AsyncIterator, Callable
+from contextlib import asynccontextmanager
+from typing import Any, TypeVar
+
+from starlette.requests import ClientDisconnect, Request
+from starlette.types import Message, Receive
+
+from app.problems import HttpError
+from churn.errors import InputError, TooLargeError
+from churn.jsontext import parse
+from churn.reading import MB
+
+_Result = TypeVar("_Result")
+
+# A body up to this size is scored in a few milliseconds, on the event loop itself.
+LIGHT_BODY = MB // 2
+MOST_CONTAINERS = 500_000
+_IDLE_SECONDS = 30
+
+
+class Lane:
+    """Lets a few requests work and a few more wait, with their bodies unread. The rest get 503."""
+
+    def __init__(self, working: int, waiting: int) -> None:
+        self._turns, self._room = asyncio.Semaphore(working), working + waiting
+
+    @asynccontextmanager
+    async def turn(self) -> AsyncIterator[None]:
+        if not self._room:
+            raise HttpError(503, "too much heavy work is waiting; retry soon", {"Retry-After": "2"})
+        self._room -= 1
+        try:
+            async with self._turns:
+                yield
+        finally:
+            self._room += 1
+
+    async def run(self, work: Callable[..., _Result], *arguments: object) -> _Result:
+        async with self.turn():
+            return await asyncio.to_thread(work, *arguments)
+
+
+def declared_size(request: Request) -> int | None:
+    length = request.scope["churn.headers"].get(b"content-length")
+    return None if length is None else int(length)
+
+
+def refuse_size(size: int | None, limit: int) -> None:
+    if size and size > limit:
+        raise TooLargeError(f"the body is over this route's limit of {limit / MB:g} MB")
+
+
+def bounded(request: Request, limit: int) -> Receive:
+    """The request's stream, which raises once it passes `limit` bytes or falls silent."""
+    refuse_size(declared_size(request), limit)
+    size = 0
+
+    async def receive() -> Message:
+        nonlocal size
+        try:
+            async with asyncio.timeout(_IDLE_SECONDS):
+                message = await request.receive()
+        except TimeoutError:
+            raise HttpError(408, f"nothing arrived for {_IDLE_SECONDS} seconds") from None
+        size += len(message.get("body", b""))
+        refuse_size(size, limit)
+        return message
+
+    return receive
+
+
+async def read_body(request: Request, limit: int) -> bytes:
+    """A light body of declared size holds no turn and cannot grow, so it needs no watching."""
+    size = declared_size(request)
+    receive = (
+        request.receive if size is not None and size <= LIGHT_BODY else bounded(request, limit)
+    )
+    parts = []
+    while True:
+        message = await receive()
+        if message["type"] != "http.request":
+            raise ClientDisconnect
+        parts.append(message.get("body", b""))
+        if not message.get("more_body"):
+            return b"".join(parts)
+
+
+def refuse_length(customers: int, limit: int) -> None:
+    if customers > limit:
+        raise TooLargeError(
+            f"a batch holds up to {limit:,} customers; split it, or use /predict/file"
+        )
+
+
+def refuse_containers(body: bytes) -> None:
+    """An empty object is two bytes in a body, and thirty times that in memory."""
+    if len(body) > 2 * MOST_CONTAINERS and body.count(b"{") + body.count(b"[") > MOST_CONTAINERS:
+        raise TooLargeError(f"the body has more than {MOST_CONTAINERS:,} objects and lists")
+
+
+def parse_json(body: bytes) -> Any:
+    """Whatever the content type says: plain `curl -d` calls its JSON a form."""
+    refuse_containers(body)
+    try:
+        return parse(body)
+    except InputError as error:
+        raise HttpError(400, f"the body is {error}" if body else "the body is empty") from None

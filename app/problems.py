@@ -1,0 +1,60 @@
+"""Which failure gets which HTTP status, and the one shape that every error has."""
+
+from collections.abc import Mapping, Sequence
+
+from starlette.exceptions import HTTPException
+from starlette.requests import ClientDisconnect
+from starlette.responses import Response
+
+from app.replies import Error, json_response
+from churn.errors import InputError, TooLargeError
+from churn.rules import Note
+
+_CODES = {
+    400: "bad_request",
+    401: "unauthorized",
+    403: "forbidden",
+    404: "not_found",
+    405: "method_not_allowed",
+    408: "timeout",
+    413: "too_large",
+    422: "invalid_input",
+    500: "internal_error",
+    503: "busy",
+}
+
+
+class HttpError(Exception):
+    def __init__(self, status: int, message: str, headers: Mapping[str, str] | None = None) -> None:
+        super().__init__(message)
+        self.status, self.headers = status, headers
+
+
+EXPECTED = (HttpError, InputError, HTTPException, ClientDisconnect)
+
+
+def refusal(problems: Sequence[Note]) -> Error:
+    return {
+        "code": "invalid_record",
+        "message": "; ".join(map(str, problems)),
+        "fields": [{"field": note.field, "problem": note.problem} for note in problems],
+    }
+
+
+def error_response(error: Exception, path: str) -> Response:
+    match error:
+        case HttpError():
+            status, message = error.status, str(error)
+        case InputError():
+            status, message = 413 if isinstance(error, TooLargeError) else 422, str(error)
+        case HTTPException():
+            status, message = error.status_code, error.detail
+        case ClientDisconnect():
+            status, message = 400, "the caller hung up"
+        case _:
+            status, message = 500, "the service failed; its log has this reply's X-Request-ID"
+    headers = getattr(error, "headers", None)
+    if path.startswith("/v2"):
+        return json_response({"error": message}, status, headers)
+    body: Error = {"code": _CODES.get(status, "bad_request"), "message": message, "fields": []}
+    return json_response({"error": body}, status, headers)

@@ -1,0 +1,80 @@
+from contextlib import ExitStack
+
+from fastapi import APIRouter, Request, Response
+
+from app import openapi, uploads
+from app.replies import json_response
+from app.routes.files import MOST_EXPLAINED
+from app.runtime import runtime_of
+from app.uploads import MEDIA_TYPES, Upload, download, work_on_upload
+from churn.campaign.selection import Terms
+from churn.campaign.summary import PlanSummary
+from churn.errors import InputError, TooLargeError
+
+# A plan ranks its customers against each other, so it holds them all in memory.
+_MOST_CELLS = 20_000_000
+_FORMATS = ("xlsx", "csv", "json")
+_NUMBER = {"type": "number"}
+
+router = APIRouter(tags=["Campaign"], responses=openapi.errors())
+
+
+@router.post(
+    "/campaign/plan",
+    summary="Choose whom to call",
+    response_model=PlanSummary,
+    responses={200: {"content": {MEDIA_TYPES["xlsx"]: {}, MEDIA_TYPES["csv"]: {}}}},
+    openapi_extra=uploads.documented(
+        required={
+            "budget": _NUMBER,
+            "cost": _NUMBER,
+            "value": {"type": "string"},
+            "save_rate": _NUMBER,
+        },
+        optional={
+            "control": _NUMBER | {"default": 0.1},
+            "seed": {"type": "integer", "default": 0},
+            "skip": {"type": "string", "format": "binary"},
+            "ignore_drift": {"type": "boolean", "default": False},
+            "format": {"type": "string", "enum": _FORMATS, "default": _FORMATS[0]},
+        },
+    ),
+)
+async def plan_campaign(request: Request) -> Response:
+    """Gives the plan that `churn campaign plan` writes or, with `format=json`, its summary."""
+
+    def work(upload: Upload) -> Response:
+        from churn.campaign.plan import make_plan
+
+        form, terms, model = (
+            upload.choice("format", _FORMATS),
+            _terms(upload),
+            runtime_of(request).served.model,
+        )
+        ignore_drift = upload.choice("ignore_drift", ("false", "true")) == "true"
+        with ExitStack() as stack:
+            tables = {field: stack.enter_context(upload.table(field)) for field in upload.files}
+            table = tables.pop("file")
+            table.refuse_rows_past(_MOST_CELLS // max(len(model.schema.fields), 20), "plan for")
+            plan = make_plan(model, table, terms, [*tables.values()], ignore_drift=ignore_drift)
+        if form == "json":
+            return json_response(plan.summary)
+        if len(plan.chosen) > MOST_EXPLAINED:
+            raise TooLargeError(f"an uploaded plan holds up to {MOST_EXPLAINED:,} customers")
+        return download([plan.rows()], "plan", form)
+
+    return await work_on_upload(request, work)
+
+
+def _terms(upload: Upload) -> Terms:
+    value, seed = upload.fields.get("value", ""), upload.number("seed", "0")
+    if not seed.is_integer():
+        raise InputError("seed must be a whole number")
+    return Terms(
+        budget=upload.number("budget"),
+        cost=upload.number("cost"),
+        value=Terms.amount_or_column(value),
+        save_rate=upload.number("save_rate"),
+        control=upload.number("control", "0.1"),
+        seed=int(seed),
+    )

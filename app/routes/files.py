@@ -1,0 +1,65 @@
+from fastapi import APIRouter, Request, Response
+
+from app import openapi, uploads
+from app.replies import json_response
+from app.routes.predict import reasons_asked
+from app.runtime import runtime_of
+from app.uploads import MEDIA_TYPES, Upload, download, work_on_upload
+from churn.digest import Digest
+
+MOST_EXPLAINED = 100_000
+
+router = APIRouter(tags=["Score"], responses=openapi.errors())
+
+_FORMAT = {"name": "format", "in": "query", "schema": {"type": "string", "enum": [*MEDIA_TYPES]}}
+_UPLOAD = uploads.documented()
+
+
+@router.post(
+    "/predict/file",
+    summary="Score a table",
+    response_class=Response,
+    responses={200: {"content": {kind: {} for kind in MEDIA_TYPES.values()}}},
+    openapi_extra=_UPLOAD | {"parameters": [openapi.REASONS, _FORMAT, *_UPLOAD["parameters"]]},
+)
+async def predict_file(request: Request) -> Response:
+    """Takes CSV, xlsx, Parquet or JSON, and gives what `churn score` writes: CSV by default."""
+    reasons = reasons_asked(request)
+
+    def work(upload: Upload) -> Response:
+        from churn.scoring import Totals, score_table
+
+        form, served = upload.choice("format", (*MEDIA_TYPES,)), runtime_of(request).served
+        totals = Totals()
+        with upload.table() as table:
+            if reasons:
+                table.refuse_rows_past(MOST_EXPLAINED, "give reasons for")
+            frames = score_table(served.model, table, reasons, (served.watch, totals.add))
+            response = download(frames, "scores", form)
+        response.headers.update(
+            {f"X-Rows-{name.title()}": str(n) for name, n in vars(totals).items()}
+        )
+        if table.encoding:
+            response.headers["X-Encoding"] = table.encoding
+        return response
+
+    return await work_on_upload(request, work)
+
+
+@router.post(
+    "/predict/summary",
+    summary="Sum up a table's scores",
+    response_model=Digest,
+    openapi_extra=_UPLOAD,
+)
+async def predict_summary(request: Request) -> Response:
+    """Gives the counts, the spread of scores, the riskiest customers and the first refused rows."""
+
+    def work(upload: Upload) -> Response:
+        from churn.scoring import digest_table
+
+        served = runtime_of(request).served
+        with upload.table() as table:
+            return json_response(digest_table(served.model, table))
+
+    return await work_on_upload(request, work)

@@ -1,0 +1,117 @@
+"""The Open Inference Protocol (KServe v2) over REST."""
+
+import zlib
+from importlib.metadata import version
+from typing import Any
+
+from fastapi import APIRouter, Request, Response
+from typing_extensions import TypedDict
+
+from app import openapi
+from app.inference import OUTPUTS, run_inference
+from app.limits import refuse_size
+from app.problems import HttpError
+from app.runtime import runtime_of
+from app.served import Served
+from churn.reading import MB
+from churn.schema import Category, Field
+
+_MODEL = "/v2/models/churn"
+_VERSIONED = _MODEL + "/versions/{version}"
+INFER = _MODEL + "/infer"
+_JSON_LENGTH = "Inference-Header-Content-Length"
+
+
+class InferenceError(TypedDict):
+    error: str
+
+
+router = APIRouter(tags=["Open Inference Protocol"])
+_GUARDED = openapi.errors(401, shape=InferenceError)
+_OPEN: dict[int | str, Any] = {403: _GUARDED[403]}
+
+
+@router.get("/v2", responses=_GUARDED)
+async def server_metadata() -> dict[str, Any]:
+    return {"name": "churn", "version": version("churn"), "extensions": ["binary_tensor_data"]}
+
+
+@router.get("/v2/health/live", responses=_OPEN)
+async def server_live() -> dict[str, bool]:
+    return {"live": True}
+
+
+@router.get("/v2/health/ready", responses=_OPEN)
+async def server_ready() -> dict[str, bool]:
+    return {"ready": True}
+
+
+@router.get(_MODEL + "/ready", responses=_GUARDED)
+@router.get(_VERSIONED + "/ready", include_in_schema=False)
+async def model_ready(request: Request) -> dict[str, Any]:
+    return {"name": "churn", "ready": bool(_served(request))}
+
+
+@router.get(_MODEL, responses=_GUARDED)
+@router.get(_VERSIONED, include_in_schema=False)
+async def model_metadata(request: Request) -> dict[str, Any]:
+    model = _served(request).model
+    inputs = {field.name: _datatype(field) for field in model.schema.fields}
+    ends: dict[str, Any] = {"inputs": inputs, "outputs": OUTPUTS}
+    return {"name": "churn", "versions": [model.version], "platform": model.engine_name} | {
+        end: [{"name": name, "datatype": kind, "shape": [-1]} for name, kind in tensors.items()]
+        for end, tensors in ends.items()
+    }
+
+
+@router.post(
+    INFER,
+    responses=openapi.errors(shape=InferenceError)
+    | {200: {"content": {"application/octet-stream": {}}}},
+    openapi_extra=openapi.body("InferenceRequest"),
+)
+@router.post(_VERSIONED + "/infer", include_in_schema=False)
+async def infer(request: Request) -> Response:
+    """Each field is an input tensor. One refused customer refuses the request, and is named."""
+    runtime, headers = runtime_of(request), request.scope["churn.headers"]
+    packed = headers.get(b"content-encoding") in (b"gzip", b"deflate")
+    length = headers.get(_JSON_LENGTH.lower().encode())
+    if length is not None and not (length.isdigit() and len(length) < 12):
+        raise HttpError(400, f"{_JSON_LENGTH} must be a number of bytes")
+
+    def work(body: bytes) -> Response:
+        if packed:
+            body = _unpacked(body, runtime.settings.max_body_mb * MB)
+        split = len(body) if length is None else int(length)
+        limit = runtime.settings.max_batch
+        header, binary = run_inference(_served(request), body[:split], body[split:], limit)
+        if not binary:
+            return Response(header, media_type="application/json")
+        return Response(
+            header + binary, 200, {_JSON_LENGTH: str(len(header))}, "application/octet-stream"
+        )
+
+    return await runtime.work_on_body(request, work, heavy=packed)
+
+
+def _served(request: Request) -> Served:
+    served = runtime_of(request).served
+    if request.path_params.get("version") not in (None, served.model.version):
+        raise HttpError(404, f"the version in service is {served.model.version}")
+    return served
+
+
+def _datatype(field: Field) -> str:
+    if field.kind == "number":
+        return "FP64"
+    return "BYTES" if isinstance(field, Category) and isinstance(field.values[0], str) else "INT64"
+
+
+def _unpacked(body: bytes, limit: int) -> bytes:
+    try:
+        # The window's extra 32 means: gzip or deflate, whichever it is.
+        body = zlib.decompressobj(zlib.MAX_WBITS + 32).decompress(body, limit + 1)
+    except zlib.error:
+        raise HttpError(400, "the body is not compressed as Content-Encoding says") from None
+    refuse_size(len(body), limit)
+    return body

@@ -1,0 +1,62 @@
+from fastapi import APIRouter, Request, Response
+from fastapi.responses import HTMLResponse
+
+from app import openapi
+from app.replies import json_response
+from app.runtime import runtime_of
+from churn.manifest import Provenance, Record
+from churn.metrics import Metrics
+from churn.schema import Field, Frozen
+
+router = APIRouter(prefix="/model", tags=["Model"], responses=openapi.errors(401))
+
+
+class ModelReply(Frozen):
+    """`metrics` and `baselines` are for held-out customers. `example` is a made-up record."""
+
+    model_version: str
+    demo: bool
+    recipe: str
+    engine: str
+    threshold: float
+    horizon: str | None = None
+    base_probability: float
+    id_column: str
+    id_aliases: tuple[str, ...]
+    fields: tuple[Field, ...]
+    example: Record
+    metrics: Metrics
+    baselines: dict[str, Metrics]
+    provenance: Provenance
+
+
+@router.get("", summary="Describe the model", response_model=ModelReply)
+async def describe_model(request: Request) -> Response:
+    """Gives the version in service, its fields and their rules, and how well it did held out."""
+    model = runtime_of(request).served.model
+    manifest = model.manifest
+    reply = ModelReply(
+        model_version=model.version,
+        demo=model.is_demo,
+        recipe=manifest.recipe,
+        engine=model.engine_name,
+        threshold=model.threshold,
+        horizon=manifest.horizon,
+        base_probability=model.explainer.base,
+        id_column=model.id_name,
+        id_aliases=model.schema.id_aliases,
+        fields=model.schema.fields,
+        example=manifest.example,
+        metrics=manifest.metrics,
+        baselines=manifest.baselines,
+        provenance=manifest.provenance,
+    )
+    return json_response(reply)
+
+
+@router.get("/report", summary="Read the model's report", response_class=HTMLResponse)
+async def model_report(request: Request) -> Response:
+    policy = "default-src 'none'; style-src 'unsafe-inline'; sandbox allow-same-origin allow-modals"
+    return HTMLResponse(
+        runtime_of(request).served.model.report, headers={"Content-Security-Policy": policy}
+    )

@@ -1,0 +1,136 @@
+"""The FastAPI application, and what every request passes: an id, the guard, a count and a log."""
+
+import asyncio
+import itertools
+import re
+import secrets
+from importlib.metadata import version
+from time import perf_counter
+from typing import Any
+
+from fastapi import FastAPI, Request
+from fastapi.routing import APIRoute
+from starlette.responses import Response
+from starlette.types import Message, Receive, Scope, Send
+
+from app import logs
+from app.openapi import DESCRIPTION, describe
+from app.problems import EXPECTED, error_response
+from app.routes import ROUTERS, assets, inference, predict
+from app.runtime import Runtime
+from app.settings import Settings
+from app.traffic import OTHER
+from churn.errors import ChurnError
+from churn.model import Model
+
+_CALLERS_ID = re.compile(rb"[A-Za-z0-9._-]{1,64}")
+
+# These routes take nothing but the request, so they skip FastAPI's layers, which would cost more
+# than scoring does.
+_DIRECT = {
+    "/predict": predict.predict,
+    "/predict/batch": predict.predict_batch,
+    inference.INFER: inference.infer,
+}
+
+
+class Service(FastAPI):
+    runtime: Runtime
+
+    def __init__(self) -> None:
+        super().__init__(
+            title="churn",
+            version=version("churn"),
+            description=DESCRIPTION,
+            docs_url=None,
+            redoc_url=None,
+            redirect_slashes=False,
+            generate_unique_id_function=lambda route: route.name,
+            exception_handlers=dict.fromkeys((*EXPECTED, Exception), _answer),
+            # OpenTelemetry would record paths and error messages, which may hold customers' data.
+            telemetry={"tracing": False, "metrics": False, "logs": False},
+        )
+        for router in ROUTERS:
+            self.include_router(router)
+        assets.mount(self)
+        self.paths = [
+            r.path for router in ROUTERS for r in router.routes if isinstance(r, APIRoute)
+        ]
+        self._id_prefix, self._serial = secrets.token_hex(6), itertools.count(1)
+
+    def load(self, settings: Settings) -> None:
+        """Start-up does this from the environment, unless it has been done."""
+        self.runtime = Runtime(settings, self.paths)
+
+    def openapi(self) -> dict[str, Any]:
+        return self.document(self.runtime.served.model)
+
+    def document(self, model: Model) -> dict[str, Any]:
+        return describe(super().openapi(), model)
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        if scope["type"] == "http":
+            await self._serve(scope, receive, send)
+        elif scope["type"] == "lifespan":
+            await self._live(receive, send)
+
+    async def _serve(self, scope: Scope, receive: Receive, send: Send) -> None:
+        started, runtime, status = perf_counter(), self.runtime, 0
+        path, method = scope["path"].removeprefix(scope.get("root_path", "")), scope["method"]
+        headers = scope["churn.headers"] = dict(scope["headers"])
+        scope["churn.runtime"] = runtime
+        request_id = headers.get(b"x-request-id")
+        if not (request_id and _CALLERS_ID.fullmatch(request_id)):
+            request_id = f"{self._id_prefix}-{next(self._serial)}".encode()
+
+        def reply(message: Message) -> Any:
+            nonlocal status
+            if message["type"] == "http.response.start":
+                status = message["status"]
+                message["headers"] = [*message["headers"], (b"x-request-id", request_id)]
+            return send(message)
+
+        try:
+            runtime.access.check(scope, path, headers)
+            if method == "POST" and path in _DIRECT:
+                response = await _DIRECT[path](Request(scope, receive))
+                await response(scope, receive, reply)
+            else:
+                await super().__call__(scope, receive, reply)
+        except Exception as error:
+            if not isinstance(error, EXPECTED):
+                logs.log_failure(error, request_id=request_id.decode())
+            if not status:
+                await error_response(error, path)(scope, receive, reply)
+
+        route = path if path in self.paths else getattr(scope.get("route"), "path", OTHER)
+        route = route if route in self.paths else OTHER
+        seconds = perf_counter() - started
+        runtime.traffic.add(route, status, seconds)
+        logs.log_request(
+            request_id.decode(), method if method.isalpha() else OTHER, route, status, seconds
+        )
+
+    async def _live(self, receive: Receive, send: Send) -> None:
+        """The lifespan protocol, spoken here so that a bad store is one line and no traceback."""
+        await receive()
+        try:
+            if not hasattr(self, "runtime"):
+                self.load(Settings.read())
+        except ChurnError as error:
+            await send({"type": "lifespan.startup.failed", "message": f"churn: {error}"})
+            return
+        logs.start()
+        keeping_up = asyncio.create_task(self.runtime.keep_up())
+        await send({"type": "lifespan.startup.complete"})
+        await receive()
+        keeping_up.cancel()
+        self.runtime.served.flush()
+        await asyncio.to_thread(logs.flush)
+        await send({"type": "lifespan.shutdown.complete"})
+
+
+async def _answer(request: Request, error: Exception) -> Response:
+    return error_response(
+        error, request.scope["path"].removeprefix(request.scope.get("root_path", ""))
+    )

@@ -1,0 +1,69 @@
+"""Every setting. Each comes from a `CHURN_*` variable, unless a command's option overrules it."""
+
+from pathlib import Path
+from typing import Any
+
+from pydantic import PositiveInt, SecretStr, ValidationError
+from pydantic_settings import BaseSettings, SettingsConfigDict
+
+from churn.engines import EngineName
+from churn.errors import InputError, ModelError
+from churn.model import Model
+from churn.store import DEFAULT_STORE, Store, demo_folder, load
+
+
+class Settings(BaseSettings):
+    model_config = SettingsConfigDict(env_prefix="CHURN_", env_ignore_empty=True, frozen=True)
+
+    models: Path | None = None
+    demo: bool = False
+    engine: EngineName = "onnx"
+
+    api_keys: SecretStr | None = None
+    api_keys_file: Path | None = None
+    allow_keyless: bool = False
+    page_hosts: str = ""
+
+    max_body_mb: PositiveInt = 16
+    max_batch: PositiveInt = 10_000
+    max_upload_mb: PositiveInt = 1_024
+    max_heavy: PositiveInt = 2
+    max_waiting: PositiveInt = 32
+
+    @classmethod
+    def read(cls, **options: Any) -> "Settings":
+        """`models` or `demo` among the options overrules both of their variables."""
+        given = {name: value for name, value in options.items() if value}
+        if given.keys() & {"models", "demo"}:
+            given = {"models": None, "demo": False} | given
+        try:
+            settings = cls(**given)
+        except ValidationError as error:
+            first = error.errors()[0]
+            raise InputError(f"CHURN_{str(first['loc'][0]).upper()}: {first['msg']}") from None
+        if settings.demo and settings.models:
+            raise InputError("choose either a store (--models) or the demo (--demo), not both")
+        return settings
+
+    @property
+    def store(self) -> Store:
+        return Store(self.models or DEFAULT_STORE)
+
+    def load_model(self, *, or_demo: bool = False) -> Model:
+        """With `or_demo`, the demo stands in when no store is named and none is active."""
+        unset = self.models is None and not self.demo and self.store.active() is None
+        if self.demo or (unset and or_demo):
+            return Model(demo_folder(), self.engine)
+        if unset:
+            raise ModelError(
+                f"no model is active in ./{DEFAULT_STORE}; train one with `churn train FILE`,"
+                " name a store with --models, or try the demo with --demo"
+            )
+        return load(self.store.root, self.engine)
+
+
+def announce(model: Model) -> str:
+    if model.is_demo:
+        source = model.manifest.provenance.file
+        return f"Using the demo model, trained on the public table {source}: not for real customers"
+    return f"Using version {model.version} from the store {model.folder.parent}"

@@ -1,0 +1,122 @@
+"""The Open Inference Protocol's tensors, as JSON and in its binary extension."""
+
+import struct
+from collections.abc import Sequence
+from math import prod
+from typing import Annotated, Any, Literal
+
+import msgspec
+import numpy as np
+from numpy.typing import NDArray
+
+from app.problems import HttpError
+
+_DTYPES = {
+    "BOOL": "?",
+    **{f"INT{bits}": f"<i{bits // 8}" for bits in (8, 16, 32, 64)},
+    **{f"UINT{bits}": f"<u{bits // 8}" for bits in (8, 16, 32, 64)},
+    **{f"FP{bits}": f"<f{bits // 8}" for bits in (16, 32, 64)},
+}
+_LENGTH = struct.Struct("<I")
+
+Cells = Sequence[object] | NDArray[Any]
+_Size = Annotated[int, msgspec.Meta(ge=0)]
+
+
+class Parameters(msgspec.Struct):
+    binary_data_size: _Size | None = None
+    binary_data: bool | None = None
+    binary_data_output: bool = False
+
+
+class Output(msgspec.Struct):
+    name: str
+    parameters: Parameters | None = None
+
+
+class Tensor(msgspec.Struct):
+    name: str
+    shape: Annotated[list[_Size], msgspec.Meta(min_length=1, max_length=2)]
+    datatype: str
+    data: list[Any] | None = None
+    parameters: Parameters | None = None
+
+
+class InferRequest(msgspec.Struct):
+    inputs: Annotated[list[Tensor], msgspec.Meta(min_length=1)]
+    id: str | None = None
+    outputs: list[Output] | None = None
+    parameters: Parameters | None = None
+
+
+_decode = msgspec.json.Decoder(InferRequest).decode
+
+
+def read_request(header: bytes) -> InferRequest:
+    try:
+        request = _decode(header)
+    except (ValueError, RecursionError) as error:
+        # msgspec names types and places, never values.
+        cause = error if isinstance(error, msgspec.DecodeError) else "unreadable JSON"
+        raise HttpError(400, f"the body is not an inference request: {cause}") from None
+    rows = request.inputs[0].shape[0]
+    if any(tensor.shape[0] != rows or prod(tensor.shape[1:]) != 1 for tensor in request.inputs):
+        raise HttpError(400, "each input is one field, of shape [customers] or [customers, 1]")
+    return request
+
+
+def read_cells(tensors: list[Tensor], binary: bytes) -> list[Cells]:
+    columns: list[Cells] = []
+    start = 0
+    for place, tensor in enumerate(tensors):
+        if tensor.datatype != "BYTES" and tensor.datatype not in _DTYPES:
+            raise HttpError(400, f"input {place} has a datatype that is not supported")
+        size = tensor.parameters.binary_data_size if tensor.parameters else None
+        try:
+            if size is None:
+                cells: Cells = _flattened(tensor.data or [])
+            else:
+                cells = _from_binary(tensor, binary[start : (start := start + size)])
+        except (ValueError, struct.error):
+            cells = ()
+        if len(cells) != tensor.shape[0]:
+            raise HttpError(400, f"the data of input {place} does not fit its shape and datatype")
+        columns.append(cells)
+    if start != len(binary):
+        raise HttpError(400, "the binary data is not as long as the inputs say")
+    return columns
+
+
+def _flattened(data: list[Any]) -> list[object]:
+    if data and type(data[0]) is list:
+        return [row[0] if type(row) is list and len(row) == 1 else row for row in data]
+    return data
+
+
+def _from_binary(tensor: Tensor, data: bytes) -> Cells:
+    if tensor.datatype != "BYTES":
+        return np.frombuffer(data, _DTYPES[tensor.datatype])
+    texts, end = [], 0
+    for _ in range(tensor.shape[0]):
+        start = end + _LENGTH.size
+        end = start + _LENGTH.unpack_from(data, end)[0]
+        texts.append(data[start:end].decode())
+    return texts if end == len(data) else ()
+
+
+def write_tensor(
+    name: str,
+    datatype: Literal["FP64", "BOOL", "BYTES"],
+    cells: Any,
+    shape: list[int],
+    binary: bool,
+) -> tuple[dict[str, object], bytes]:
+    """The tensor's JSON, and the bytes that follow the JSON if it is binary."""
+    tensor: dict[str, object] = {"name": name, "datatype": datatype, "shape": shape}
+    if not binary:
+        return tensor | {"data": cells if datatype == "BYTES" else cells.tolist()}, b""
+    if datatype == "BYTES":
+        data = b"".join(_LENGTH.pack(len(text)) + text for text in map(str.encode, cells))
+    else:
+        data = cells.astype(_DTYPES[datatype]).tobytes()
+    return tensor | {"parameters": {"binary_data_size": len(data)}}, data

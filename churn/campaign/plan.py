@@ -1,0 +1,112 @@
+"""Chooses whom to call, and whom to hold back so that the calls' effect can be measured."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import polars as pl
+
+from churn.binding import ID_KEY
+from churn.campaign.candidates import read_candidates
+from churn.campaign.selection import (
+    Terms,
+    control_needed,
+    group_sizes,
+    held_back,
+    smallest_save_rate,
+)
+from churn.campaign.summary import PlanSummary, Point
+from churn.errors import InputError
+from churn.model import Model
+from churn.records import Checked
+from churn.schema import Floats, Values
+from churn.scoring import reasons_column
+from churn.tables import Table
+
+_LISTED_REFUSALS = 50
+_CURVE_POINTS = 60
+
+
+@dataclass(frozen=True)
+class Plan:
+    model: Model
+    summary: PlanSummary
+    chosen: pl.DataFrame
+    values: Values
+
+    def rows(self, reasons: int = 3) -> pl.DataFrame:
+        """The plan as it is saved. `value` and `call_cost` are there for `campaign result`."""
+        found = self.model.score_checked(Checked(self.values), reasons).reasons
+        return self.chosen.select(
+            ID_KEY,
+            "group",
+            "churn_probability",
+            pl.col("expected_gain").round(2),
+            *([] if found is None else [reasons_column(found)]),
+            pl.lit(self.model.version).alias("model_version"),
+            "value",
+            "call_cost",
+        )
+
+
+def make_plan(
+    model: Model,
+    table: Table,
+    terms: Terms,
+    skips: Sequence[Table] = (),
+    *,
+    ignore_drift: bool = False,
+) -> Plan:
+    candidates = read_candidates(model, table, terms.value, skips)
+    broken = [shift for shift in candidates.drift.fields if shift.status == "broken"]
+    if broken and not ignore_drift:
+        faults = "; ".join(f"{shift.field} ({shift.detail})" for shift in broken)
+        raise InputError(f"{table.name} looks broken: {faults}; mend it, or add --ignore-drift")
+
+    rows = candidates.rows.with_row_index("place")
+    present = rows.filter(~pl.col("gone"), ~pl.col("skipped"))
+    errors = present["error"].drop_nulls()
+    gain = pl.col("churn_probability") * terms.save_rate * pl.col("value") - terms.cost
+    scored = present.filter(pl.col("error").is_null()).with_columns(expected_gain=gain)
+    ranked = scored.sort("expected_gain", ID_KEY, descending=[True, False])
+    worthwhile = ranked.filter(pl.col("expected_gain") >= 0)
+    if worthwhile.is_empty():
+        raise InputError(
+            f"no customer in {table.name} is worth a call at this cost, value and save rate"
+        )
+
+    calls, control = group_sizes(len(worthwhile), terms.affordable, terms.control)
+    held = held_back(calls, control, terms.seed)
+    chosen = worthwhile.head(calls + control).with_columns(
+        group=np.where(held, "control", "contact"), call_cost=float(terms.cost)
+    )
+    probabilities = worthwhile["churn_probability"].to_numpy()
+    summary = PlanSummary(
+        model_version=model.version,
+        customers=len(rows),
+        already_gone=rows["gone"].sum(),
+        skipped=(rows["skipped"] & ~rows["gone"]).sum(),
+        refused=len(errors),
+        refusals=tuple(errors.head(_LISTED_REFUSALS)),
+        worth_a_call=len(worthwhile),
+        calls=calls,
+        control=control,
+        cost=calls * terms.cost,
+        expected_gain=chosen["expected_gain"].to_numpy()[~held].sum(),
+        expected_churn=probabilities[: len(chosen)].mean(),
+        save_rate=terms.save_rate,
+        smallest_save_rate=smallest_save_rate(probabilities, calls, control),
+        control_needed=control_needed(probabilities, terms),
+        drifted=tuple(s.field for s in candidates.drift.fields if s.status != "stable"),
+        curve=_curve(
+            ranked["expected_gain"].to_numpy()[: 2 * len(worthwhile)], calls / len(chosen)
+        ),
+    )
+    return Plan(model, summary, chosen, candidates.values[chosen["place"].to_numpy()])
+
+
+def _curve(gains: Floats, called: float) -> tuple[Point, ...]:
+    """Expected gain as more of the best are taken, of whom the share `called` get a call."""
+    totals = np.r_[0, gains.cumsum()]
+    taken = np.unique(np.linspace(0, len(gains), _CURVE_POINTS).astype(int))
+    return tuple(Point(calls=round(n * called), gain=round(totals[n] * called, 2)) for n in taken)

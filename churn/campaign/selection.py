@@ -1,0 +1,86 @@
+"""The arithmetic of a campaign: how many to take, whom to hold back, and what that can show."""
+
+import math
+from dataclasses import dataclass
+from decimal import Decimal
+from statistics import NormalDist
+
+import numpy as np
+
+from churn.errors import InputError
+from churn.metrics import Z95
+from churn.rules import as_number
+from churn.schema import Flags, Floats
+
+# An effect "can be shown" when four campaigns in five would find it at 95% confidence.
+_DETECTABLE = Z95 + NormalDist().inv_cdf(0.8)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Terms:
+    """`value` is what keeping a customer is worth: an amount, or the column that holds it."""
+
+    budget: float
+    cost: float
+    value: float | str
+    save_rate: float
+    control: float = 0.1
+    seed: int = 0
+
+    def __post_init__(self) -> None:
+        amounts = {"--budget": self.budget, "--cost": self.cost, "--value": self.value}
+        for option, amount in amounts.items():
+            if not isinstance(amount, str) and not 0 < amount < 1e15:
+                raise InputError(f"{option} must be an amount above 0")
+        if self.budget < self.cost:
+            raise InputError("--budget does not pay for one call at this --cost")
+        if not 0 < self.save_rate <= 1:
+            raise InputError("--save-rate is a share above 0 and up to 1: 0.3 for 30%")
+        if not 0 <= self.control <= 0.9:
+            raise InputError("--control is a share from 0 to 0.9: 0.1 for 10%")
+        if self.seed < 0:
+            raise InputError("--seed must not be negative")
+
+    @staticmethod
+    def amount_or_column(text: str) -> float | str:
+        if not text.strip():
+            raise InputError("--value must be an amount, or the name of a column")
+        return text if math.isnan(as_number(text)) else as_number(text)
+
+    @property
+    def affordable(self) -> int:
+        # In floats, 0.3 / 0.1 is just under 3.
+        return int(Decimal(str(self.budget)) / Decimal(str(self.cost)))
+
+
+def group_sizes(worthwhile: int, affordable: int, control: float) -> tuple[int, int]:
+    """Calls and held-back customers. Holding back is free, so it takes nothing from the budget."""
+    chosen = min(worthwhile, round(affordable / (1 - control)))
+    calls = min(affordable, max(chosen - round(chosen * control), min(chosen, 1)))
+    return calls, chosen - calls
+
+
+def held_back(calls: int, control: int, seed: int) -> Flags:
+    return np.random.default_rng(seed).permutation(calls + control) < control
+
+
+def smallest_save_rate(probabilities: Floats, calls: int, control: int) -> float | None:
+    """The least save rate that these groups could show; None if not even saving everyone would."""
+    if not (calls and control):
+        return None
+    churn = float(probabilities[: calls + control].mean())
+    for rate in np.arange(1, 1001) / 1000:
+        called = churn * (1 - rate)
+        spread = math.sqrt(churn * (1 - churn) / control + called * (1 - called) / calls)
+        if churn * rate >= _DETECTABLE * spread:
+            return float(rate)
+    return None
+
+
+def control_needed(probabilities: Floats, terms: Terms) -> float | None:
+    """The least control share that would show the assumed save rate, best customers first."""
+    for share in np.arange(1, 91) / 100:
+        sizes = group_sizes(len(probabilities), terms.affordable, share)
+        if (smallest_save_rate(probabilities, *sizes) or math.inf) <= terms.save_rate:
+            return float(share)
+    return None

@@ -1,0 +1,61 @@
+"""What a plan comes to, in figures and in words."""
+
+from pydantic import computed_field
+
+from churn.phrases import counted, listed
+from churn.schema import Frozen
+
+
+class Point(Frozen):
+    calls: int
+    gain: float
+
+
+class PlanSummary(Frozen):
+    model_version: str
+    customers: int
+    already_gone: int
+    skipped: int
+    refused: int
+    refusals: tuple[str, ...]
+    worth_a_call: int
+    calls: int
+    control: int
+    cost: float
+    expected_gain: float
+    expected_churn: float
+    save_rate: float
+    smallest_save_rate: float | None
+    control_needed: float | None
+    drifted: tuple[str, ...]
+    curve: tuple[Point, ...]
+
+    @computed_field  # type: ignore[prop-decorator]
+    @property
+    def sentences(self) -> list[str]:
+        drifted = f"Moved since training, so scores may be off: {listed(self.drifted)}."
+        return [
+            f"Of {counted(self.customers, 'customer')}, {self.already_gone:,} had already gone,"
+            f" {self.skipped:,} were on a skip list and {self.refused:,} were refused;"
+            f" {self.worth_a_call:,} are worth a call.",
+            f"The plan has {counted(self.calls, 'call')} costing {self.cost:,.2f}, for an expected"
+            f" gain of {self.expected_gain:,.2f} after that cost, and holds back {self.control:,}"
+            " as a control group.",
+            f"The save rate of {self.save_rate:.0%} is your assumption, not a measurement.",
+            self._reach(),
+            f"A control share of {self.control_needed:g} (--control) is the least that would show"
+            " the assumed save rate."
+            if self.control_needed
+            else "No control share would show the assumed save rate; that takes a larger campaign.",
+            *([drifted] if self.drifted else []),
+        ]
+
+    def _reach(self) -> str:
+        if self.smallest_save_rate is None:
+            return "Groups of this size cannot show any effect."
+        points = 100 * self.smallest_save_rate * self.expected_churn
+        return (
+            f"The smallest effect that groups of this size could show is {points:.1f} points off"
+            f" their expected churn of {self.expected_churn:.1%}: a save rate of"
+            f" {self.smallest_save_rate:.0%}."
+        )

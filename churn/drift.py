@@ -1,0 +1,176 @@
+"""Compares customers with those the model was trained on, from counts alone."""
+
+from statistics import NormalDist
+from typing import Literal
+
+import numpy as np
+
+from churn.histogram import count
+from churn.manifest import Manifest
+from churn.model import Model, Scores
+from churn.rules import REQUIRED, WHOLE_RECORD
+from churn.schema import Field, Floats, Frozen, Number, Rows
+
+FEWEST_ROWS = 100
+SCORE = "churn_probability"
+
+# A field has moved when chance cannot explain it, over all fields together, and it is not tiny.
+_FALSE_ALARMS = 0.01
+_SMALLEST_PSI = 0.05
+_SMALLEST_SHARE = 0.01
+# It is broken when this many of its cells are unusable, or its numbers are unrecognisable.
+_BROKEN_SHARE = 0.1
+_BROKEN_PSI = 2.0
+
+
+class Shift(Frozen):
+    field: str
+    psi: float
+    status: Literal["stable", "moved", "broken"]
+    detail: str
+
+
+class Drift(Frozen):
+    model_version: str
+    rows: int
+    status: Literal["stable", "drift", "too few rows"]
+    fields: tuple[Shift, ...]
+
+
+class Census:
+    """Counts customers into one vector, which can be summed over chunks, hours and workers.
+
+    Each field has its histogram's bins, the last being blanks, then cells that were refused, then
+    numbers outside the training range. The score comes last, in the same form.
+    """
+
+    def __init__(self, manifest: Manifest) -> None:
+        self._fields: list[Field | None] = [*manifest.record_schema.fields, None]
+        self._places = {name: place for place, name in enumerate(manifest.record_schema.names)}
+        self._histograms = [*manifest.histograms, manifest.score_histogram]
+        self._ends = np.cumsum([len(histogram.counts) + 2 for histogram in self._histograms])
+        self.size = int(self._ends[-1])
+
+    def count(self, batches: list[Scores]) -> Rows:
+        refused = np.zeros(len(self._fields), np.intp)
+        values = np.concatenate([self._readable(scores, refused) for scores in batches])
+        scores = np.concatenate([scores.probabilities for scores in batches])
+        parts = []
+        columns = [*values.T, scores[~np.isnan(scores)]]
+        for field, histogram, column, bad in zip(
+            self._fields, self._histograms, columns, refused, strict=True
+        ):
+            ordered = np.sort(column)
+            counts, outside = count(histogram.edges, ordered), 0
+            if isinstance(field, Number):
+                outside = count([field.low, np.nextafter(field.high, np.inf)], ordered)[
+                    [0, 2]
+                ].sum()
+            counts[-1] -= bad
+            parts += [counts, np.array([bad, outside])]
+        return np.concatenate(parts)
+
+    def _readable(self, scores: Scores, refused: Rows) -> Floats:
+        """The values of rows that had cells at all. Adds their refused cells to `refused`."""
+        values, unreadable = scores.checked.values, []
+        for row, notes in scores.checked.problems.items():
+            if notes[0].field == WHOLE_RECORD and WHOLE_RECORD not in self._places:
+                unreadable.append(row)
+            for note in notes:
+                place = self._places.get(note.field)
+                if place is not None and note.problem != REQUIRED and np.isnan(values[row, place]):
+                    refused[place] += 1
+        return np.delete(values, unreadable, axis=0) if unreadable else values
+
+    def judge(self, counts: Rows, model_version: str) -> Drift:
+        parts = np.split(counts, self._ends[:-1])
+        chance = _FALSE_ALARMS / len(parts)
+        shifts = tuple(
+            _judge(field, np.array([*histogram.counts, 0]), part, histogram.labels(field), chance)
+            for field, histogram, part in zip(self._fields, self._histograms, parts, strict=True)
+        )
+        rows = int(parts[0][:-1].sum())
+        status: Literal["stable", "drift", "too few rows"] = "too few rows"
+        if rows >= FEWEST_ROWS:
+            status = "stable" if all(shift.status == "stable" for shift in shifts) else "drift"
+        return Drift(model_version=model_version, rows=rows, status=status, fields=shifts)
+
+
+class Watcher:
+    """Counts the scores that it is shown."""
+
+    def __init__(self, model: Model) -> None:
+        self._version, self._census = model.version, Census(model.manifest)
+        self._counts = np.zeros(self._census.size, np.intp)
+
+    def add(self, scores: Scores) -> None:
+        self._counts += self._census.count([scores])
+
+    def drift(self) -> Drift:
+        return self._census.judge(self._counts, self._version)
+
+
+def _judge(field: Field | None, then: Rows, part: Rows, labels: list[str], chance: float) -> Shift:
+    now, outside = part[:-1], part[-1]
+    name, rows = field.name if field else SCORE, now.sum()
+    if not rows:
+        return Shift(field=name, psi=0, status="stable", detail="")
+    psi, beyond_chance = _compare(then, now, chance)
+
+    def risen(before: int, after: int) -> float:
+        """The rise in the share of some kind of cell, or 0 if chance could explain it."""
+        rise = float(after / rows - before / then.sum())
+        tables = np.array([before, then.sum() - before]), np.array([after, rows - after])
+        return rise if rise > 0 and _g(*tables) > _chi_squared(1, chance) else 0.0
+
+    wrong = (
+        "not valid numbers" if isinstance(field, Number) else "values that the model does not know"
+    )
+    blanks_allowed = field is not None and field.may_be_blank and now[-2] < 0.95 * rows
+    rise, fault = max(
+        (risen(0, now[-1]), f"{now[-1] / rows:.0%} of cells are {wrong}"),
+        (
+            0 if blanks_allowed else risen(then[-2], now[-2]),
+            f"{now[-2] / rows:.0%} of cells are blank",
+        ),
+        (risen(0, outside), f"{outside / rows:.0%} of values are outside the training range"),
+    )
+    before, after = then / then.sum(), now / rows
+    most = int(np.abs(after - before)[:-1].argmax())
+    change = f"{labels[most]}: {before[most]:.0%} in training, {after[most]:.0%} now"
+    if rise >= _BROKEN_SHARE:
+        return Shift(field=name, psi=psi, status="broken", detail=fault)
+    if beyond_chance and psi >= _SMALLEST_PSI:
+        unrecognisable = isinstance(field, Number) and psi >= _BROKEN_PSI
+        detail = f"{change}; {fault}" if rise >= _SMALLEST_SHARE else change
+        return Shift(
+            field=name, psi=psi, status="broken" if unrecognisable else "moved", detail=detail
+        )
+    if rise >= _SMALLEST_SHARE:
+        return Shift(field=name, psi=psi, status="moved", detail=fault)
+    return Shift(field=name, psi=psi, status="stable", detail="")
+
+
+def _compare(then: Rows, now: Rows, chance: float) -> tuple[float, bool]:
+    """The population stability index, and whether a G-test rejects that both are one population."""
+    counts = np.array([then, now])
+    # Bins too thin for the test on the smaller side are taken as one.
+    thin = counts.sum(axis=0) / counts.sum() * counts.sum(axis=1).min() < 5
+    counts = np.column_stack([counts[:, ~thin], counts[:, thin].sum(axis=1)])
+    counts = counts[:, counts.any(axis=0)]
+    before, after = (counts + 0.5) / (counts + 0.5).sum(axis=1, keepdims=True)
+    psi = round(float((after - before) @ np.log(after / before)), 4)
+    return psi, counts.shape[1] > 1 and _g(*counts) > _chi_squared(counts.shape[1] - 1, chance)
+
+
+def _g(then: Rows, now: Rows) -> float:
+    counts = np.array([then, now], float)
+    expected = np.outer(counts.sum(axis=1), counts.sum(axis=0)) / counts.sum()
+    seen = counts > 0
+    return float(2 * counts[seen] @ np.log(counts[seen] / expected[seen]))
+
+
+def _chi_squared(freedom: int, chance: float) -> float:
+    """The value that chi-squared passes with this chance (Wilson and Hilferty)."""
+    variance = 2 / (9 * freedom)
+    return float(freedom * (1 - variance + NormalDist().inv_cdf(1 - chance) * variance**0.5) ** 3)

@@ -1,0 +1,117 @@
+"""The report's line charts, as points in a unit square. The template draws them."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from churn.manifest import Epoch
+from churn.metrics import calibration, ranking
+from churn.schema import Flags, Floats
+
+_MOST_POINTS = 150
+
+
+@dataclass(frozen=True)
+class Line:
+    """`role` is `main`, `second` or `reference`."""
+
+    name: str
+    role: str
+    points: list[tuple[float, float]]
+
+
+@dataclass(frozen=True)
+class Axis:
+    title: str
+    low: float = 0
+    high: float = 1
+    spec: str = ".0%"
+
+    @property
+    def ticks(self) -> list[tuple[float, str]]:
+        steps = 5
+        if self.spec == ".0f":
+            steps = next(n for n in (5, 4, 3, 2, 1) if (self.high - self.low) % n == 0)
+        values = np.linspace(self.low, self.high, steps + 1)
+        return [(self.place(value), format(value, self.spec)) for value in values]
+
+    def place(self, value: float) -> float:
+        return float((value - self.low) / (self.high - self.low))
+
+
+@dataclass(frozen=True)
+class Chart:
+    title: str
+    caption: str
+    x: Axis
+    y: Axis
+    lines: list[Line]
+
+
+def _line(
+    name: str, xs: Floats | Sequence[float], ys: Floats | Sequence[float], role: str = "main"
+) -> Line:
+    kept = np.unique(np.linspace(0, len(xs) - 1, _MOST_POINTS).astype(int))
+    return Line(name, role, [(float(xs[place]), float(ys[place])) for place in kept])
+
+
+def ranking_charts(left: Flags, scores: Floats) -> list[Chart]:
+    flagged, caught = ranking(left, scores)
+    recall, rate = caught / caught[-1], float(left.mean())
+    predicted, observed, _ = calibration(left, scores)
+    top = min(1.0, np.ceil(max(predicted.max(), observed.max(), 0.01) * 20) / 20)
+    chance = _line("chance", [0, 1], [0, 1], "reference")
+    found = Axis("Leavers found (recall)")
+    return [
+        Chart(
+            "Gains",
+            "Calling the riskiest first, how many of the leavers are reached.",
+            Axis("Customers called"),
+            found,
+            [_line("model", flagged / flagged[-1], recall), chance],
+        ),
+        Chart(
+            "Calibration",
+            "Ten groups of equal size. On the diagonal, a probability means what it says.",
+            Axis("Mean probability", 0, top),
+            Axis("Share who left", 0, top),
+            [
+                _line("model", predicted, observed),
+                _line("perfect", [0, top], [0, top], "reference"),
+            ],
+        ),
+        Chart(
+            "ROC",
+            "Each point is a threshold. The area under the curve is the AUC.",
+            Axis("Stayers flagged"),
+            found,
+            [_line("model", (flagged - caught) / (flagged - caught)[-1], recall), chance],
+        ),
+        Chart(
+            "Precision and recall",
+            "Finding more of the leavers means that fewer of those flagged do leave.",
+            found,
+            Axis("Flagged who left (precision)"),
+            [
+                _line("model", recall[1:], caught[1:] / flagged[1:]),
+                _line("chance", [0, 1], [rate, rate], "reference"),
+            ],
+        ),
+    ]
+
+
+def epoch_charts(epochs: Sequence[Epoch]) -> list[Chart]:
+    """None for a network that was solved in one step."""
+    if len(epochs) < 2:
+        return []
+    numbers, charts = list(range(1, len(epochs) + 1)), []
+    for name, title, spec in (("loss", "Log loss", ".3f"), ("accuracy", "Accuracy", ".1%")):
+        ours, theirs = ([getattr(e, key) for e in epochs] for key in (name, f"validation_{name}"))
+        low, high = min(ours + theirs), max(ours + theirs)
+        y = Axis(title, np.floor(low * 100) / 100, np.floor(high * 100 + 1) / 100, spec)
+        lines = [_line("training", numbers, ours), _line("validation", numbers, theirs, "second")]
+        charts.append(
+            Chart(f"{title} by epoch", "", Axis("Epoch", 0, len(epochs), ".0f"), y, lines)
+        )
+    return charts
