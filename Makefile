@@ -31,7 +31,7 @@ demo: $(VENV)/train.installed
 	mv $(VENV)/demo-store/demo models/demo
 
 sample: $(VENV)/serve.installed
-	$(BIN)/python -m training.synthetic 2000 > data/synthetic_customers.csv
+	$(BIN)/python -m training.synthetic customers 2000 > data/synthetic_customers.csv
 
 # The dev lock goes first and constrains the others, so that all three agree.
 LOCK = $(BIN)/uv pip compile pyproject.toml --quiet --universal --python-version 3.11 --fork-strategy fewest \

@@ -89,3 +89,5 @@ def _adopt_uvicorn() -> None:
         logger.handlers, logger.propagate = [], False
     logger.addHandler(_Handler())
     logger.setLevel(logging.INFO)
+    # The form parser's warnings quote the bytes that it stumbled on.
+    logging.getLogger("python_multipart").setLevel(logging.CRITICAL)

@@ -10,10 +10,10 @@ from app.served import Served
 
 
 def predict_records(
-    served: Served, records: Sequence[object], reasons: int = 0
+    served: Served, records: Sequence[object], reasons: int = 0, real: bool = True
 ) -> list[Prediction]:
     checked, ids = served.model.validator.check(records)
-    scores = served.score(checked, reasons)
+    scores = (served.score if real else served.model.score_checked)(checked, reasons)
     verdicts = (scores.probabilities > served.model.threshold).tolist()
     predictions: list[Prediction] = [
         {"churn_probability": probability, "churn": churn, "warnings": no_warnings}

@@ -31,11 +31,10 @@ class Settings(BaseSettings):
     max_waiting: PositiveInt = 32
 
     @classmethod
-    def read(cls, **options: Any) -> "Settings":
-        """`models` or `demo` among the options overrules both of their variables."""
-        given = {name: value for name, value in options.items() if value}
-        if given.keys() & {"models", "demo"}:
-            given = {"models": None, "demo": False} | given
+    def read(cls, models: Path | None = None, demo: bool | None = None) -> "Settings":
+        """A command passes its own `demo`, so that no stray variable can choose the demo."""
+        given: dict[str, Any] = {"models": models} if models or demo else {}
+        given |= {} if demo is None else {"demo": demo}
         try:
             settings = cls(**given)
         except ValidationError as error:

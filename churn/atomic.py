@@ -22,6 +22,16 @@ def staged(target: Path) -> Iterator[Path]:
             shutil.copymode(target, draft)
         draft.replace(target)
     finally:
-        if draft.is_dir():
-            shutil.rmtree(draft)
-        draft.unlink(missing_ok=True)
+        _remove(draft)
+
+
+def sweep(folder: Path) -> None:
+    """Removes the drafts of writers that were killed. No other writer may be at work."""
+    for draft in folder.glob(".draft-*"):
+        _remove(draft)
+
+
+def _remove(draft: Path) -> None:
+    if draft.is_dir():
+        shutil.rmtree(draft)
+    draft.unlink(missing_ok=True)

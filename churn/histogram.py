@@ -12,35 +12,54 @@ _BINS = 10
 
 
 class Histogram(Frozen):
-    """A bin runs from one edge up to, but without, the next. The last count is of blanks."""
+    """A bin runs from one edge up to, but without, the next. The last count is of blanks.
+
+    `whole` says that the values were whole numbers, which only changes how bins are labelled.
+    """
 
     edges: tuple[float, ...]
     counts: tuple[int, ...]
+    whole: bool = False
 
     @classmethod
     def fit(cls, values: Floats, field: Field | None = None) -> "Histogram":
         """One bin for each choice of a flag or category; otherwise rounded deciles."""
+        known = values[~np.isnan(values)]
         if field is None or isinstance(field, Number):
-            known = values[~np.isnan(values)]
-            cuts = np.unique(known)
-            if len(cuts) > _BINS + 2:
-                cuts = rounded_quantiles(known, np.arange(1, _BINS) / _BINS)
-            edges = [cut for cut in np.unique(cuts).tolist() if cut > known.min()]
-            edges = edges or np.unique(known)[1:2].tolist()
+            edges = _edges(known)
         else:
-            edges = list(
-                range(1, len(field.values) + (isinstance(field, Category) and field.pooled))
-            )
-        return cls(edges=tuple(edges), counts=tuple(count(edges, np.sort(values)).tolist()))
+            choices = len(field.values) + (isinstance(field, Category) and field.pooled)
+            edges = list(map(float, range(1, choices)))
+        counts = count(edges, np.sort(values)).tolist()
+        return cls(edges=tuple(edges), counts=tuple(counts), whole=not (known % 1).any())
 
     def labels(self, field: Field | None = None) -> list[str]:
         if field is not None and not isinstance(field, Number):
             return [*(str(field.spell(code)) for code in range(len(self.edges) + 1)), "blank"]
-        cuts = [figure(edge) for edge in self.edges]
-        if not cuts:
+        if not self.edges:
             return ["any", "blank"]
-        inner = [f"{low} to under {high}" for low, high in pairwise(cuts)]
-        return [f"under {cuts[0]}", *inner, f"{cuts[-1]} and over", "blank"]
+        inner = [self._label(low, high) for low, high in pairwise(self.edges)]
+        return [
+            f"under {figure(self.edges[0])}",
+            *inner,
+            f"{figure(self.edges[-1])} and over",
+            "blank",
+        ]
+
+    def _label(self, low: float, high: float) -> str:
+        if not self.whole or low % 1 or high % 1:
+            return f"{figure(low)} to under {figure(high)}"
+        return figure(low) if high - low == 1 else f"{figure(low)} to {figure(high - 1)}"
+
+
+def _edges(known: Floats) -> list[float]:
+    cuts = np.unique(known)
+    if len(cuts) > _BINS + 2:
+        cuts = rounded_quantiles(known, np.arange(1, _BINS) / _BINS)
+        if cuts[0] <= known.min():
+            # A crowd at the bottom, such as empty accounts, gets a bin to itself.
+            cuts = np.r_[cuts, rounded_quantiles(known[known > known.min()], np.zeros(1))]
+    return [cut for cut in np.unique(cuts).tolist() if cut > known.min()]
 
 
 def count(edges: Sequence[float], ordered: Floats) -> Rows:

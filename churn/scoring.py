@@ -75,7 +75,7 @@ def digest_table(model: Model, table: Table) -> Digest:
         histogram += np.histogram(scored["churn_probability"], len(histogram), (0, 1))[0]
         flagged += int(frame["churn"].sum())
         riskiest = [pl.concat([*riskiest, scored]).top_k(20, by="churn_probability")]
-        refusals += frame["error"].drop_nulls().head(50 - len(refusals))
+        refusals += frame["error"].drop_nulls().head(50 - len(refusals)).to_list()
     ranked = riskiest[0].sort("churn_probability", descending=True)
     return Digest(
         model_version=model.version,

@@ -7,7 +7,7 @@ from contextlib import contextmanager
 from datetime import UTC, datetime
 from pathlib import Path
 
-from churn.atomic import staged
+from churn.atomic import staged, sweep
 from churn.engines import EngineName
 from churn.errors import ModelError
 from churn.manifest import MANIFEST
@@ -80,9 +80,6 @@ class Store:
         folder = self.root / built.name
         with self._writing():
             self.refuse_to_add(built.name)
-            # Whoever made these drafts was killed: a live writer would be holding the lock.
-            for leftover in self.root.glob(".draft-*"):
-                shutil.rmtree(leftover, ignore_errors=True)
             with staged(folder) as draft:
                 draft.mkdir()
                 draft.chmod(0o755)
@@ -126,6 +123,7 @@ class Store:
                 self.root.mkdir(parents=True, exist_ok=True)
                 self.root.chmod(0o755)
             with FileLock(self.root / ".lock"):
+                sweep(self.root)
                 yield
         except OSError as error:
             raise ModelError(f"cannot write to the store {self.root}: {error.strerror}") from None

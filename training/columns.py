@@ -20,15 +20,18 @@ _PERSONAL = re.compile(
 )
 _ROW_NUMBER = re.compile(r"row(number|num|no|id|names?|index)?|index|unnamed:\d+|#|序号")
 _CODE_WORDS = {"id", "code", "cd", "zip", "zipcode", "postcode", "key"}
-_DATE_WORDS = {"date", "datum", "dob", "doj", "dt", "timestamp", "year", "yr", "period", "month"}
+_INSTANT_WORDS = {"date", "datum", "dob", "doj", "dt", "timestamp"}
+_PERIOD_WORDS = {"year", "yr", "month", "period", "since", "joined", "opened", *_INSTANT_WORDS}
 _MONTH = r"(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.?"
 _DATE = (
     r"(?i)^\s*(?:\d{1,4}[-/.年]\d{1,2}[-/.月]\d{1,4}|(?:19|20)\d\d[-/ ]?q[1-4]"
     r"|(?:19|20)\d\d[-/](?:0?[1-9]|1[0-2])\s*$|\d\d?/(?:19|20)\d\d\s*$"
     rf"|(?:\d\d?[-/ ]?)?{_MONTH}[-/ ]?(?:\d\d?, ?)?\d{{2,4}})"
 )
-# Where dates land when they are stored as numbers: years, Excel days, yyyymm, yyyymmdd, Unix time.
-_DATE_RANGES = [(1900, 2100), (7e3, 7e4), (190001, 210012), (19000101, 21001231), (1e8, 5e12)]
+# Where dates land when they are stored as numbers: years and yyyymm; Excel's days and Unix time.
+_PERIOD_RANGES = [(1900, 2100), (190001, 210012)]
+_INSTANT_RANGES = [(1e3, 7e4), (1e8, 5e12)]
+_COMPACT_DATE = r"^(?:19|20)\d\d(?:0[1-9]|1[0-2])(?:0[1-9]|[12]\d|3[01])$"
 _IS_DATE = "a date would mean something else next year; give an age or a tenure instead"
 
 
@@ -53,7 +56,7 @@ def is_row_number(name: str) -> bool:
 def looks_like_ids(name: str, cells: pl.Series) -> bool:
     """Nearly all different, and shaped like account numbers or codes rather than amounts."""
     texts = as_text(cells).str.strip_chars().drop_nulls()
-    if len(texts) < 20 or texts.n_unique() < 0.95 * len(texts):
+    if len(texts) < 20 or texts.n_unique() < 0.95 * len(texts) or _are_dates(texts):
         return False
     if texts.str.contains(r"^[0-9]+$").all():
         lengths = texts.str.len_bytes()
@@ -64,7 +67,7 @@ def looks_like_ids(name: str, cells: pl.Series) -> bool:
             or bool(lengths.n_unique() == 1 and lengths[0] >= 8)
         )
     codes = texts.str.contains(r"^[A-Za-z0-9_-]*[0-9][A-Za-z0-9_-]*$").all()
-    return codes and texts.str.contains("[A-Za-z]").all() and not _are_dates(texts)
+    return codes and texts.str.contains("[A-Za-z]").all()
 
 
 def classify(
@@ -116,19 +119,18 @@ def _no_feature(name: str, cells: pl.Series, filled: pl.Series) -> str | None:
 def _no_amount(name: str, values: Floats) -> str | None:
     if len(values) > 2 and len(np.unique(values)) == len(values) == np.ptp(values) + 1:
         return "it numbers the rows"
-    low, high = values.min(), values.max()
-    if not (values % 1).any() and any(
-        first <= low and high <= last for first, last in _DATE_RANGES
-    ):
-        days = values % 100, values // 100 % 100
-        compact = low > 19e6 and high < 21e6 and days[0].max() <= 31 and days[1].max() <= 12
-        if compact or {*words(name)} & _DATE_WORDS:
+    for ranges, telling in ((_PERIOD_RANGES, _PERIOD_WORDS), (_INSTANT_RANGES, _INSTANT_WORDS)):
+        fits = any(first <= values.min() and values.max() <= last for first, last in ranges)
+        if fits and {*words(name)} & telling and not {*words(name)} & {"to", "per"}:
             return _IS_DATE
     return None
 
 
 def _are_dates(filled: pl.Series) -> bool:
-    return filled.str.contains(_DATE).sum() > 0.8 * len(filled)
+    return (
+        filled.str.contains(_DATE).sum() > 0.8 * len(filled)
+        or filled.str.contains(_COMPACT_DATE).all()
+    )
 
 
 def _mostly_numbers(numbers: Floats, others: pl.Series) -> bool:

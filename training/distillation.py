@@ -15,10 +15,10 @@ from training.teacher import FOLDS, Teacher, fit_teacher
 
 _EXTRA_ROWS = 80_000
 _SWAPPED = 0.3
-_WIDTH = 48
+_WIDTH = 32
 _EPOCHS = 12
 _BATCH = 512
-_RAMPS_A_NUMBER = 32
+_RAMPS_A_NUMBER = 16
 _MOST_RAMPS = 1_536
 
 
@@ -31,10 +31,12 @@ def distil(lesson: Lesson) -> Any | None:
     inputs = np.concatenate([lesson.inputs, lesson.encoder(_extra_rows(lesson))])
     targets = teacher(inputs)
     student = _student(lesson, start=float(logit(targets.mean())))
-    schedule = keras.optimizers.schedules.CosineDecay(0.01, _EPOCHS * -(-len(inputs) // _BATCH))
-    lesson.fit(student, keras.optimizers.Adam(schedule), inputs, targets, _EPOCHS, _BATCH)
+    schedule = keras.optimizers.schedules.CosineDecay(0.02, _EPOCHS * -(-len(inputs) // _BATCH))
+    optimizer = keras.optimizers.AdamW(schedule, weight_decay=0.1)
+    lesson.fit(student, optimizer, inputs, targets, _EPOCHS, _BATCH)
+    student = _without_centring(student)
 
-    real = slice(0, len(lesson.inputs), -(-len(lesson.inputs) // 20_000))
+    real = _sample(lesson)
     learned = np.asarray(student(inputs[real]), float)[:, 0]
     return None if clearly_worse(teacher, targets[real], learned) else student
 
@@ -51,6 +53,11 @@ def clearly_worse(teacher: Teacher, taught: Floats, learned: Floats) -> bool:
     return not gaps.mean() + copying <= 2 * np.sqrt((gaps.var() + 2 * copying) / len(gaps))
 
 
+def _sample(lesson: Lesson) -> slice:
+    """Up to 20,000 training rows, evenly spread."""
+    return slice(0, len(lesson.inputs), -(-len(lesson.inputs) // 20_000))
+
+
 def _extra_rows(lesson: Lesson) -> Values:
     """Training rows with some cells taken from a second row: questions to put to the teacher."""
     values, random = lesson.train.values, np.random.default_rng(lesson.seed)
@@ -63,12 +70,14 @@ def _extra_rows(lesson: Lesson) -> Values:
 
 def _student(lesson: Lesson, start: float) -> Any:
     kernel, bias = _ramps(lesson)
+    means = np.clip(lesson.inputs[_sample(lesson)] @ kernel + bias, 0, 1).mean(axis=0)
     ramps = keras.layers.Dense(len(bias), trainable=False, name="ramps")
     student = keras.Sequential(
         [
             keras.Input(lesson.inputs.shape[1:]),
             ramps,
             keras.layers.ReLU(max_value=1, name="ramp_ends"),
+            keras.layers.Rescaling(1, offset=(-means).tolist(), name="centring"),
             keras.layers.Dense(_WIDTH, "relu", name="hidden_1"),
             keras.layers.Dense(_WIDTH, "relu", name="hidden_2"),
             keras.layers.Dense(1, "sigmoid", name="probability"),
@@ -77,6 +86,14 @@ def _student(lesson: Lesson, start: float) -> Any:
     ramps.set_weights([kernel, bias])
     student.layers[-1].bias.assign([start])
     return student
+
+
+def _without_centring(student: Any) -> Any:
+    """Centred ramps are easier to learn from. Once that is done, the next bias can do the shift."""
+    ramps, ends, centring, first, *rest = student.layers
+    kernel, bias = first.get_weights()
+    first.set_weights([kernel, bias + np.array(centring.offset) @ kernel])
+    return keras.Sequential([keras.Input(student.input_shape[1:]), ramps, ends, first, *rest])
 
 
 def _ramps(lesson: Lesson) -> tuple[Matrix, Matrix]:

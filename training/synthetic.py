@@ -1,12 +1,17 @@
 """A seeded generator of synthetic bank customers. No row describes a real person.
 
-`python -m training.synthetic ROWS [SEED] > customers.csv`
+python -m training.synthetic customers ROWS [--seed N] > customers.csv
+python -m training.synthetic outcomes PLAN --save-rate R [--seed N] > outcomes.csv
 """
 
+import argparse
 import sys
+from pathlib import Path
 
 import numpy as np
 import polars as pl
+
+from churn.tables import open_table
 
 _SURNAMES = ["Alder", "Birch", "Cedar", "Elm", "Hazel", "Larch", "Maple", "Rowan", "Willow", "Yew"]
 
@@ -16,14 +21,22 @@ def customers(rows: int, seed: int = 0) -> pl.DataFrame:
     random = np.random.default_rng(seed)
     country = random.choice(["France", "Germany", "Spain"], rows, p=[0.5, 0.25, 0.25])
     female = random.random(rows) < 0.45
-    age = np.clip(np.round(17 + random.gamma(4.6, 4.75, rows)), 18, 90)
-    products = random.choice([1, 2, 3, 4], rows, p=[0.508, 0.459, 0.027, 0.006])
+    retired = random.random(rows) < 0.13
+    age = (
+        np.where(retired, random.normal(57, 9, rows), random.normal(36.2, 7, rows))
+        .clip(18, 90)
+        .round()
+    )
     funded = (country == "Germany") | (random.random(rows) < 0.52)
+    products = 1 + (random.random(rows) < np.where(funded, 0.32, 0.74))
+    products = np.where(
+        random.random(rows) < 0.033, random.choice([3, 4], rows, p=[0.8, 0.2]), products
+    )
     balance = np.where(funded, np.clip(random.normal(120_000, 30_000, rows), 4_000, 230_000), 0)
     active = random.random(rows) < 0.515
     log_odds = (
-        -2.0
-        + (1.6 + 1.4 * ~active) * np.exp(-(((age - 56) / 11) ** 2))
+        -2.2
+        + (2.2 + 1.8 * ~active) * np.exp(-(((age - 55) / 12) ** 2))
         + np.array([0.2, -1.4, 3.0, 4.5])[products - 1]
         + 0.9 * (country == "Germany")
         + 0.5 * female
@@ -51,5 +64,30 @@ def customers(rows: int, seed: int = 0) -> pl.DataFrame:
     )
 
 
+def outcomes(plan: Path, save_rate: float, seed: int = 0) -> pl.DataFrame:
+    """Who leaves, if a plan's probabilities are right and a call keeps `save_rate` of leavers."""
+    with open_table(plan) as table:
+        positions = [table.require(name) for name in ("customer_id", "group", "churn_probability")]
+        columns = table.whole(positions).columns
+    ids, groups, probabilities = (columns[position] for position in positions)
+    risk = probabilities.cast(pl.Float64) * (1 - save_rate * (groups == "contact").cast(pl.Int8))
+    left = np.random.default_rng(seed).random(len(ids)) < risk.to_numpy()
+    return pl.DataFrame({"CustomerId": ids, "Exited": left.astype(int)})
+
+
+def _main() -> None:
+    parser = argparse.ArgumentParser(description="Writes a synthetic table as CSV.")
+    kinds = parser.add_subparsers(required=True)
+    of_customers, of_outcomes = kinds.add_parser("customers"), kinds.add_parser("outcomes")
+    of_customers.add_argument("rows", type=int)
+    of_outcomes.add_argument("plan", type=Path)
+    of_outcomes.add_argument("--save-rate", type=float, required=True)
+    for kind, make in ((of_customers, customers), (of_outcomes, outcomes)):
+        kind.add_argument("--seed", type=int, default=0)
+        kind.set_defaults(make=make)
+    options = vars(parser.parse_args())
+    options.pop("make")(**options).write_csv(sys.stdout.buffer)
+
+
 if __name__ == "__main__":
-    customers(*map(int, sys.argv[1:])).write_csv(sys.stdout.buffer)
+    _main()

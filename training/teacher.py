@@ -1,10 +1,11 @@
-"""The teacher: boosted trees, leaning on logistic regression as far as validation rows ask."""
+"""The teacher: boosted trees, blended with logistic regression as validation rows ask."""
 
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 from catboost import CatBoostClassifier
+from scipy.optimize import minimize
 from scipy.special import expit
 
 from churn.encoder import Matrix
@@ -18,6 +19,8 @@ FOLDS = 5
 
 # Past this, each member learns from its own sample: more rows cost minutes and add little.
 _MOST_ROWS = 200_000
+# Ordered boosting overfits a small table less, and is too slow for one of more cells than this.
+_MOST_ORDERED_CELLS = 500_000
 
 
 @dataclass(frozen=True)
@@ -26,13 +29,13 @@ class Teacher:
 
     members: list[Any]
     logistic: Logistic
-    lean: float
+    blend: Floats
     losses: Floats
     logistic_losses: Floats
 
     def __call__(self, inputs: Matrix) -> Floats:
         trees = np.mean([_tree_odds(member, inputs) for member in self.members], axis=0)
-        return _mixed(trees, log_odds(self.logistic, inputs), self.lean)
+        return _blended(self.blend, trees, log_odds(self.logistic, inputs))
 
 
 def fit_teacher(
@@ -45,23 +48,30 @@ def fit_teacher(
         unseen = folds == fold
         rows = random.permutation(np.flatnonzero(~unseen))[:_MOST_ROWS]
         stop_rows = random.permutation(np.flatnonzero(unseen))[: _MOST_ROWS // 4]
-        member = CatBoostClassifier(
-            iterations=2000,
-            depth=5,
-            learning_rate=0.05 * max(1, len(rows) / 20_000) ** 0.5,
-            early_stopping_rounds=100,
-            random_seed=seed + fold,
-            allow_writing_files=False,
-            logging_level="Silent",
-        ).fit(inputs[rows], left[rows], eval_set=(inputs[stop_rows], left[stop_rows]))
+        ordered = fold % 2 == 0 and inputs.size <= _MOST_ORDERED_CELLS
+        member = _trees(len(rows), ordered, seed + fold)
+        member.fit(inputs[rows], left[rows], eval_set=(inputs[stop_rows], left[stop_rows]))
         members.append(member)
         trees[unseen] = _tree_odds(member, inputs[unseen])
         linear[unseen] = log_odds(fit_logistic(inputs[rows], left[rows]), inputs[unseen])
     progress("Fitting the teacher", 1)
 
-    losses = {lean: log_losses(left, _mixed(trees, linear, lean)) for lean in np.linspace(0, 1, 11)}
-    lean = min(losses, key=lambda lean: losses[lean].mean())
-    return Teacher(members, logistic, lean, losses[lean], losses[1.0])
+    blend = _fit_blend(left, trees, linear)
+    losses = log_losses(left, _blended(blend, trees, linear))
+    return Teacher(members, logistic, blend, losses, log_losses(left, expit(linear)))
+
+
+def _trees(rows: int, ordered: bool, seed: int) -> Any:
+    return CatBoostClassifier(
+        iterations=2000,
+        depth=5,
+        boosting_type="Ordered" if ordered else "Plain",
+        learning_rate=0.1 if ordered else 0.05 * max(1, rows / 20_000) ** 0.5,
+        early_stopping_rounds=40 if ordered else 100,
+        random_seed=seed,
+        allow_writing_files=False,
+        logging_level="Silent",
+    )
 
 
 def _tree_odds(member: Any, inputs: Matrix) -> Floats:
@@ -69,6 +79,19 @@ def _tree_odds(member: Any, inputs: Matrix) -> Floats:
     return odds
 
 
-def _mixed(trees: Floats, linear: Floats, lean: float) -> Floats:
-    probabilities: Floats = expit((1 - lean) * trees + lean * linear)
+def _blended(blend: Floats, trees: Floats, linear: Floats) -> Floats:
+    """The floor is the share who leave whatever their record says."""
+    of_trees, of_linear, shift, floor = blend
+    probabilities: Floats = floor + (1 - floor) * expit(
+        of_trees * trees + of_linear * linear + shift
+    )
     return probabilities
+
+
+def _fit_blend(left: Flags, trees: Floats, linear: Floats) -> Floats:
+    def loss(blend: Floats) -> float:
+        return float(log_losses(left, _blended(blend, trees, linear)).mean())
+
+    bounds = [(0, 3), (0, 1.5), (-5, 5), (0, left.mean() / 3)]
+    blend: Floats = minimize(loss, [1, 0, 0, 0], bounds=bounds).x
+    return blend

@@ -32,7 +32,7 @@ def evaluate(
     from churn.tables.writers import refuse_target, writing
 
     model = shared.chosen_model(models, demo)
-    other = None if against is None else Settings.read(models=models).store.load(against)
+    other = None if against is None else Settings.read(models, demo=False).store.load(against)
     if report:
         refuse_target(report, file, *model.files, *(other.files if other else ()))
     with open_table(file, ReadOptions(encoding, decimal, sheet), file.name) as table:

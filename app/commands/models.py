@@ -14,7 +14,7 @@ commands = Typer(help="List the store's versions, and choose the active one.", n
 @commands.command("list")
 def list_versions(models: Models = None) -> None:
     """List each version, with when it was activated. A star marks the active one."""
-    store = Settings.read(models=models).store
+    store = Settings.read(models, demo=False).store
     versions, history = store.versions(), store.activations()
     if not versions:
         raise ModelError(f"the store {store.root} is empty; `churn train FILE` adds a version")
@@ -44,6 +44,6 @@ def use(
     force: Annotated[bool, Option("--force", help="Even if it needs new fields.")] = False,
 ) -> None:
     """Make a version the active one. A running service follows within three seconds."""
-    store = Settings.read(models=models).store
+    store = Settings.read(models, demo=False).store
     store.activate(version, force=force)
     say(f"Version {version} is now active in the store {store.root}")

@@ -59,7 +59,7 @@ def train(
     import training
     from churn.tables.writers import refuse_target, save, writer_for
 
-    store = Settings.read(models=models).store
+    store = Settings.read(models, demo=False).store
     options = training.Options(
         target=target,
         positive=positive,

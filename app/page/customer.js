@@ -22,7 +22,7 @@ export function showCustomer(model, onNewVersion) {
     const record = Object.fromEntries(parts.map(({ name, read }) => [name, read()]));
     let reply;
     try {
-      reply = await predict("predict?reasons=8", JSON.stringify(record));
+      reply = await predict("predict?reasons=8&what_if=true", JSON.stringify(record));
     } catch (error) {
       const problem = (name) => error.fields?.find(({ field }) => field === name)?.problem;
       for (const { name, note } of parts) note("error", problem(name));

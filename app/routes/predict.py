@@ -11,19 +11,29 @@ from churn.reasons import MOST_REASONS
 
 router = APIRouter(tags=["Score"], responses=openapi.errors())
 
+_WHAT_IF = {
+    "name": "what_if",
+    "in": "query",
+    "description": "The record is no real customer, so it stays out of the drift and score counts.",
+    "schema": {"type": "boolean"},
+}
+
 
 @router.post(
     "/predict",
     summary="Score one customer",
     response_model=PredictReply,
-    openapi_extra=openapi.body("Customer") | {"parameters": [openapi.REASONS]},
+    openapi_extra=openapi.body("Customer") | {"parameters": [openapi.REASONS, _WHAT_IF]},
 )
 async def predict(request: Request) -> Response:
     """Gives the probability that the customer leaves, or refuses the record and says why."""
     runtime, reasons = runtime_of(request), reasons_asked(request)
     record, queue = parse_json(await read_body(request, LIGHT_BODY)), runtime.queue
-    if reasons:
-        [prediction] = await runtime.batches.run(predict_records, queue.served, [record], reasons)
+    real = b"what_if=true" not in request.scope["query_string"]
+    if reasons or not real:
+        [prediction] = await runtime.batches.run(
+            predict_records, queue.served, [record], reasons, real
+        )
     else:
         prediction = await queue.predict(record)
     if "error" in prediction:

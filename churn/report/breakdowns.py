@@ -17,7 +17,7 @@ SMALLEST_GROUP = 10
 _MOST_BARS = 13
 _SEX_WORDS = {"sex", "gender", "female", "male", "geschlecht", "sexe", "sexo", "性别", "пол"}
 _AGE_WORDS = {"age", "alter", "âge", "edad", "年龄", "возраст"}
-_AGE_BANDS = Histogram(edges=(30, 40, 50, 60), counts=())
+_AGE_BANDS = Histogram(edges=(30, 40, 50, 60), counts=(), whole=True)
 
 
 @dataclass(frozen=True)

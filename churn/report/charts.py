@@ -60,7 +60,7 @@ def ranking_charts(left: Flags, scores: Floats) -> list[Chart]:
     flagged, caught = ranking(left, scores)
     recall, rate = caught / caught[-1], float(left.mean())
     predicted, observed, _ = calibration(left, scores)
-    top = min(1.0, np.ceil(max(predicted.max(), observed.max(), 0.01) * 20) / 20)
+    top = next(end for end in (0.05, 0.1, 0.25, 0.5, 1) if end >= max(*predicted, *observed))
     chance = _line("chance", [0, 1], [0, 1], "reference")
     found = Axis("Leavers found (recall)")
     return [

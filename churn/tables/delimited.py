@@ -5,9 +5,10 @@ import io
 import re
 from collections import Counter, deque
 from collections.abc import Iterator, Sequence
+from functools import cached_property
 from itertools import islice
 from pathlib import Path
-from statistics import median_low
+from statistics import median_high
 
 import numpy as np
 import polars as pl
@@ -141,17 +142,27 @@ class DelimitedTable(WrittenTable):
         return Chunk(len(frame), columns, faults)
 
     def _refuse_open_quotes(self, frame: pl.DataFrame, ragged: list[str]) -> None:
-        """A cell that holds whole rows has swallowed them, and they would go unscored."""
+        """Arrow lets an open quote swallow the rows below it, which would then go unscored."""
         mark = f"\\x{ord(self._separator):02x}"
-        whole_row = rf"[\r\n](?:[^\r\n{mark}]*{mark}){{{max(self._width - 1, 3)}}}"
+        whole_row = rf"[\r\n](?:[^\r\n{mark}]*{mark}){{{min(self._width - 1, 20)}}}"
         for cells in [*frame, pl.Series(ragged, dtype=pl.String)]:
-            broken = cells.filter(cells.str.contains(r"[\r\n]"))
-            if len(broken) and broken.str.contains(whole_row).any():
-                raise InputError(f"{self.name} has an unclosed quote on line {self._open_quote()}")
+            if cells.str.contains(whole_row).any() and self._open_quote:
+                raise InputError(f"{self.name} has an unclosed quote on line {self._open_quote}")
 
-    def _open_quote(self) -> int:
-        with self._path.open(encoding="utf-8", errors="replace") as lines:
-            return next((at for at, line in enumerate(lines, 1) if line.count('"') % 2), 1)
+    @cached_property
+    def _open_quote(self) -> int | None:
+        """The first line of a row that runs on over others and does not end as CSV must."""
+        with self._path.open(encoding="utf-8", errors="replace", newline="") as lines:
+            reader = csv.reader(lines, delimiter=self._separator, strict=True)
+            while True:
+                first = reader.line_num + 1
+                try:
+                    next(reader)
+                except StopIteration:
+                    return None
+                except csv.Error:
+                    if reader.line_num > first:
+                        return first
 
 
 def _blank(cells: pl.Series) -> pl.Series:
@@ -170,12 +181,13 @@ def _head_rows(head: str, separator: str) -> list[_Row]:
     return rows
 
 
-def _fit(rows: list[_Row]) -> int:
-    """The right separator gives a header of many names, above rows of about its length."""
+def _fit(rows: list[_Row]) -> tuple[int, int]:
+    """The right separator gives an early header of many names, above rows about as long."""
     if not rows:
-        return 0
+        return 0, 0
     at = header_at([cells for cells, _ in rows])
-    return min(names_in(rows[at][0]), median_low(len(cells) for cells, _ in rows[at:]))
+    below = [len(cells) for cells, _ in rows[at + 1 :] or rows[:1]]
+    return min(names_in(rows[at][0]), median_high(below)), -at
 
 
 def _width(names: list[str], body: list[list[str]]) -> int:

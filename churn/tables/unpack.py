@@ -2,20 +2,24 @@
 
 import codecs
 import gzip
-import io
 import zipfile
 import zlib
 from collections.abc import Callable
+from itertools import filterfalse
 from pathlib import Path
 
-from charset_normalizer import from_bytes
+import chardet
 
 from churn.errors import InputError, TooLargeError
 from churn.phrases import listed
 from churn.reading import MB, ReadOptions
 
 # Tables are mostly digits. With so little text to go on, a longer list makes worse guesses.
-_ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "utf_16_be", "utf_32", "cp1252", "gb18030", "cp1251"]
+_ENCODINGS = [
+    *("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32"),
+    *("cp1252", "gb18030"),
+]
+_SAMPLE = 32_768
 
 
 def start_of(path: Path, size: int = 4096) -> bytes:
@@ -82,11 +86,11 @@ def as_utf8(path: Path, name: str, options: ReadOptions, scratch: Path) -> tuple
     encoding = options.encoding or _encoding_of(path, name)
     try:
         known_as = codecs.lookup(encoding).name
-        other = None if known_as.startswith("utf-8") else known_as
+        other = None if known_as in ("ascii", "utf-8", "utf-8-sig") else known_as
         if not other and not start_of(path).startswith(codecs.BOM_UTF8):
             return path, None
         target = scratch / "utf-8"
-        with path.open(encoding=encoding, newline="") as text, target.open("wb") as file:
+        with path.open(encoding=other or "utf-8", newline="") as text, target.open("wb") as file:
             file.write(text.read(1).lstrip("\ufeff").encode())
             while block := text.read(MB):
                 file.write(block.encode())
@@ -102,18 +106,14 @@ def not_in(name: str, encoding: str) -> InputError:
 
 
 def _encoding_of(path: Path, name: str) -> str:
+    """Asked of the file's start or, where that is all ASCII, of the first lines that are not."""
     with path.open("rb") as file:
-        sample = _lines(file)
-        block = sample
-        while block and block.isascii() and b"\0" not in sample[:100]:
-            block = _lines(file)  # ASCII says nothing about the encoding of what follows it.
-    match = from_bytes(block or sample, cp_isolation=_ENCODINGS, threshold=1.0).best()
-    if match is None:
+        sample = file.read(_SAMPLE) + file.readline(_SAMPLE)
+        if sample.isascii() and b"\0" not in sample:
+            blocks = iter(lambda: file.read(_SAMPLE), b"")
+            block = next(filterfalse(bytes.isascii, blocks), b"") + file.readline(_SAMPLE)
+            sample = b"\n".join(line for line in block.splitlines() if not line.isascii())
+    encoding = chardet.detect(sample, include_encodings=_ENCODINGS)["encoding"]
+    if encoding is None:
         raise InputError(f"{name} is not a table, or is in an encoding that --encoding must name")
-    return match.encoding.replace("_", "-")
-
-
-def _lines(file: io.BufferedReader) -> bytes:
-    """A block that does not end inside a character."""
-    block = file.read(MB // 16) + file.readline(MB)
-    return block + file.read(len(block) % 2 if b"\0" in block else 0)
+    return encoding

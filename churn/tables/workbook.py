@@ -59,7 +59,7 @@ class WorkbookTable(WrittenTable):
 
     def _rows(self, sheet_name: str) -> Iterator[list[str | None]]:
         with self._path.open("rb") as file, CalamineWorkbook.from_filelike(file) as book:
-            sheet = book.get_sheet_by_name(sheet_name)
+            sheet = book.get_sheet_by_name(sheet_name, load_merged_cells=False)
         if not sheet.height:
             return
         for done, cells in enumerate(sheet.iter_rows(preserve_errors=True, empty_as_none=True)):

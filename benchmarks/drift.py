@@ -1,0 +1,62 @@
+"""By simulation: how often drift is reported, by the size of the sample and of the shift."""
+
+import tempfile
+
+import numpy as np
+import polars as pl
+
+import training
+from benchmarks.common import header, row
+from churn.drift import Watcher
+from churn.scoring import score_table
+from churn.tables import open_table
+from training import synthetic
+
+SIZES = 300, 1000, 10_000, 100_000
+MODELS, DRAWS = 10, 20
+
+
+def moved_to(country, share):
+    moved = (pl.col("RowNumber") % 100 < 100 * share / 0.75) & (pl.col("Geography") != country)
+    return pl.when(moved).then(pl.lit(country)).otherwise("Geography").alias("Geography")
+
+
+SHIFTS = {
+    "none (false alarms)": pl.col("Age"),
+    **{f"age + {years} years": pl.col("Age") + years for years in (1, 2, 3, 5)},
+    **{f"balances + {rise:.0%}": pl.col("Balance") * (1 + rise) for rise in (0.05, 0.1, 0.2)},
+    **{
+        f"Germany from 25% to {0.25 + rise:.0%}": moved_to("Germany", rise) for rise in (0.06, 0.15)
+    },
+    "3% in a new country": moved_to("Italy", 0.0225),
+}
+
+
+def reports_drift(model, customers):
+    watcher = Watcher(model)
+    with open_table(customers) as table:
+        list(score_table(model, table, watchers=[watcher.add]))
+    return watcher.drift().status == "drift"
+
+
+def main():
+    """Several models, since a training table is itself a sample of its population."""
+    with tempfile.TemporaryDirectory() as store:
+        tables = (synthetic.customers(10_000, seed) for seed in range(MODELS))
+        models = [training.train(table, models=store).model for table in tables]
+    alarms = np.zeros((len(SHIFTS), len(SIZES)))
+    for column, rows in enumerate(SIZES):
+        draws = MODELS * (DRAWS if rows < 100_000 else DRAWS // 4)
+        for draw in range(draws):
+            customers, model = synthetic.customers(rows, 100 + draw), models[draw % MODELS]
+            found = [
+                reports_drift(model, customers.with_columns(shift)) for shift in SHIFTS.values()
+            ]
+            alarms[:, column] += np.array(found) / draws
+    header("shift", *(f"{rows:,} rows" for rows in SIZES))
+    for name, shares in zip(SHIFTS, alarms, strict=True):
+        row([name, *map("{:.1%}".format, shares)])
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,83 @@
+"""The service and its peers, side by side: one core each, the same network and records."""
+
+import argparse
+from collections import defaultdict
+from pathlib import Path
+from statistics import median
+
+from benchmarks import workloads
+from benchmarks.common import header, row, spread
+from benchmarks.servers import COMMANDS, started
+
+WORK = {
+    "single": workloads.singles(workloads.customers(1000)),
+    **{
+        f"batch of {size:,}": workloads.batches(workloads.customers(size * 3), size)
+        for size in (10, 100, 1000, 10_000)
+    },
+    "v2, 1": workloads.tensors(workloads.customers(1)),
+    "v2, 1,000": workloads.tensors(workloads.customers(1000)),
+    "v2 binary, 1,000": workloads.tensors(workloads.customers(1000), binary=True),
+}
+
+
+def work_for(server):
+    if server == "MLServer":
+        return ["v2, 1", "v2, 1,000"]
+    if server == "FastAPI + Keras":
+        return ["single", "batch of 1,000"]
+    return [name for name in WORK if server == "churn" or not name.startswith("v2")]
+
+
+def measure(servers, rounds, seconds):
+    found = defaultdict(list)
+    for turn in range(rounds):
+        for name in servers[:: -1 if turn % 2 else 1]:
+            with started(COMMANDS[name], WORK[work_for(name)[0]]) as server:
+                found[name, "start, s"].append(server.seconds_to_start)
+                for place, kind in enumerate(work_for(name)):
+                    work = WORK[kind]
+                    work.check(server.post(work, work.bodies[0]))
+                    result = server.load(work, seconds)
+                    assert not result["failed"], (name, kind, result)
+                    found[name, kind].append(result["requests"] / result["seconds"])
+                    if not place:
+                        found[name, "p99, ms"].append(result["p99_ms"])
+                        found[name, "memory, MB"].append(server.megabytes())
+    return found
+
+
+def draw(found, servers, path):
+    from matplotlib import pyplot
+
+    figure, panels = pyplot.subplots(1, 2, figsize=(9, 2.8), sharey=True, layout="constrained")
+    titles = {"One customer a request": 0, "1,000 customers a request": 1}
+    for panel, (title, which) in zip(panels, titles.items(), strict=True):
+        kinds = [("single", "batch of 1,000"), ("v2, 1", "v2, 1,000")]
+        rates = [median(found[name, kinds[name == "MLServer"][which]]) for name in servers]
+        names = [name.replace("MLServer", "MLServer (columns)") for name in servers]
+        bars = panel.barh(names, rates, color=["#1f5fa8"] + ["#9aa5b3"] * (len(servers) - 1))
+        panel.bar_label(bars, fmt="{:,.0f}", padding=3)
+        panel.set(title=f"{title}: requests/s", xticks=[], xmargin=0.15, frame_on=False)
+    panels[0].invert_yaxis()
+    figure.savefig(path, dpi=110)
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--peers", nargs="*", choices=COMMANDS, default=list(COMMANDS)[1:])
+    parser.add_argument("--rounds", type=int, default=3)
+    parser.add_argument("--seconds", type=int, default=3)
+    parser.add_argument("--chart", type=Path, help="a PNG to draw")
+    options = parser.parse_args()
+    servers = ["churn", *options.peers]
+    found = measure(servers, options.rounds, options.seconds)
+    header("requests/s", *servers)
+    for kind in [*WORK, "p99, ms", "start, s", "memory, MB"]:
+        row([kind, *(spread(found[name, kind]) for name in servers)])
+    if options.chart:
+        draw(found, servers, options.chart)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,78 @@
+"""Request bodies of synthetic customers, with the scores that a right reply holds."""
+
+import json
+import struct
+from dataclasses import dataclass, field
+
+import numpy as np
+import polars as pl
+
+import churn
+from training import synthetic
+
+DEMO = churn.load(churn.demo_folder())
+INFER = "/v2/models/churn/infer"
+JSON_LENGTH = "Inference-Header-Content-Length"
+
+
+@dataclass
+class Work:
+    """`expected` holds the scores for the first body."""
+
+    path: str
+    bodies: list[bytes]
+    expected: np.ndarray
+    headers: dict[str, str] = field(default_factory=dict)
+
+    def check(self, reply):
+        reply.raise_for_status()
+        if JSON_LENGTH in reply.headers:
+            start = int(reply.headers[JSON_LENGTH])
+            scores = np.frombuffer(reply.content, "<f8", len(self.expected), start)
+        elif self.path == INFER:
+            scores = reply.json()["outputs"][0]["data"]
+        else:
+            predictions = reply.json().get("predictions", [reply.json()])
+            scores = [each.get("churn_probability", np.nan) for each in predictions]
+        np.testing.assert_allclose(scores, self.expected, atol=1e-5)
+
+
+def customers(rows):
+    table = synthetic.customers(rows, seed=77).select("CustomerId", *DEMO.schema.names)
+    return table.cast({"CustomerId": pl.String})
+
+
+def _expected(table, model=DEMO):
+    return model.score(table)["churn_probability"].to_numpy()
+
+
+def singles(table, model=DEMO):
+    bodies = [json.dumps(record).encode() for record in table.to_dicts()]
+    return Work("/predict", bodies, _expected(table.head(1), model))
+
+
+def batches(table, size, model=DEMO):
+    bodies = [
+        json.dumps({"customers": part.to_dicts()}).encode() for part in table.iter_slices(size)
+    ]
+    return Work("/predict/batch", bodies, _expected(table.head(size), model))
+
+
+def tensors(table, binary=False):
+    inputs, tail = [], b""
+    for cells in table.drop("CustomerId"):
+        datatype = {pl.String: "BYTES", pl.Int64: "INT64", pl.Float64: "FP64"}[cells.dtype]
+        inputs.append({"name": cells.name, "shape": [len(cells)], "datatype": datatype})
+        if not binary:
+            inputs[-1]["data"] = cells.to_list()
+            continue
+        if datatype == "BYTES":
+            data = b"".join(struct.pack("<I", len(cell)) + cell.encode() for cell in cells)
+        else:
+            data = cells.to_numpy().tobytes()
+        inputs[-1]["parameters"], tail = {"binary_data_size": len(data)}, tail + data
+    options = {"parameters": {"binary_data_output": True}} if binary else {}
+    head = json.dumps({"inputs": inputs} | options).encode()
+    return Work(
+        INFER, [head + tail], _expected(table), {JSON_LENGTH: str(len(head))} if binary else {}
+    )

@@ -1,0 +1,98 @@
+import os
+import shutil
+
+import pytest
+from hypothesis import settings
+from playwright.sync_api import sync_playwright
+
+import churn
+import training
+from tests.support import bank_table, serving
+
+settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(scope="session")
+def bank_file(tmp_path_factory):
+    path = tmp_path_factory.mktemp("tables") / "bank.csv"
+    bank_table(3000).write_csv(path)
+    return path
+
+
+@pytest.fixture(scope="session")
+def trained(bank_file, tmp_path_factory):
+    """The default recipe, as the version `first` of a store that no test may change."""
+    options = training.Options(
+        name="first",
+        limits={"Age": (0, 120)},
+        aliases={"Credit_Score__c": "CreditScore", "Contact__c": "CustomerId"},
+        horizon="2 years",
+    )
+    return training.train(bank_file, options, models=tmp_path_factory.mktemp("store"))
+
+
+@pytest.fixture(scope="session")
+def model(trained):
+    return trained.model
+
+
+@pytest.fixture(scope="session")
+def store(model):
+    return model.folder.parent
+
+
+@pytest.fixture(scope="session")
+def demo():
+    return churn.load(churn.demo_folder())
+
+
+@pytest.fixture(scope="session")
+def _three_versions(store, tmp_path_factory):
+    folder = shutil.copytree(store, tmp_path_factory.mktemp("versions") / "models")
+    table = bank_table(600, seed=1)
+    aliases = {"Credit_Score__c": "CreditScore"}
+    for name, rows in {
+        "second": table,
+        "wider": table.with_columns(Visits=table["Age"] % 7),
+    }.items():
+        training.train(
+            rows, training.Options(recipe="logistic", name=name, aliases=aliases), models=folder
+        )
+    return folder
+
+
+@pytest.fixture
+def own_store(_three_versions, tmp_path):
+    """A store to change: `first` is active, `second` has its fields, and `wider` needs one more."""
+    return shutil.copytree(_three_versions, tmp_path / "models")
+
+
+@pytest.fixture(scope="session")
+def server(store):
+    with serving("--models", store) as running:
+        yield running
+
+
+@pytest.fixture(scope="module")
+def browser():
+    names = ("chromium", "chromium-browser", "google-chrome")
+    program = os.environ.get("CHROMIUM") or next(filter(None, map(shutil.which, names)), None)
+    if not program:
+        pytest.skip("Chromium is not on PATH, and CHROMIUM does not name it")
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=program)
+
+
+@pytest.fixture
+def page(browser):
+    """Fails the test if a script errs, the security policy is broken or another host is asked."""
+    faults = []
+    with browser.new_context() as context:
+        page = context.new_page()
+        page.on("pageerror", faults.append)
+        page.on("console", lambda note: "Security Policy" in note.text and faults.append(note.text))
+        local = ("http://127.0.0.1:", "file:", "data:", "blob:")
+        page.on("request", lambda sent: sent.url.startswith(local) or faults.append(sent.url))
+        yield page
+    assert not faults

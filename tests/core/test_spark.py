@@ -1,0 +1,37 @@
+import shutil
+import sys
+
+import polars as pl
+import pytest
+from polars.testing import assert_frame_equal
+
+from churn import InputError
+from tests.support import bank_table, run
+
+pytestmark = [
+    pytest.mark.skipif(not shutil.which("java"), reason="Spark needs Java on PATH"),
+    pytest.mark.filterwarnings("ignore"),
+]
+
+
+def test_spark_gives_what_the_command_gives(model, store, tmp_path, monkeypatch):
+    from pyspark.sql import SparkSession
+
+    from churn.spark import score
+
+    path = tmp_path / "customers.parquet"
+    bank_table(300, seed=2).with_columns(pl.col("Age").replace(30, 300)).write_parquet(path)
+    monkeypatch.setenv("PYSPARK_PYTHON", sys.executable)
+    monkeypatch.setenv("SPARK_LOCAL_IP", "127.0.0.1")
+    builder = SparkSession.builder.master("local[2]").config("spark.ui.enabled", "false")
+    with builder.getOrCreate() as spark:
+        customers = spark.read.parquet(str(path)).repartition(3)
+        ours = pl.DataFrame(score(model, customers, reasons=2).toArrow())
+        for dropped in ("CustomerId", "Age"):
+            with pytest.raises(InputError, match=dropped):
+                score(model, customers.drop(dropped))
+    run("score", path, "--models", store, "--reasons=2", "-o", tmp_path / "scores.parquet")
+    expected = pl.read_parquet(tmp_path / "scores.parquet")
+    assert expected["error"].count() > 0
+    expected = expected.with_columns(pl.col("error").str.replace(r"row \d+: ", ""))
+    assert_frame_equal(ours.sort("customer_id"), expected.sort("customer_id"), abs_tol=1e-5)

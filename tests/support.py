@@ -1,0 +1,136 @@
+"""Real processes and synthetic tables for the tests."""
+
+import json
+import os
+import socket
+import subprocess
+import sys
+import tempfile
+import time
+from contextlib import contextmanager
+from pathlib import Path
+
+import httpx
+import numpy as np
+import polars as pl
+import pytest
+
+from training import synthetic
+
+ROOT = Path(__file__).parents[1]
+BIN = Path(sys.executable).parent
+SAMPLE = ROOT / "data" / "synthetic_customers.csv"
+
+RECORD = {
+    "CustomerId": "00123",
+    "CreditScore": 600,
+    "Geography": "Germany",
+    "Gender": "Female",
+    "Age": 42,
+    "Tenure": 3,
+    "Balance": 60000.5,
+    "NumOfProducts": 1,
+    "HasCrCard": 1,
+    "IsActiveMember": 0,
+    "EstimatedSalary": 50000,
+    "Branch": "B1",
+}
+
+
+def bank_table(rows, seed=0):
+    """The synthetic customers, with blanks in Tenure and a Branch that has many rare values."""
+    random = np.random.default_rng(seed)
+    common = random.random(rows) < 0.9
+    branches = np.where(common, random.integers(5, size=rows), random.integers(5, 200, size=rows))
+    return synthetic.customers(rows, seed).with_columns(
+        Tenure=pl.when(pl.Series(random.random(rows) > 0.1)).then("Tenure"),
+        Branch=pl.Series([f"B{number}" for number in branches]),
+    )
+
+
+def public_table(name):
+    if "CHURN_PUBLIC_DATA" not in os.environ:
+        pytest.skip("CHURN_PUBLIC_DATA does not name the folder of public tables")
+    return Path(os.environ["CHURN_PUBLIC_DATA"], name)
+
+
+def environment(**variables):
+    inherited = {name: value for name, value in os.environ.items() if not name.startswith("CHURN_")}
+    path = {"PATH": f"{BIN}{os.pathsep}{os.environ['PATH']}"}
+    return inherited | path | {name: str(value) for name, value in variables.items()}
+
+
+def run(*arguments, cwd=None, **variables):
+    """Runs the `churn` command."""
+    command = [BIN / "churn", *map(str, arguments)]
+    return subprocess.run(
+        command, cwd=cwd, env=environment(**variables), capture_output=True, text=True, timeout=200
+    )
+
+
+def assert_fails(result, *phrases):
+    """The last thing said is one plain line that has the phrases."""
+    assert result.returncode == 2, result.stderr
+    assert "Traceback" not in result.stderr
+    last = result.stderr.splitlines()[-1]
+    assert last.startswith("churn: ")
+    assert all(phrase in last for phrase in phrases), last
+
+
+def free_port():
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        return listener.getsockname()[1]
+
+
+def eventually(condition, seconds=20):
+    deadline = time.monotonic() + seconds
+    while not (result := condition()):
+        assert time.monotonic() < deadline, "the condition never held"
+        time.sleep(0.05)
+    return result
+
+
+class Server(httpx.Client):
+    """A client of a server process."""
+
+    def __init__(self, process, output, port, **options):
+        scheme = "https" if "verify" in options else "http"
+        super().__init__(base_url=f"{scheme}://127.0.0.1:{port}", timeout=120, **options)
+        self.process, self.output, self.port = process, output, port
+
+    def log(self):
+        lines = self.output.read_text().splitlines(keepends=True)
+        return [json.loads(line) for line in lines if line.startswith("{") and line.endswith("\n")]
+
+    def is_up(self):
+        assert self.process.poll() is None, self.output.read_text()
+        try:
+            return self.fresh("GET", "/ready").is_success
+        except httpx.TransportError:
+            return False
+
+    def fresh(self, method, path, **options):
+        """On a new connection, which any worker may take."""
+        return self.request(method, path, headers={"Connection": "close"}, **options)
+
+
+@contextmanager
+def serving(
+    *arguments, command=(BIN / "churn", "serve"), cwd=None, client=None, wait=90, **variables
+):
+    port = free_port()
+    with tempfile.TemporaryDirectory() as scratch, Path(scratch, "output").open("wb") as output:
+        process = subprocess.Popen(
+            [*command, *map(str, arguments)],
+            cwd=cwd or scratch,
+            env=environment(CHURN_PORT=port, UVICORN_PORT=port, **variables),
+            stdout=output,
+            stderr=output,
+        )
+        try:
+            with Server(process, Path(output.name), port, **(client or {})) as server:
+                eventually(server.is_up, wait)
+                yield server
+        finally:
+            process.terminate()
+            process.wait(60)

@@ -1,0 +1,27 @@
+import pytest
+import yaml
+
+from tests.support import ROOT, SAMPLE
+from training import synthetic
+
+
+@pytest.mark.filterwarnings("ignore")
+def test_the_kubernetes_manifest_fits_kubernetes_schemas():
+    import kubernetes_validate
+
+    resources = yaml.safe_load_all((ROOT / "deploy" / "churn.yaml").read_text())
+    kinds = {
+        kubernetes_validate.validate(each, "1.33", strict=True) and each["kind"]
+        for each in resources
+    }
+    assert {"Deployment", "Secret", "HorizontalPodAutoscaler"} <= kinds
+
+
+def test_compose_goes_without_keys_only_on_loopback():
+    service = yaml.safe_load((ROOT / "docker-compose.yml").read_text())["services"]["churn"]
+    assert service["environment"] == {"CHURN_ALLOW_KEYLESS": "true"}
+    assert [port.split(":")[0] for port in service["ports"]] == ["127.0.0.1"]
+
+
+def test_the_sample_is_the_generators():
+    assert SAMPLE.read_text() == synthetic.customers(2000).write_csv()
