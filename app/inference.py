@@ -28,7 +28,7 @@ def run_inference(served: Served, header: bytes, binary: bytes, most: int) -> tu
         raise HttpError(400, f"the outputs are {listed(OUTPUTS)}")
 
     keys = tuple(tensor.name for tensor in request.inputs)
-    checked = model.validator.check_columns(keys, read_cells(request.inputs, binary))
+    checked, _ = model.validator.check_columns(keys, read_cells(request.inputs, binary), shape[0])
     scores = served.score(checked)
     if checked.problems:
         raise HttpError(422, _summed_up(checked.problems, "refused"))

@@ -103,7 +103,6 @@ def refuse_containers(body: bytes) -> None:
 
 def parse_json(body: bytes) -> Any:
     """Whatever the content type says: plain `curl -d` calls its JSON a form."""
-    refuse_containers(body)
     try:
         return parse(body)
     except InputError as error:

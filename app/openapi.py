@@ -3,7 +3,9 @@
 from copy import deepcopy
 from typing import Any
 
-from app.replies import ErrorReply
+import msgspec
+
+from app.replies import BatchReply, ErrorReply, InferenceErrorReply, PredictReply
 from churn.model import Model
 from churn.phrases import figure, listed
 from churn.reasons import MOST_REASONS
@@ -38,16 +40,21 @@ _ERRORS = {
 }
 
 
-def errors(*statuses: int, shape: type = ErrorReply) -> dict[int | str, Json]:
+def errors(*statuses: int, shape: str = "ErrorReply") -> dict[int | str, Json]:
     """Those of a guarded route, and these. With none given, all that a body can cause."""
     chosen = sorted({401, 403, *statuses}) if statuses else _ERRORS
-    return {status: {"model": shape, "description": _ERRORS[status]} for status in chosen}
+    return {status: json_of(shape) | {"description": _ERRORS[status]} for status in chosen}
+
+
+def json_of(component: str) -> Json:
+    return {
+        "content": {"application/json": {"schema": {"$ref": f"#/components/schemas/{component}"}}}
+    }
 
 
 def body(component: str) -> Json:
     """A JSON body that the route reads for itself."""
-    content = {"application/json": {"schema": {"$ref": f"#/components/schemas/{component}"}}}
-    return {"requestBody": {"required": True, "content": content}}
+    return {"requestBody": {"required": True} | json_of(component)}
 
 
 def describe(routes: Json, model: Model) -> Json:
@@ -56,7 +63,9 @@ def describe(routes: Json, model: Model) -> Json:
     document["info"]["description"] += f" The model is version {model.version}. {source}".rstrip()
     example = {model.id_name: "example-1"} | model.manifest.example
     customer = {"$ref": "#/components/schemas/Customer"}
-    document["components"]["schemas"] |= {
+    replies = PredictReply, BatchReply, ErrorReply, InferenceErrorReply
+    _, shapes = msgspec.json.schema_components(replies, ref_template="#/components/schemas/{name}")
+    document["components"]["schemas"] |= shapes | {
         "Customer": {
             "type": "object",
             "description": "Keys match in any case, with or without spaces and underscores.",

@@ -1,73 +1,71 @@
 """Scores JSON records into replies."""
 
 import asyncio
-from collections.abc import Sequence
 from itertools import repeat
+
+from msgspec import UNSET
 
 from app.problems import refusal
 from app.replies import Prediction
 from app.served import Served
+from churn.records import Checked, Ids
+
+_ENOUGH = 1_024
 
 
-def predict_records(
-    served: Served, records: Sequence[object], reasons: int = 0, real: bool = True
+def predictions_for(
+    served: Served, checked: Checked, ids: Ids, reasons: int = 0, real: bool = True
 ) -> list[Prediction]:
-    checked, ids = served.model.validator.check(records)
+    """Only `real` customers are counted for drift."""
     scores = (served.score if real else served.model.score_checked)(checked, reasons)
     verdicts = (scores.probabilities > served.model.threshold).tolist()
-    predictions: list[Prediction] = [
-        {"churn_probability": probability, "churn": churn, "warnings": no_warnings}
-        if customer is None
-        else {
-            "customer_id": customer,
-            "churn_probability": probability,
-            "churn": churn,
-            "warnings": no_warnings,
-        }
-        for customer, probability, churn, no_warnings in zip(
-            ids, scores.probabilities.tolist(), verdicts, repeat(list[str]()), strict=False
-        )
-    ]
+    known = [customer or UNSET for customer in ids]
+    predictions = list(map(Prediction, known, scores.probabilities.tolist(), verdicts, repeat(())))
     for row, notes in checked.warnings.items():
-        predictions[row]["warnings"] = list(map(str, notes))
+        predictions[row].warnings = list(map(str, notes))
     for row, found in enumerate(scores.reasons or ()):
-        predictions[row]["reasons"] = found
+        predictions[row].reasons = found
     for row, notes in checked.problems.items():
-        customer = ids[row]
-        predictions[row] = {} if customer is None else {"customer_id": customer}
-        predictions[row]["error"] = refusal(notes)
+        predictions[row] = Prediction(known[row], error=refusal(notes))
     return predictions
 
 
 class Queue:
-    """Scores together the single records that arrive in one turn of the event loop.
+    """Scores together the records of the small requests that have already arrived.
 
-    No one waits for company: a lone record is scored at the end of its own turn.
+    No one waits for company: scoring starts after the first turn of the event loop that brings no
+    one new, which for a lone request is a few microseconds.
     """
 
     def __init__(self, served: Served) -> None:
         self.served = served
         self._records: list[object] = []
-        self._futures: list[asyncio.Future[Prediction]] = []
+        self._callers: list[tuple[asyncio.Future[list[Prediction]], slice]] = []
 
-    def predict(self, record: object) -> asyncio.Future[Prediction]:
-        loop = self._futures[0].get_loop() if self._futures else asyncio.get_running_loop()
-        if not self._futures:
-            loop.call_soon(self._score_all)
-        self._records.append(record)
-        self._futures.append(future := loop.create_future())
+    def predict(self, records: list[object]) -> asyncio.Future[list[Prediction]]:
+        if self._callers:
+            loop = self._callers[0][0].get_loop()
+        else:
+            loop = asyncio.get_running_loop()
+            loop.call_soon(self._gather, loop, 0)
+        future, start = loop.create_future(), len(self._records)
+        self._records += records
+        self._callers.append((future, slice(start, len(self._records))))
         return future
 
-    def _score_all(self) -> None:
-        records, futures = self._records, self._futures
-        self._records, self._futures = [], []
+    def _gather(self, loop: asyncio.AbstractEventLoop, before: int) -> None:
+        if before < len(self._records) < _ENOUGH:
+            loop.call_soon(self._gather, loop, len(self._records))
+            return
+        records, callers = self._records, self._callers
+        self._records, self._callers = [], []
         try:
-            predictions = predict_records(self.served, records)
+            predictions = predictions_for(self.served, *self.served.model.validator.check(records))
         except Exception as error:
-            for future in futures:
+            for future, _ in callers:
                 if not future.cancelled():
                     future.set_exception(error)
         else:
-            for future, prediction in zip(futures, predictions, strict=True):
+            for future, theirs in callers:
                 if not future.cancelled():
-                    future.set_result(prediction)
+                    future.set_result(predictions[theirs])

@@ -6,7 +6,7 @@ from starlette.exceptions import HTTPException
 from starlette.requests import ClientDisconnect
 from starlette.responses import Response
 
-from app.replies import Error, json_response
+from app.replies import Error, ErrorReply, FieldProblem, InferenceErrorReply, JsonReply
 from churn.errors import InputError, TooLargeError
 from churn.rules import Note
 
@@ -34,11 +34,8 @@ EXPECTED = (HttpError, InputError, HTTPException, ClientDisconnect)
 
 
 def refusal(problems: Sequence[Note]) -> Error:
-    return {
-        "code": "invalid_record",
-        "message": "; ".join(map(str, problems)),
-        "fields": [{"field": note.field, "problem": note.problem} for note in problems],
-    }
+    fields = [FieldProblem(note.field, note.problem) for note in problems]
+    return Error("invalid_record", "; ".join(map(str, problems)), fields)
 
 
 def error_response(error: Exception, path: str) -> Response:
@@ -55,6 +52,7 @@ def error_response(error: Exception, path: str) -> Response:
             status, message = 500, "the service failed; its log has this reply's X-Request-ID"
     headers = getattr(error, "headers", None)
     if path.startswith("/v2"):
-        return json_response({"error": message}, status, headers)
-    body: Error = {"code": _CODES.get(status, "bad_request"), "message": message, "fields": []}
-    return json_response({"error": body}, status, headers)
+        return JsonReply(InferenceErrorReply(message), status, headers)
+    return JsonReply(
+        ErrorReply(Error(_CODES.get(status, "bad_request"), message, [])), status, headers
+    )

@@ -11,6 +11,7 @@ from app.counters import Counters
 from churn.drift import Census, Drift
 from churn.model import Model, Scores
 from churn.records import Checked
+from churn.uniform import UniformBatches
 
 SCORE_BOUNDS = np.arange(1, 11) / 10
 RECENT_HOURS = 24
@@ -21,6 +22,7 @@ _BACKLOG_ROWS = 8_192
 class Served:
     def __init__(self, model: Model, folder: Path | None) -> None:
         self.model = model
+        self.uniform = UniformBatches(model.validator)
         self._census = Census(model.manifest)
         self._places = {name: place for place, name in enumerate(model.schema.names)}
         name = f"{model.version} {model.manifest.files}"

@@ -1,6 +1,7 @@
 """The FastAPI application, and what every request passes: an id, the guard, a count and a log."""
 
 import asyncio
+import gc
 import itertools
 import re
 import secrets
@@ -121,6 +122,10 @@ class Service(FastAPI):
             await send({"type": "lifespan.startup.failed", "message": f"churn: {error}"})
             return
         logs.start()
+        # A batch makes objects by the thousand and frees them all. Looking for cycles among them,
+        # and among all that start-up made, would take a third of its time.
+        gc.freeze()
+        gc.set_threshold(50_000)
         keeping_up = asyncio.create_task(self.runtime.keep_up())
         await send({"type": "lifespan.startup.complete"})
         await receive()

@@ -1,15 +1,15 @@
 """The Open Inference Protocol's tensors, as JSON and in its binary extension."""
 
 import struct
-from collections.abc import Sequence
+from contextlib import suppress
 from math import prod
 from typing import Annotated, Any, Literal
 
 import msgspec
 import numpy as np
-from numpy.typing import NDArray
 
 from app.problems import HttpError
+from churn.records import Cells, as_array
 
 _DTYPES = {
     "BOOL": "?",
@@ -17,9 +17,9 @@ _DTYPES = {
     **{f"UINT{bits}": f"<u{bits // 8}" for bits in (8, 16, 32, 64)},
     **{f"FP{bits}": f"<f{bits // 8}" for bits in (16, 32, 64)},
 }
+_LISTS: dict[type, Any] = {float: list[float], int: list[int]}
 _LENGTH = struct.Struct("<I")
 
-Cells = Sequence[object] | NDArray[Any]
 _Size = Annotated[int, msgspec.Meta(ge=0)]
 
 
@@ -38,7 +38,7 @@ class Tensor(msgspec.Struct):
     name: str
     shape: Annotated[list[_Size], msgspec.Meta(min_length=1, max_length=2)]
     datatype: str
-    data: list[Any] | None = None
+    data: msgspec.Raw = msgspec.Raw(b"[]")
     parameters: Parameters | None = None
 
 
@@ -74,10 +74,10 @@ def read_cells(tensors: list[Tensor], binary: bytes) -> list[Cells]:
         size = tensor.parameters.binary_data_size if tensor.parameters else None
         try:
             if size is None:
-                cells: Cells = _flattened(tensor.data or [])
+                cells = _from_json(tensor)
             else:
                 cells = _from_binary(tensor, binary[start : (start := start + size)])
-        except (ValueError, struct.error):
+        except (ValueError, RecursionError, struct.error):
             cells = ()
         if len(cells) != tensor.shape[0]:
             raise HttpError(400, f"the data of input {place} does not fit its shape and datatype")
@@ -87,7 +87,13 @@ def read_cells(tensors: list[Tensor], binary: bytes) -> list[Cells]:
     return columns
 
 
-def _flattened(data: list[Any]) -> list[object]:
+def _from_json(tensor: Tensor) -> Cells:
+    with suppress(ValueError, OverflowError):
+        if tensor.datatype.startswith(("FP", "INT")):
+            kind = float if tensor.datatype.startswith("FP") else int
+            numbers = msgspec.json.decode(tensor.data, type=_LISTS[kind])
+            return as_array(numbers) if kind is float else np.fromiter(numbers, int, len(numbers))
+    data = msgspec.json.decode(tensor.data, type=list[Any])
     if data and type(data[0]) is list:
         return [row[0] if type(row) is list and len(row) == 1 else row for row in data]
     return data
@@ -96,12 +102,28 @@ def _flattened(data: list[Any]) -> list[object]:
 def _from_binary(tensor: Tensor, data: bytes) -> Cells:
     if tensor.datatype != "BYTES":
         return np.frombuffer(data, _DTYPES[tensor.datatype])
+    if tensor.shape[0] > 50 and (short := _short_texts(data)):
+        return short
     texts, end = [], 0
     for _ in range(tensor.shape[0]):
         start = end + _LENGTH.size
         end = start + _LENGTH.unpack_from(data, end)[0]
         texts.append(data[start:end].decode())
     return texts if end == len(data) else ()
+
+
+def _short_texts(data: bytes) -> list[str] | None:
+    """Splits at once, if every text has 1 to 255 bytes: then each length is a byte and 3 zeros."""
+    raw = np.frombuffer(data, np.uint8).copy()
+    zeros = np.flatnonzero(raw == 0)
+    starts = zeros[::3] - 1
+    lengths_chain = np.array_equal(
+        np.append(0, starts + raw[starts] + 4), np.append(starts, len(raw))
+    )
+    if not (lengths_chain and np.array_equal(zeros[2::3], starts + 3)):
+        return None
+    raw[starts] = 0
+    return raw.tobytes().decode().split("\0" * 4)[1:]
 
 
 def write_tensor(

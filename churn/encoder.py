@@ -31,19 +31,19 @@ class Encoder:
         def column(name: str) -> Values:
             return np.array([[getattr(one, name)] for one in inputs], dtype=float)
 
-        self.fields = np.array([one.field for one in inputs])
-        self._compared = np.flatnonzero([one.kind != "value" for one in inputs])
-        self._levels = column("level")[self._compared]
-        self._if_blank = column("if_blank")
+        self._fields = np.array([one.field for one in inputs])
+        self._compared = np.array([[one.kind != "value"] for one in inputs])
+        self._levels = column("level")
+        self._if_blank = column("if_blank") if any(one.kind == "blank" for one in inputs) else None
         self._center = column("center")
         self._scale = column("scale")
 
     def __call__(self, values: Values) -> Matrix:
         # One row for each input, so that every step runs along contiguous memory.
-        inputs: Values = values.T[self.fields]
-        blank = np.isnan(inputs)
-        inputs[self._compared] = inputs[self._compared] == self._levels
-        np.copyto(inputs, self._if_blank, where=blank)
+        cells: Values = values.T.take(self._fields, axis=0)
+        inputs = np.where(self._compared, cells == self._levels, cells)
+        if self._if_blank is not None:  # Otherwise the rules let no blank through.
+            np.copyto(inputs, self._if_blank, where=np.isnan(cells))
         inputs -= self._center
         inputs /= self._scale
         return inputs.T.astype(np.float32, order="C")

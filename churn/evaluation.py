@@ -145,7 +145,7 @@ def _scorable(model: Model, table: Table, labels: Floats) -> Labelled:
     for chunk in checker.chunks():
         checked, _ = checker.check(chunk)
         values.append(checked.values[checked.accepted])
-        rows.append(np.arange(chunk.size)[checked.accepted] + chunk.first_row - 1)
+        rows.append(checked.accepted + chunk.first_row - 1)
     places = np.concatenate(rows)
     customers = Labelled(np.concatenate(values), labels[places] == 1, places)
     customers = customers[~np.isnan(labels[places])]

@@ -24,7 +24,7 @@ if TYPE_CHECKING:
 DEMO = "demo"
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(slots=True)
 class Scores:
     """`probabilities` is NaN, and `reasons` empty, for each row that `checked` refuses."""
 
@@ -75,8 +75,11 @@ class Model:
     def score_checked(self, checked: Checked, reasons: int = 0) -> Scores:
         if not 0 <= reasons <= MOST_REASONS:
             raise InputError(f"reasons must be from 0 to {MOST_REASONS}")
-        probabilities = np.full(len(checked.values), np.nan)
-        probabilities[checked.accepted] = predict(self.engine, checked.values[checked.accepted])
+        if checked.problems:
+            probabilities, accepted = np.full(len(checked.values), np.nan), checked.accepted
+            probabilities[accepted] = predict(self.engine, checked.values[accepted])
+        else:
+            probabilities = predict(self.engine, checked.values)
         if not reasons:
             return Scores(checked, probabilities, None)
         explained = [

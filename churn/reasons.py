@@ -7,9 +7,9 @@ reasons do not depend on who else is scored.
 """
 
 from collections.abc import Sequence
+from typing import TypedDict
 
 import numpy as np
-from typing_extensions import TypedDict
 
 from churn.encoder import Matrix
 from churn.engines import DIGITS, Engine

@@ -1,7 +1,9 @@
 """Applies the rules to records: mappings from a key to a cell, as JSON brings them."""
 
+import struct
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import lru_cache
 from itertools import repeat
@@ -15,8 +17,11 @@ from churn.jsontext import RepeatedKeys
 from churn.rules import WHOLE_RECORD, ChoiceRule, Note, NumberRule, read_id, rule_for
 from churn.schema import Floats, Rows, Schema, Values
 
+Cells = Sequence[Any] | NDArray[Any]
+Ids = Sequence[str | None]
+
 # Below this many records, setting up arrays costs more than reading cell by cell.
-_COLUMN_AT = 24
+_COLUMN_AT = 40
 # Key layouts are remembered, but not the huge ones, so that callers cannot fill memory.
 _REMEMBERED_CHARACTERS = 20_000
 
@@ -37,10 +42,8 @@ class Checked:
             self.problems[row].append(note)
 
     @property
-    def accepted(self) -> slice | Rows:
-        """An index of the rows that are not refused."""
-        if not self.problems:
-            return slice(None)
+    def accepted(self) -> Rows:
+        """The rows that are not refused."""
         return np.delete(np.arange(len(self.values)), list(self.problems))
 
 
@@ -51,56 +54,54 @@ class Validator:
         self.binder = Binder(schema, ignored)
         self._remembered = lru_cache(maxsize=256)(self.binder.bind)
 
-    def check(self, records: Sequence[object]) -> tuple[Checked, Sequence[str | None]]:
-        """Each record's values and notes, and its id."""
+    def check(self, records: Sequence[Any]) -> tuple[Checked, Ids]:
+        """Each record's values and notes, and its id. Records with the same keys go together."""
+        layouts: dict[tuple[object, ...] | None, list[int]] = defaultdict(list)
+        for row, record in enumerate(records):
+            layouts[tuple(record) if type(record) is dict or is_record(record) else None].append(
+                row
+            )
+        if len(layouts) == 1 and (keys := next(iter(layouts))):
+            return self.check_columns(keys, _by_key(records), len(records))
+
         checked = Checked(np.zeros((len(records), len(self.rules))))
         ids: list[str | None] = [None] * len(records)
-        layouts: dict[tuple[object, ...], list[int]] = defaultdict(list)
-        cells: list[Any] = [None] * len(records)
-        for row, record in enumerate(records):
-            if type(record) is dict or isinstance(record, Mapping | RepeatedKeys):
-                layouts[tuple(record)].append(row)
-                cells[row] = tuple(record.values())
-            else:
-                checked.note(
-                    row, Note(WHOLE_RECORD, "must be an object of fields and their values")
-                )
-
+        for row in layouts.pop(None, ()):
+            checked.note(row, Note(WHOLE_RECORD, "must be an object of fields and their values"))
         for keys, rows in layouts.items():
-            by_key = list(zip(*[cells[row] for row in rows], strict=True))
-            found = self._read(keys, by_key, rows, checked)
-            if len(rows) == len(records):
-                return checked, found
+            part, found = self.check_columns(
+                keys or (), _by_key([records[r] for r in rows]), len(rows)
+            )
+            checked.values[rows] = part.values
+            checked.warnings |= {rows[row]: notes for row, notes in part.warnings.items()}
+            checked.problems |= {rows[row]: notes for row, notes in part.problems.items()}
             for row, customer in zip(rows, found, strict=True):
                 ids[row] = customer
         return checked, ids
 
-    def check_columns(self, keys: tuple[str, ...], columns: Sequence[Any]) -> Checked:
-        """As `check`, for records that come as one list or array of cells for each key."""
-        checked = Checked(np.empty((len(columns[0]), len(self.rules)), order="F"))
-        self._read(keys, columns, range(len(checked.values)), checked)
-        return checked
-
-    def _read(
-        self, keys: tuple[object, ...], by_key: Sequence[Any], rows: Sequence[int], checked: Checked
-    ) -> Sequence[str | None]:
-        """Fills `rows` of `checked`, and gives their ids."""
-        small = sum(map(len, map(str, keys))) < _REMEMBERED_CHARACTERS
+    def check_columns(
+        self, keys: tuple[object, ...], by_key: Sequence[Cells], size: int
+    ) -> tuple[Checked, Ids]:
+        """As `check`, for records that come as one column of cells for each key."""
+        small = len("".join(map(str, keys))) < _REMEMBERED_CHARACTERS
         binding = self._remembered(keys) if small else self.binder.bind(keys)
+        checked = Checked(np.empty((size, len(self.rules)), order="F"))
         for problem in binding.problems:
-            for row in rows:
+            for row in range(size):
                 checked.note(row, problem)
-        read = _read_column if len(rows) >= _COLUMN_AT else _read_cells
-        absent = (None,) * len(rows)
-        values = [
-            read(rule, absent if position is None else by_key[position], rows, checked)
+        read, absent = _read_column if size >= _COLUMN_AT else _read_cells, (None,) * size
+        checked.values.T[:] = [
+            read(rule, absent if position is None else by_key[position], checked)
             for rule, position in zip(self.rules, binding.fields, strict=True)
         ]
-        checked.values.T[:, slice(None) if len(rows) == len(checked.values) else rows] = values
-        return absent if binding.id is None else read_ids(by_key[binding.id], rows, checked)
+        return checked, absent if binding.id is None else read_ids(by_key[binding.id], checked)
 
 
-def read_ids(cells: Sequence[Any], rows: Sequence[int], checked: Checked) -> Sequence[str | None]:
+def is_record(item: object) -> bool:
+    return isinstance(item, dict | Mapping | RepeatedKeys)
+
+
+def read_ids(cells: Cells, checked: Checked) -> Ids:
     cells = _listed(cells)
     kinds = set(map(type, cells))
     if kinds == {int}:
@@ -108,63 +109,71 @@ def read_ids(cells: Sequence[Any], rows: Sequence[int], checked: Checked) -> Seq
     if kinds == {str} and all(map(str.strip, cells)) and "".join(cells).isascii():
         return cells
     readings = [read_id(cell) for cell in cells]
-    for row, (_, note) in zip(rows, readings, strict=True):
+    for row, (_, note) in enumerate(readings):
         if note:
             checked.note(row, note)
     return [text for text, _ in readings]
 
 
+def _by_key(records: Sequence[Any]) -> list[Cells]:
+    return list(zip(*[record.values() for record in records], strict=True))
+
+
 def _read_cells(
-    rule: NumberRule | ChoiceRule, cells: Sequence[object], rows: Sequence[int], checked: Checked
-) -> list[float]:
-    values = []
-    for row, cell in zip(rows, _listed(cells), strict=True):
-        value, note = rule.read(cell)
-        values.append(value)
-        if note:
-            checked.note(row, note)
+    rule: NumberRule | ChoiceRule, cells: Cells, checked: Checked, rows: Sequence[int] = ()
+) -> Sequence[float]:
+    """`rows` says which rows the cells belong to, where they are not the whole column."""
+    if not len(cells):
+        return ()
+    values, notes = zip(*map(rule.read, _listed(cells)), strict=True)
+    if any(notes):
+        for row, note in zip(rows or range(len(notes)), notes, strict=True):
+            if note:
+                checked.note(row, note)
     return values
 
 
-def _read_column(
-    rule: NumberRule | ChoiceRule, cells: Sequence[Any], rows: Sequence[int], checked: Checked
-) -> Floats | list[float]:
+def _read_column(rule: NumberRule | ChoiceRule, cells: Cells, checked: Checked) -> Floats:
     """Takes the plainly valid cells at once, and hands only the rest to the rule."""
-    try:
-        values = (
-            _plain_numbers(cells) if isinstance(rule, NumberRule) else _plain_codes(rule, cells)
-        )
-    except (OverflowError, TypeError):
-        return _read_cells(rule, cells, rows, checked)
-    plain = (
-        (values >= rule.low) & (values <= rule.high)
-        if isinstance(rule, NumberRule)
-        else values >= 0
-    )
+    if isinstance(rule, NumberRule):
+        values = _as_numbers(cells)
+        plain = (values >= rule.low) & (values <= rule.high)
+    else:
+        values = _as_codes(cells, rule.plain)
+        plain = values >= 0
     if not plain.all():
         rest = np.flatnonzero(~plain).tolist()
-        values[rest] = _read_cells(rule, [cells[i] for i in rest], [rows[i] for i in rest], checked)
+        listed = _listed(cells)
+        values[rest] = _read_cells(rule, [listed[row] for row in rest], checked, rest)
     return values
 
 
-def _plain_numbers(cells: Any) -> Floats:
+def _as_numbers(cells: Cells) -> Floats:
+    """NaN for each cell that is not a number already. To NumPy, but not to a rule, True is 1."""
     if isinstance(cells, np.ndarray) and cells.dtype.kind in "iuf":
         return cells.astype(float)
-    _require(cells, {int, float, type(None)})
-    return np.fromiter(cells, float, len(cells))
+    if set(map(type, cells)) <= {int, float, type(None)}:
+        with suppress(OverflowError):
+            return np.fromiter(cells, float, len(cells))
+    return np.full(len(cells), np.nan)
 
 
-def _plain_codes(rule: ChoiceRule, cells: Any) -> Floats:
-    cells = _listed(cells)
-    _require(cells, {int, str, type(None)})
-    return np.fromiter(map(rule.plain.get, cells, repeat(np.nan)), float, len(cells))
+def _as_codes(cells: Cells, codes: dict[str | int, float]) -> Floats:
+    """NaN for each cell that is not spelled as in training."""
+    if isinstance(cells, np.ndarray) and cells.dtype.kind in "iuf":
+        distinct = np.unique(cells)
+        return _as_codes(distinct.tolist(), codes)[distinct.searchsorted(cells)]
+    with suppress(TypeError):
+        if codes.keys().isdisjoint((0, 1)) or bool not in set(map(type, _listed(cells))):
+            return as_array(list(map(codes.get, cells, repeat(np.nan))))
+    return np.full(len(cells), np.nan)
 
 
-def _require(cells: Sequence[object], kinds: set[type]) -> None:
-    """To NumPy and to a dict, True is 1. To the rules it is not."""
-    if not set(map(type, cells)) <= kinds:
-        raise TypeError
+def as_array(numbers: Sequence[float]) -> Floats:
+    """`struct` unboxes floats in half the time that NumPy takes."""
+    return np.frombuffer(bytearray(struct.pack(f"{len(numbers)}d", *numbers)))
 
 
-def _listed(cells: Sequence[Any] | NDArray[Any]) -> Sequence[Any]:
-    return list(cells.tolist()) if isinstance(cells, np.ndarray) else cells
+def _listed(cells: Cells) -> Sequence[Any]:
+    listed: Sequence[Any] = cells.tolist() if isinstance(cells, np.ndarray) else cells
+    return listed

@@ -3,7 +3,7 @@ from contextlib import ExitStack
 from fastapi import APIRouter, Request, Response
 
 from app import openapi, uploads
-from app.replies import json_response
+from app.replies import JsonReply
 from app.routes.files import MOST_EXPLAINED
 from app.runtime import runtime_of
 from app.uploads import MEDIA_TYPES, Upload, download, work_on_upload
@@ -58,7 +58,7 @@ async def plan_campaign(request: Request) -> Response:
             table.refuse_rows_past(_MOST_CELLS // max(len(model.schema.fields), 20), "plan for")
             plan = make_plan(model, table, terms, [*tables.values()], ignore_drift=ignore_drift)
         if form == "json":
-            return json_response(plan.summary)
+            return JsonReply(plan.summary)
         if len(plan.chosen) > MOST_EXPLAINED:
             raise TooLargeError(f"an uploaded plan holds up to {MOST_EXPLAINED:,} customers")
         return download([plan.rows()], "plan", form)

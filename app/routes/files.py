@@ -1,7 +1,7 @@
 from fastapi import APIRouter, Request, Response
 
 from app import openapi, uploads
-from app.replies import json_response
+from app.replies import JsonReply
 from app.routes.predict import reasons_asked
 from app.runtime import runtime_of
 from app.uploads import MEDIA_TYPES, Upload, download, work_on_upload
@@ -60,6 +60,6 @@ async def predict_summary(request: Request) -> Response:
 
         served = runtime_of(request).served
         with upload.table() as table:
-            return json_response(digest_table(served.model, table))
+            return JsonReply(digest_table(served.model, table))
 
     return await work_on_upload(request, work)

@@ -5,7 +5,6 @@ from importlib.metadata import version
 from typing import Any
 
 from fastapi import APIRouter, Request, Response
-from typing_extensions import TypedDict
 
 from app import openapi
 from app.inference import OUTPUTS, run_inference
@@ -22,12 +21,8 @@ INFER = _MODEL + "/infer"
 _JSON_LENGTH = "Inference-Header-Content-Length"
 
 
-class InferenceError(TypedDict):
-    error: str
-
-
 router = APIRouter(tags=["Open Inference Protocol"])
-_GUARDED = openapi.errors(401, shape=InferenceError)
+_GUARDED = openapi.errors(401, shape="InferenceErrorReply")
 _OPEN: dict[int | str, Any] = {403: _GUARDED[403]}
 
 
@@ -66,7 +61,7 @@ async def model_metadata(request: Request) -> dict[str, Any]:
 
 @router.post(
     INFER,
-    responses=openapi.errors(shape=InferenceError)
+    responses=openapi.errors(shape="InferenceErrorReply")
     | {200: {"content": {"application/octet-stream": {}}}},
     openapi_extra=openapi.body("InferenceRequest"),
 )

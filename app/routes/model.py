@@ -2,7 +2,7 @@ from fastapi import APIRouter, Request, Response
 from fastapi.responses import HTMLResponse
 
 from app import openapi
-from app.replies import json_response
+from app.replies import JsonReply
 from app.runtime import runtime_of
 from churn.manifest import Provenance, Record
 from churn.metrics import Metrics
@@ -51,7 +51,7 @@ async def describe_model(request: Request) -> Response:
         baselines=manifest.baselines,
         provenance=manifest.provenance,
     )
-    return json_response(reply)
+    return JsonReply(reply)
 
 
 @router.get("/report", summary="Read the model's report", response_class=HTMLResponse)

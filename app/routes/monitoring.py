@@ -2,7 +2,7 @@ from fastapi import APIRouter, Request, Response
 from fastapi.responses import PlainTextResponse
 
 from app import openapi
-from app.replies import json_response
+from app.replies import JsonReply
 from app.runtime import runtime_of
 from churn.drift import Drift
 
@@ -21,4 +21,4 @@ async def metrics(request: Request) -> Response:
 @router.get("/drift", summary="Compare recent traffic with training", response_model=Drift)
 async def drift(request: Request) -> Response:
     """Judges the last 24 hours of this version's traffic, as `churn drift` judges a file."""
-    return json_response(runtime_of(request).served.drift())
+    return JsonReply(runtime_of(request).served.drift())

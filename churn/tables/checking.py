@@ -19,6 +19,11 @@ class TableChecker:
         """Raises `InputError` if a field has no column, or two."""
         self._validator, self._table = validator, table
         self._binding = binding = validator.binder.bind(table.columns)
+        self._spellings = {
+            place: pl.Enum([spelling for spelling in rule.plain if isinstance(spelling, str)])
+            for place, rule in enumerate(validator.rules)
+            if isinstance(rule, ChoiceRule)
+        }
         self.has_ids = binding.id is not None
         if not table.needs_every_column:
             return
@@ -58,14 +63,14 @@ class TableChecker:
                 cells = table.numbers(position, cells)
                 values = cells.to_numpy(writable=True)
                 rest = np.flatnonzero(~((values >= rule.low) & (values <= rule.high)))
-                unread = cells.gather(rest)
             else:
-                values = _plain_choices(rule, cells)
+                codes = as_text(cells).cast(self._spellings[place], strict=False).to_physical()
+                values = codes.to_numpy().astype(float)
                 rest = np.flatnonzero(np.isnan(values))
+            if len(rest):
                 unread = cells.gather(rest)
                 if isinstance(validator.schema.fields[place], Flag):
                     unread = table.without_markers(unread)
-            if len(rest):
                 values[rest] = _read_distinct(rule, unread, rest, checked)
             checked.values[:, place] = values
         if self._binding.id is None:
@@ -78,15 +83,10 @@ def id_texts(table: Table, cells: pl.Series, checked: Checked) -> pl.Series:
     if cells.dtype.is_integer():
         return cells.cast(pl.String)
     if cells.dtype == pl.String:
+        if not cells.str.contains(r"^$|\s").any():
+            return cells
         return table.trimmed(cells).set((cells.str.strip_chars() == "").fill_null(False), None)
-    return pl.Series(read_ids(cells.to_list(), range(len(cells)), checked), dtype=pl.String)
-
-
-def _plain_choices(rule: ChoiceRule, cells: pl.Series) -> Floats:
-    """Codes for the cells that are spelled as in training; NaN for the rest."""
-    spellings = pl.Enum([spelling for spelling in rule.plain if isinstance(spelling, str)])
-    codes = as_text(cells).cast(spellings, strict=False).to_physical()
-    return codes.cast(pl.Float64).to_numpy(writable=True)
+    return pl.Series(read_ids(cells.to_list(), checked), dtype=pl.String)
 
 
 def _read_distinct(

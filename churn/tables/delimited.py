@@ -127,11 +127,14 @@ class DelimitedTable(WrittenTable):
             overrun = ~_blank(frame.to_series(-1))
             faults |= dict.fromkeys(overrun.arg_true(), "has more cells than the header has names")
 
-        empty = _blank(frame.to_series(0))
+        empty = np.arange(len(frame))
         for cells in frame:
-            if empty.any():
-                empty &= _blank(cells)
-        kept = ~empty.to_numpy()
+            if len(empty):
+                empty = empty[
+                    _blank(cells if len(empty) == len(cells) else cells[empty]).to_numpy()
+                ]
+        kept = np.ones(len(frame), bool)
+        kept[empty] = False
         kept[list(faults)] = True
         if not kept.all():
             frame, renumbered = frame.filter(kept), kept.cumsum() - 1
@@ -166,7 +169,7 @@ class DelimitedTable(WrittenTable):
 
 
 def _blank(cells: pl.Series) -> pl.Series:
-    return (cells.str.strip_chars() == "").fill_null(True)
+    return (cells.str.strip_chars_start() == "").fill_null(True)
 
 
 def _head_rows(head: str, separator: str) -> list[_Row]:

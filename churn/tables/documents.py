@@ -1,6 +1,6 @@
 """JSON, JSON Lines and lists of records."""
 
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
@@ -11,8 +11,9 @@ from typing import Any
 import polars as pl
 
 from churn.errors import InputError, TooLargeError
-from churn.jsontext import RepeatedKeys, parse
+from churn.jsontext import parse
 from churn.reading import LONGEST_ROW, MB, ReadOptions
+from churn.records import is_record
 from churn.spelling import fold_key
 from churn.tables.table import Chunk, Table, cell_text, refuse_width
 from churn.tables.unpack import too_large
@@ -38,7 +39,7 @@ class RecordTable(Table):
         spellings: dict[str, str] = {}
         for batch in batches():
             self._total += len(batch)
-            for keys in dict.fromkeys(tuple(one) for one in batch if _is_record(one)):
+            for keys in dict.fromkeys(tuple(one) for one in batch if is_record(one)):
                 for key in map(str, keys):
                     spellings.setdefault(fold_key(key), key)
             refuse_width(name, len(spellings))
@@ -62,7 +63,7 @@ class RecordTable(Table):
         layouts: dict[tuple[object, ...], list[int]] = {}
         faults = {}
         for row, record in enumerate(records):
-            if not _is_record(record):
+            if not is_record(record):
                 broken = isinstance(record, _BrokenLine)
                 faults[row] = "is not valid JSON" if broken else "is not an object of fields"
             elif wanted:
@@ -80,10 +81,6 @@ class RecordTable(Table):
         except UnicodeError:
             raise InputError(f"{self.name} holds text that is not valid Unicode") from None
         return Chunk(len(records), columns, faults, records)
-
-
-def _is_record(item: object) -> bool:
-    return type(item) is dict or isinstance(item, Mapping | RepeatedKeys)
 
 
 def open_json(name: str, path: Path, options: ReadOptions) -> RecordTable:
@@ -126,7 +123,7 @@ def _records(document: Any) -> list[object]:
     if not isinstance(document, dict):
         return document if isinstance(document, list) else [document]
     lists = [part for part in document.values() if isinstance(part, list) and part]
-    nested = [part for part in lists if _is_record(part[0])]
+    nested = [part for part in lists if is_record(part[0])]
     if len(nested) > 1:
         raise InputError("several lists in it could be the customers; keep only one")
     if nested:
