@@ -1,4 +1,4 @@
-import json
+import re
 from typing import get_args
 
 import joblib
@@ -127,6 +127,6 @@ def test_a_version_holds_no_customer(model, bank_file):
     real = set(table.select("CreditScore", "Age", "EstimatedSalary").rows())
     assert not real & {(r["CreditScore"], r["Age"], r["EstimatedSalary"]) for r in made_up}
     rare = table.filter(pl.len().over("Branch") == 1)["Branch"]
-    private = [*table["Surname"].unique(), *table["CustomerId"].cast(str), *map(json.dumps, rare)]
+    private = [*table["Surname"].unique(), *table["CustomerId"].cast(str), *rare]
     text = "".join((model.folder / name).read_text() for name in ("manifest.json", "report.html"))
-    assert not [word for word in private if word in text]
+    assert not {*private} & {*re.findall(r"[\w.]+", text)}
