@@ -14,7 +14,7 @@ RUN /opt/churn/bin/pip install --quiet -r train.txt
 # The project is installed apart from its libraries, so that a change to it rebuilds little.
 FROM build AS project
 COPY . .
-RUN /opt/churn/bin/pip install --quiet --no-deps --root /project .
+RUN /opt/churn/bin/pip install --quiet --no-deps --no-warn-script-location --root /project .
 
 FROM ${BASE} AS base
 ENV PATH=/opt/churn/bin:$PATH HOME=/tmp CHURN_HOST=0.0.0.0 CHURN_PORT=8000

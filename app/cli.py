@@ -2,6 +2,7 @@
 
 import signal
 import sys
+import traceback
 
 import typer
 
@@ -35,6 +36,10 @@ def main() -> None:
     sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
     try:
         cli()
-    except ChurnError as error:
+    except (ChurnError, OSError) as error:
         say(f"churn: {error}")
         sys.exit(2)
+    except Exception:
+        # Python's own status for a crash is 1, which from `churn drift` would mean drift.
+        traceback.print_exc()
+        sys.exit(70)

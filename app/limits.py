@@ -9,6 +9,7 @@ from starlette.requests import ClientDisconnect, Request
 from starlette.types import Message, Receive
 
 from app.problems import HttpError
+from app.settings import Settings
 from churn.errors import InputError, TooLargeError
 from churn.jsontext import parse
 from churn.reading import MB
@@ -18,6 +19,7 @@ _Result = TypeVar("_Result")
 # A body up to this size is scored in a few milliseconds, on the event loop itself.
 LIGHT_BODY = MB // 2
 MOST_CONTAINERS = 500_000
+_MOST_TRICKLES = 512
 _IDLE_SECONDS = 30
 
 
@@ -72,20 +74,40 @@ def bounded(request: Request, limit: int) -> Receive:
     return receive
 
 
-async def read_body(request: Request, limit: int) -> bytes:
-    """A light body of declared size holds no turn and cannot grow, so it needs no watching."""
-    size = declared_size(request)
-    receive = (
-        request.receive if size is not None and size <= LIGHT_BODY else bounded(request, limit)
-    )
-    parts = []
-    while True:
-        message = await receive()
+class Limits:
+    def __init__(self, settings: Settings) -> None:
+        self.batches = Lane(settings.max_heavy, settings.max_waiting)
+        self.uploads = Lane(settings.max_heavy, settings.max_waiting)
+        self._trickles = Lane(_MOST_TRICKLES, 0)
+        self._largest = settings.max_body_mb * MB
+
+    async def light_body(self, request: Request) -> bytes:
+        """Most bodies come in one piece. One that trickles in holds memory, so it takes a turn."""
+        refuse_size(declared_size(request), LIGHT_BODY)
+        message = await request.receive()
         if message["type"] != "http.request":
             raise ClientDisconnect
-        parts.append(message.get("body", b""))
-        if not message.get("more_body"):
-            return b"".join(parts)
+        body: bytes = message.get("body", b"")
+        if message.get("more_body"):
+            async with self._trickles.turn():
+                body += await _rest(request, LIGHT_BODY)
+        refuse_size(len(body), LIGHT_BODY)
+        return body
+
+    async def work_on_body(
+        self, request: Request, work: Callable[[bytes], _Result], *, heavy: bool = False
+    ) -> _Result:
+        """Light work is done on the spot. Heavy work waits its turn and goes to a thread."""
+        size = declared_size(request)
+        if size is not None and size <= LIGHT_BODY and not heavy:
+            return work(await self.light_body(request))
+        refuse_size(size, self._largest)
+        async with self.batches.turn():
+            return await asyncio.to_thread(work, await _rest(request, self._largest))
+
+
+async def _rest(request: Request, limit: int) -> bytes:
+    return await Request(request.scope, bounded(request, limit)).body()
 
 
 def refuse_length(customers: int, limit: int) -> None:

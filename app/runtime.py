@@ -2,17 +2,16 @@
 
 import asyncio
 import multiprocessing
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
-from typing import TypeVar
 
 from starlette.requests import Request
 
 from app.access import Access
 from app.counters import workers_folder
 from app.follower import Follower
-from app.limits import LIGHT_BODY, Lane, declared_size, read_body, refuse_size
+from app.limits import Limits
 from app.logs import log, log_failure
 from app.predictions import Queue
 from app.served import Served
@@ -21,9 +20,6 @@ from app.traffic import Traffic
 from churn.atomic import staged
 from churn.errors import ModelError
 from churn.model import Model
-from churn.reading import MB
-
-_Result = TypeVar("_Result")
 
 _TICK_SECONDS = 0.25
 
@@ -35,8 +31,7 @@ class Runtime:
         """Raises `ChurnError` if the settings or the model cannot be used."""
         self.settings = settings
         self.access = Access(settings)
-        self.batches = Lane(settings.max_heavy, settings.max_waiting)
-        self.uploads = Lane(settings.max_heavy, settings.max_waiting)
+        self.limits = Limits(settings)
         self._folder = workers_folder() if multiprocessing.parent_process() else None
         if self._folder:
             self._folder.mkdir(mode=0o700, exist_ok=True)
@@ -48,17 +43,6 @@ class Runtime:
     def served(self) -> Served:
         """A request takes this once, so its reply cannot mix two models."""
         return self.queue.served
-
-    async def work_on_body(
-        self, request: Request, work: Callable[[bytes], _Result], *, heavy: bool = False
-    ) -> _Result:
-        """Light work is done on the spot. Heavy work waits its turn and goes to a thread."""
-        size, limit = declared_size(request), self.settings.max_body_mb * MB
-        if size is not None and size <= LIGHT_BODY and not heavy:
-            return work(await read_body(request, limit))
-        refuse_size(size, limit)
-        async with self.batches.turn():
-            return await asyncio.to_thread(work, await read_body(request, limit))
 
     async def keep_up(self) -> None:
         """Runs for the worker's life: counts the backlog, rereads the keys, follows the store."""

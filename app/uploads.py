@@ -77,7 +77,7 @@ async def work_on_upload(request: Request, work: Callable[[Upload], Response]) -
     runtime = runtime_of(request)
     limit = runtime.settings.max_upload_mb * MB
     request = Request(request.scope, bounded(request, limit))
-    async with runtime.uploads.turn():
+    async with runtime.limits.uploads.turn():
         try:
             with tempfile.TemporaryDirectory(prefix="churn-") as scratch:
                 fields, files = await _receive(request, Path(scratch))

@@ -4,12 +4,11 @@ import hashlib
 from dataclasses import dataclass
 
 import numpy as np
-import polars as pl
 
 from churn.encoder import Encoder, Input, Matrix
 from churn.engines import predict
 from churn.errors import InputError
-from churn.labels import infer_target, outcome_column, read_labels
+from churn.labels import outcome_column, read_labels
 from churn.manifest import Logistic
 from churn.metrics import Metrics, auc_difference, measure
 from churn.model import Model
@@ -128,15 +127,12 @@ class _LogisticEngine:
 
 
 def _read_outcomes(model: Model, table: Table, name: str | None, positive: str | None) -> Floats:
-    target = model.manifest.target
-    if name is None and positive is None and (found := outcome_column(table, target)):
-        position, target = found
-        return read_labels(table, table.whole([position]).columns[position], target)
-    if name is None and table.find(target.name) is None:
-        raise InputError(f"{table.name} has no column {target.name}; name its own with --target")
-    position = table.require(name or target.name)
-    cells: pl.Series = table.whole([position]).columns[position]
-    return read_labels(table, cells, infer_target(table, position, cells, positive))
+    found = outcome_column(table, model.manifest.target, name, positive)
+    if found is None:
+        usual = model.manifest.target.name
+        raise InputError(f"{table.name} has no column {usual}; name its own with --target")
+    position, target = found
+    return read_labels(table, table.whole([position]).columns[position], target)
 
 
 def _scorable(model: Model, table: Table, labels: Floats) -> Labelled:

@@ -83,15 +83,17 @@ def read_labels(table: Table, cells: pl.Series, target: Target, first_row: int =
     return texts.replace_strict(labels, default=None, return_dtype=pl.Float64).to_numpy()
 
 
-def outcome_column(table: Table, target: Target) -> tuple[int, Target] | None:
-    """Where a later table says who has left, under the model's name for it or a usual one."""
-    position = table.find(target.name, *TARGET_NAMES)
+def outcome_column(
+    table: Table, trained: Target, name: str | None = None, positive: str | None = None
+) -> tuple[int, Target] | None:
+    """Where a later table says who has left: under `name`, the model's name, or a usual one."""
+    position = table.find(trained.name, *TARGET_NAMES) if name is None else table.require(name)
     if position is None:
         return None
-    if fold_key(table.columns[position]) == fold_key(target.name):
-        return position, target
+    if positive is None and fold_key(table.columns[position]) == fold_key(trained.name):
+        return position, trained
     cells = table.whole([position]).columns[position]
-    return position, infer_target(table, position, cells, None)
+    return position, infer_target(table, position, cells, positive)
 
 
 def _distinct(table: Table, cells: pl.Series) -> list[str]:

@@ -22,6 +22,9 @@ MOST_REASONS = 50
 _FEWEST_ROUNDS = 2
 _MOST_ROUNDS = 8
 _CLEAR_LEAD = 2.0
+# Wide models get fewer rounds, so that a customer costs no more than about this many rows.
+_MOST_ROWS = 20_000
+_ROWS_AT_ONCE = 2_048
 
 
 class Reason(TypedDict):
@@ -40,7 +43,8 @@ class Explainer:
         self._starts = engine.run(self._background)
         self.base = round(float(self._starts.mean(dtype=float)), DIGITS)
         # RandomState's stream is frozen, so reasons stay the same across NumPy versions.
-        draws = np.random.RandomState(0).rand(_MOST_ROUNDS, len(background), len(names))
+        rounds = int(np.clip(_MOST_ROWS // (2 * background.size), _FEWEST_ROUNDS, _MOST_ROUNDS))
+        draws = np.random.RandomState(0).rand(rounds, *background.shape)
         forward = draws.argsort(axis=-1)
         # The step at which each field is taken on: (round, direction, background record, field).
         self._steps = np.stack([forward, len(names) - 1 - forward], axis=1)
@@ -59,22 +63,26 @@ class Explainer:
         customer = self._engine.encode(values[None])
         score = self._engine.run(customer)[0]
         rounds: list[Floats] = []
-        while len(rounds) < _FEWEST_ROUNDS or (len(rounds) < _MOST_ROUNDS and _close_call(rounds)):
+        while len(rounds) < _FEWEST_ROUNDS or (
+            len(rounds) < len(self._steps) and _close_call(rounds)
+        ):
             rounds.append(self._walk(len(rounds), customer[0], score))
         effects: Floats = np.mean(rounds, axis=(0, 1))
         return effects
 
     def _walk(self, round_: int, customer: Matrix, score: float) -> Floats:
         """Each field's credit, for each background record."""
-        fields, inputs = len(self._names), len(customer)
-        taken = (
-            self._input_steps[round_][:, :, None] < np.arange(1, fields, dtype=np.int16)[:, None]
-        )
-        between = np.where(taken, customer, self._background[:, None])
-        path = np.empty((2, len(self._background), fields + 1))
+        fields, records = len(self._names), len(self._background)
+        path = np.empty((2, records, fields + 1))
         path[..., 0], path[..., -1] = self._starts, score
-        if fields > 1:
-            path[..., 1:-1] = self._engine.run(between.reshape(-1, inputs)).reshape(taken.shape[:3])
+        stops = np.arange(1, fields, dtype=np.int16)[:, None]
+        at_once = max(1, _ROWS_AT_ONCE // (2 * fields))
+        for start in range(0, records if fields > 1 else 0, at_once):
+            some = slice(start, start + at_once)
+            taken = self._input_steps[round_, :, some, None] < stops
+            between = np.where(taken, customer, self._background[some, None])
+            scores = self._engine.run(between.reshape(-1, len(customer)))
+            path[:, some, 1:-1] = scores.reshape(taken.shape[:3])
         credits: Floats = np.take_along_axis(np.diff(path), self._steps[round_], -1).mean(axis=0)
         return credits
 

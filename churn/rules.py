@@ -15,6 +15,7 @@ from churn.schema import Category, Field, Flag, Number
 from churn.spelling import FLAG_WORDS, fold_value
 
 _NUMBER = re.compile(r"[+-]?(?:\d+(?:\.\d*)?|\.\d+)(?:[eE][+-]?\d+)?")
+_WIDE_MARKS = str.maketrans("．＋－", ".+-")
 
 # Scaled inputs below this leave float32 (3.4e38) room for the network's sums and products.
 _LARGEST_INPUT = 1e30
@@ -130,7 +131,8 @@ def is_blank(cell: object) -> bool:
 def as_number(cell: object) -> float:
     """The number that a cell holds, or NaN. A boolean is not a number."""
     if isinstance(cell, str):
-        return float(cell.strip()) if _NUMBER.fullmatch(cell.strip()) else nan
+        text = cell.strip().translate(_WIDE_MARKS)
+        return float(text) if _NUMBER.fullmatch(text) else nan
     if isinstance(cell, bool) or not isinstance(cell, Real | Decimal):
         return nan
     try:

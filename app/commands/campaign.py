@@ -27,6 +27,8 @@ def plan(
     ] = None,
     seed: Annotated[int, Option(help="Draws the control group.")] = 0,
     reasons: shared.Reasons = 3,
+    target: shared.Target = None,
+    positive: shared.Positive = None,
     ignore_drift: Annotated[
         bool, Option("--ignore-drift", help="Even if a column is broken.")
     ] = False,
@@ -59,7 +61,9 @@ def plan(
         table = stack.enter_context(open_table(file, ReadOptions(encoding, decimal, sheet)))
         skips = [stack.enter_context(open_table(path)) for path in skip or ()]
         say(*(remark for each in (table, *skips) for remark in each.remarks))
-        made = make_plan(model, table, terms, skips, ignore_drift=ignore_drift)
+        made = make_plan(
+            model, table, terms, skips, target=target, positive=positive, ignore_drift=ignore_drift
+        )
     save([made.rows(reasons)], output)
     summary = made.summary
     if as_json:

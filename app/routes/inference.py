@@ -86,7 +86,7 @@ async def infer(request: Request) -> Response:
             header + binary, 200, {_JSON_LENGTH: str(len(header))}, "application/octet-stream"
         )
 
-    return await runtime.work_on_body(request, work, heavy=packed)
+    return await runtime.limits.work_on_body(request, work, heavy=packed)
 
 
 def _served(request: Request) -> Served:

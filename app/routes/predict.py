@@ -2,14 +2,7 @@ from fastapi import APIRouter, Request, Response
 from msgspec import UNSET
 
 from app import openapi
-from app.limits import (
-    LIGHT_BODY,
-    declared_size,
-    parse_json,
-    read_body,
-    refuse_containers,
-    refuse_length,
-)
+from app.limits import declared_size, parse_json, refuse_containers, refuse_length
 from app.predictions import predictions_for
 from app.replies import BatchReply, ErrorReply, JsonReply, Prediction, PredictReply
 from app.runtime import runtime_of
@@ -38,11 +31,11 @@ _WHAT_IF = {
 async def predict(request: Request) -> Response:
     """Gives the probability that the customer leaves, or refuses the record and says why."""
     runtime, reasons = runtime_of(request), reasons_asked(request)
-    record, queue = parse_json(await read_body(request, LIGHT_BODY)), runtime.queue
+    record, queue = parse_json(await runtime.limits.light_body(request)), runtime.queue
     model, real = queue.served.model, b"what_if=true" not in request.scope["query_string"]
     if reasons or not real:
         checked, ids = model.validator.check([record])
-        [scored] = await runtime.batches.run(
+        [scored] = await runtime.limits.batches.run(
             predictions_for, queue.served, checked, ids, reasons, real
         )
     else:
@@ -74,7 +67,7 @@ async def predict_batch(request: Request) -> Response:
 
     most, size = runtime.settings.max_batch, declared_size(request)
     if size is not None and size <= _SMALL_BATCH and not reasons:
-        records, queue = _records(await read_body(request, size), most), runtime.queue
+        records, queue = _records(await runtime.limits.light_body(request), most), runtime.queue
         return _batch_reply(queue.served.model, await queue.predict(records), reasons)
 
     def work(body: bytes) -> Response:
@@ -88,7 +81,7 @@ async def predict_batch(request: Request) -> Response:
             checked, ids = served.model.validator.check(_records(body, most))
         return _batch_reply(served.model, predictions_for(served, checked, ids, reasons), reasons)
 
-    return await runtime.work_on_body(request, work, heavy=bool(reasons))
+    return await runtime.limits.work_on_body(request, work, heavy=bool(reasons))
 
 
 def _records(body: bytes, most: int) -> list[object]:

@@ -10,7 +10,8 @@ import polars as pl
 from churn.binding import ID_KEY
 from churn.drift import Drift, Watcher
 from churn.errors import InputError, NoRowsError
-from churn.labels import outcome_column, read_labels
+from churn.labels import read_labels
+from churn.manifest import Target
 from churn.model import Model
 from churn.outcomes import (
     id_position,
@@ -37,12 +38,15 @@ class Candidates:
 
 
 def read_candidates(
-    model: Model, table: Table, value: float | str, skips: Sequence[Table]
+    model: Model,
+    table: Table,
+    value: float | str,
+    skips: Sequence[Table],
+    outcome: tuple[int, Target] | None,
 ) -> Candidates:
     checker, watcher = TableChecker(model.validator, table), Watcher(model)
     if not checker.has_ids:
         raise InputError(f"a plan needs ids, and {table.name} has no column {model.id_name}")
-    outcome = outcome_column(table, model.manifest.target)
     value_at = table.require(value) if isinstance(value, str) else None
     frames, matrices, ragged = [], [], []
     for chunk in checker.chunks(at for at in (outcome and outcome[0], value_at) if at is not None):

@@ -17,6 +17,7 @@ from churn.campaign.selection import (
 )
 from churn.campaign.summary import PlanSummary, Point
 from churn.errors import InputError
+from churn.labels import outcome_column
 from churn.model import Model
 from churn.records import Checked
 from churn.schema import Floats, Values
@@ -55,9 +56,13 @@ def make_plan(
     terms: Terms,
     skips: Sequence[Table] = (),
     *,
+    target: str | None = None,
+    positive: str | None = None,
     ignore_drift: bool = False,
 ) -> Plan:
-    candidates = read_candidates(model, table, terms.value, skips)
+    """`target` and `positive` mark those already gone, where the model's own target does not."""
+    outcome = outcome_column(table, model.manifest.target, target, positive)
+    candidates = read_candidates(model, table, terms.value, skips, outcome)
     broken = [shift for shift in candidates.drift.fields if shift.status == "broken"]
     if broken and not ignore_drift:
         faults = "; ".join(f"{shift.field} ({shift.detail})" for shift in broken)
@@ -85,6 +90,7 @@ def make_plan(
         model_version=model.version,
         customers=len(rows),
         already_gone=rows["gone"].sum(),
+        gone_column=outcome and table.columns[outcome[0]],
         skipped=(rows["skipped"] & ~rows["gone"]).sum(),
         refused=len(errors),
         refusals=tuple(errors.head(_LISTED_REFUSALS)),

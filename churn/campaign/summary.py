@@ -15,6 +15,7 @@ class PlanSummary(Frozen):
     model_version: str
     customers: int
     already_gone: int
+    gone_column: str | None = None
     skipped: int
     refused: int
     refusals: tuple[str, ...]
@@ -25,8 +26,8 @@ class PlanSummary(Frozen):
     expected_gain: float
     expected_churn: float
     save_rate: float
-    smallest_save_rate: float | None
-    control_needed: float | None
+    smallest_save_rate: float | None = None
+    control_needed: float | None = None
     drifted: tuple[str, ...]
     curve: tuple[Point, ...]
 
@@ -35,7 +36,8 @@ class PlanSummary(Frozen):
     def sentences(self) -> list[str]:
         drifted = f"Moved since training, so scores may be off: {listed(self.drifted)}."
         return [
-            f"Of {counted(self.customers, 'customer')}, {self.already_gone:,} had already gone,"
+            f"Of {counted(self.customers, 'customer')}, {self.already_gone:,} had already gone"
+            f" ({f'by {self.gone_column}' if self.gone_column else 'no column marks them'}),"
             f" {self.skipped:,} were on a skip list and {self.refused:,} were refused;"
             f" {self.worth_a_call:,} are worth a call.",
             f"The plan has {counted(self.calls, 'call')} costing {self.cost:,.2f}, for an expected"

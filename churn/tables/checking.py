@@ -29,7 +29,9 @@ class TableChecker:
             return
         fields = zip(validator.schema.names, binding.fields, strict=True)
         if missing := [name for name, position in fields if position is None]:
-            raise InputError(f"{table.name} has no column for {listed(missing)}")
+            none = len(missing) == len(binding.fields)
+            hint = "; it must have a header row, or be JSON with nothing around it" if none else ""
+            raise InputError(f"{table.name} has no column for {listed(missing)}{hint}")
         if binding.problems and not table.keeps_records:
             doubled = listed(note.field for note in binding.problems)
             raise InputError(f"{table.name} has two columns for {doubled}; rename or remove one")
