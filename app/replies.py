@@ -71,7 +71,7 @@ encode = msgspec.json.Encoder(enc_hook=_plain).encode
 
 
 class JsonReply(Response):
-    """Sets only what Starlette needs to send it, which takes a third of the usual time."""
+    """Sets only what Starlette needs to send it, since every scored request makes one."""
 
     background = None
 

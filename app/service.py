@@ -77,7 +77,7 @@ class Service(FastAPI):
 
     async def _serve(self, scope: Scope, receive: Receive, send: Send) -> None:
         started, runtime, status = perf_counter(), self.runtime, 0
-        path, method = scope["path"].removeprefix(scope.get("root_path", "")), scope["method"]
+        path, method = _path(scope), scope["method"]
         headers = scope["churn.headers"] = dict(scope["headers"])
         scope["churn.runtime"] = runtime
         request_id = headers.get(b"x-request-id")
@@ -104,7 +104,8 @@ class Service(FastAPI):
             if not status:
                 await error_response(error, path)(scope, receive, reply)
 
-        route = path if path in self.paths else getattr(scope.get("route"), "path", OTHER)
+        # Only a route's own template is counted and logged: any other path is the caller's text.
+        route = getattr(scope.get("route"), "path", path)
         route = route if route in self.paths else OTHER
         seconds = perf_counter() - started
         runtime.traffic.add(route, status, seconds)
@@ -123,7 +124,7 @@ class Service(FastAPI):
             return
         logs.start()
         # A batch makes objects by the thousand and frees them all. Looking for cycles among them,
-        # and among all that start-up made, would take a third of its time.
+        # and among all that start-up made, would only stall it.
         gc.freeze()
         gc.set_threshold(50_000)
         keeping_up = asyncio.create_task(self.runtime.keep_up())
@@ -136,6 +137,10 @@ class Service(FastAPI):
 
 
 async def _answer(request: Request, error: Exception) -> Response:
-    return error_response(
-        error, request.scope["path"].removeprefix(request.scope.get("root_path", ""))
-    )
+    return error_response(error, _path(request.scope))
+
+
+def _path(scope: Scope) -> str:
+    """Without the prefix under which a proxy may have mounted the service."""
+    path: str = scope["path"]
+    return path.removeprefix(scope.get("root_path", ""))

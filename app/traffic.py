@@ -20,7 +20,7 @@ class Traffic:
         self.routes = [*routes, OTHER]
         shape = len(self.routes), len(STATUSES) + len(SECONDS) + 2
         self.counters = Counters(folder, "traffic", shape)
-        # Adding to a memoryview takes a third of the time that NumPy's indexing does.
+        # Adding to a memoryview is quicker than NumPy's indexing.
         self._rows = {
             route: row.data for route, row in zip(self.routes, self.counters.own, strict=True)
         }

@@ -49,11 +49,10 @@ def other_commands(folder):
     """At two sizes, to show how the cost grows."""
     sizes = 100_000, 1_000_000
     terms = "--budget=10000", "--cost=10", "--value=500", "--save-rate=0.3", "--force"
-    troubled = pl.col("RowNumber") % 10
     forms = {
         "clean.csv": pl.DataFrame.write_csv,
-        "a tenth warned, a tenth refused.csv": lambda table, path: table.with_columns(
-            Age=pl.when(troubled == 0).then(110).when(troubled > 1).then("Age")
+        "a tenth warned, a tenth refused.csv": lambda table, path: workloads.troubled(
+            table
         ).write_csv(path),
         "decimal commas.csv": lambda table, path: table.write_csv(
             path, separator=";", decimal_comma=True

@@ -49,11 +49,19 @@ class Server:
         family = [self.process, *self.process.children(recursive=True)]
         return sum(member.memory_info().rss for member in family) / 2**20
 
-    def load(self, work, seconds, connections=16):
+    def load(self, work, seconds):
         with tempfile.TemporaryDirectory() as folder:
             for number, body in enumerate(work.bodies, 1):
                 Path(folder, str(number)).write_bytes(body)
-            command = ["taskset", "-c", LOAD_CORE, "wrk", "-t1", f"-c{connections}", f"-d{seconds}"]
+            command = [
+                "taskset",
+                "-c",
+                LOAD_CORE,
+                "wrk",
+                "-t1",
+                f"-c{work.connections}",
+                f"-d{seconds}",
+            ]
             command += [f"-H{name}: {value}" for name, value in headers(work).items()]
             command += ["--timeout=60", "-s", HERE / "load.lua", self.url + work.path]
             printed = subprocess.check_output([*command, folder, str(len(work.bodies))], text=True)

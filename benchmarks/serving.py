@@ -1,7 +1,9 @@
 """The service and its peers, side by side: one core each, the same network and records."""
 
 import argparse
+import re
 from collections import defaultdict
+from dataclasses import replace
 from pathlib import Path
 from statistics import median
 
@@ -11,10 +13,14 @@ from benchmarks.servers import COMMANDS, started
 
 WORK = {
     "single": workloads.singles(workloads.customers(1000)),
+    "single, 4 connections": replace(workloads.singles(workloads.customers(1000)), connections=4),
     **{
         f"batch of {size:,}": workloads.batches(workloads.customers(size * 3), size)
         for size in (10, 100, 1000, 10_000)
     },
+    "batch of 1,000, some bad": workloads.batches(
+        workloads.troubled(workloads.customers(3000)), 1000
+    ),
     "v2, 1": workloads.tensors(workloads.customers(1)),
     "v2, 1,000": workloads.tensors(workloads.customers(1000)),
     "v2 binary, 1,000": workloads.tensors(workloads.customers(1000), binary=True),
@@ -25,8 +31,8 @@ def work_for(server):
     if server == "MLServer":
         return ["v2, 1", "v2, 1,000"]
     if server == "FastAPI + Keras":
-        return ["single", "batch of 1,000"]
-    return [name for name in WORK if server == "churn" or not name.startswith("v2")]
+        return ["single"]
+    return [name for name in WORK if server == "churn" or not re.search("v2|bad", name)]
 
 
 def measure(servers, rounds, seconds):
@@ -76,7 +82,7 @@ def main():
     for kind in [*WORK, "p99, ms", "start, s", "memory, MB"]:
         row([kind, *(spread(found[name, kind]) for name in servers)])
     if options.chart:
-        draw(found, servers, options.chart)
+        draw(found, [name for name in servers if name != "FastAPI + Keras"], options.chart)
 
 
 if __name__ == "__main__":

@@ -51,8 +51,8 @@ def large_tables(folder):
         work = workloads.singles(table.head(200), churn.load(store))
         with started([BIN / "churn", "serve", "--models", store], work) as server:
             plain = server.load(work, 3)
-            work.path += "?reasons=3"
-            explained = server.load(work, 3, connections=1)
+            work.path, work.connections = "/predict?reasons=3", 1
+            explained = server.load(work, 3)
         rates = (
             f"{plain['requests'] / plain['seconds']:,.0f}",
             f"{1000 * explained['seconds'] / explained['requests']:.1f}",

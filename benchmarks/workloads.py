@@ -23,6 +23,7 @@ class Work:
     bodies: list[bytes]
     expected: np.ndarray
     headers: dict[str, str] = field(default_factory=dict)
+    connections: int = 16
 
     def check(self, reply):
         reply.raise_for_status()
@@ -40,6 +41,12 @@ class Work:
 def customers(rows):
     table = synthetic.customers(rows, seed=77).select("CustomerId", *DEMO.schema.names)
     return table.cast({"CustomerId": pl.String})
+
+
+def troubled(table):
+    """A tenth of the customers earn a warning, and another tenth a refusal."""
+    turn = pl.int_range(pl.len()) % 10
+    return table.with_columns(Age=pl.when(turn == 0).then(110).when(turn > 1).then("Age"))
 
 
 def _expected(table, model=DEMO):

@@ -170,7 +170,7 @@ def _as_codes(cells: Cells, codes: dict[str | int, float]) -> Floats:
 
 
 def as_array(numbers: Sequence[float]) -> Floats:
-    """`struct` unboxes floats in half the time that NumPy takes."""
+    """`struct` unboxes floats faster than NumPy does."""
     return np.frombuffer(bytearray(struct.pack(f"{len(numbers)}d", *numbers)))
 
 

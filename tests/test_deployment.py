@@ -9,7 +9,9 @@ from training import synthetic
 def test_the_kubernetes_manifest_fits_kubernetes_schemas():
     import kubernetes_validate
 
-    resources = [one for path in ROOT.glob("deploy/*") for one in yaml.safe_load_all(path.read_text())]
+    resources = [
+        one for path in ROOT.glob("deploy/*") for one in yaml.safe_load_all(path.read_text())
+    ]
     kinds = {
         kubernetes_validate.validate(each, "1.33", strict=True) and each["kind"]
         for each in resources

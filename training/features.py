@@ -7,7 +7,7 @@ import numpy as np
 from churn.binding import ID_KEY
 from churn.errors import InputError
 from churn.phrases import counted, listed
-from churn.schema import Field, Flags, Rows, Schema
+from churn.schema import Category, Field, Flags, Rows, Schema
 from churn.spelling import fold_key, is_id_name
 from churn.tables import Chunk, Table
 from training.columns import Column, classify, is_row_number, looks_like_ids
@@ -94,6 +94,8 @@ class Features:
         self._refuse_hindsight(rows, left)
         self.remarks += [_strays(column) for column in self.columns.values() if column.strays]
 
+        self.remarks += filter(None, (_scarce(self.columns[at], f) for at, f in fields.items()))
+
         aliases = self._aliases({*fields, id_position})
         return Schema(
             fields=tuple(f.model_copy(update={"aliases": aliases[at]}) for at, f in fields.items()),
@@ -150,3 +152,12 @@ def _strays(column: Column) -> str:
     rows = listed(row + 1 for row in column.strays)
     cells = counted(len(column.strays), "cell")
     return f"{column.name} has {cells} with something other than {kind}, read as blank: row {rows}"
+
+
+def _scarce(column: Column, field: Field) -> str | None:
+    """A typing slip in a small category would otherwise become a known value unnoticed."""
+    if not isinstance(field, Category) or field.pooled:
+        return None
+    counts = np.bincount(column.values[~np.isnan(column.values)].astype(int))
+    scarce = [column.spellings[place] for place in np.flatnonzero((counts > 0) & (counts < 3))]
+    return f"{column.name} has values seen only once or twice: {listed(scarce)}" if scarce else None

@@ -3,7 +3,6 @@
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
-from functools import cached_property
 from itertools import islice
 from pathlib import Path
 from typing import Any
@@ -44,10 +43,7 @@ class RecordTable(Table):
                     spellings.setdefault(fold_key(key), key)
             refuse_width(name, len(spellings))
         super().__init__(name, list(spellings.values()))
-
-    @cached_property
-    def _positions(self) -> dict[str, int]:
-        return {fold_key(column): position for position, column in enumerate(self.columns)}
+        self._positions = {key: position for position, key in enumerate(spellings)}
 
     def _read(self, wanted: Sequence[int]) -> Iterator[Chunk]:
         done = 0

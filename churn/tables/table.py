@@ -40,6 +40,7 @@ class Table(ABC):
         refuse_width(name, len(columns))
         self.name = name
         self.columns = list(columns)
+        self._folded = [fold_key(column) for column in columns]
         self.encoding: str | None = None
         self.share_read = 0.0
 
@@ -86,7 +87,7 @@ class Table(ABC):
 
     def find(self, *names: str) -> int | None:
         """The position of the first of these columns that the table has, in any spelling."""
-        folded = [fold_key(column) for column in self.columns]
+        folded = self._folded
         for name in names:
             if folded.count(fold_key(name)) > 1:
                 raise InputError(f"{self.name} has two columns named {name}; rename or remove one")

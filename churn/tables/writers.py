@@ -1,5 +1,6 @@
 """Writes tables for users: whole or not at all, and with no text that can run as a formula."""
 
+import io
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -56,7 +57,9 @@ def _write_parquet(frames: Frames, file: BinaryIO) -> None:
 def _write_workbook(frames: Frames, file: BinaryIO) -> None:
     import xlsxwriter
 
-    with xlsxwriter.Workbook(file, {"constant_memory": True}) as book:
+    # Zipped in memory, because a zip that meets a full disk cannot be closed quietly.
+    zipped = io.BytesIO()
+    with xlsxwriter.Workbook(zipped, {"constant_memory": True}) as book:
         sheet, row = book.add_worksheet(), 0
         sheet.add_write_handler(str, lambda sheet, *cell: sheet.write_string(*cell))
         for frame in map(_flat, frames):
@@ -71,6 +74,7 @@ def _write_workbook(frames: Frames, file: BinaryIO) -> None:
             for customer in frame.iter_rows():
                 row += 1
                 sheet.write_row(row, 0, customer)
+    file.write(zipped.getbuffer())
 
 
 def _flat(frame: pl.DataFrame) -> pl.DataFrame:

@@ -162,11 +162,17 @@ def test_stray_cells_ragged_rows_and_missing_labels_are_named(tmp_path):
     (tmp_path / "t.csv").write_text(table.write_csv().replace("\n21,", "\n21,,"))
     data = prepared(tmp_path / "t.csv")
     assert (field(data, "Age").kind, field(data, "Age").may_be_blank) == ("number", False)
-    ragged, unlabelled, strays, *_ = data.remarks
+    strays, ragged, unlabelled, *_ = data.remarks
     assert ragged.endswith("line up with the columns): row 21")
     assert unlabelled.endswith("(no outcome is given): row 12")
     assert strays.startswith("Age has 2 cells")
     assert strays.endswith("row 7, 9")
+
+
+def test_a_slip_in_a_category_is_pointed_out():
+    slip = pl.when(ROW == 3).then(pl.lit("Frnace")).otherwise("Geography")
+    remarks = prepared(TABLE.with_columns(Geography=slip)).remarks
+    assert "Geography has values seen only once or twice: Frnace" in remarks
 
 
 def test_stops_on_an_export_made_after_people_left():
