@@ -1,5 +1,6 @@
 """What a recipe is given to learn from, and how its network is fitted and watched."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -34,10 +35,19 @@ class Lesson:
     remarks: list[str] = field(default_factory=list)
 
     def fit(
-        self, network: Any, optimizer: Any, inputs: Matrix, targets: Any, epochs: int, batch: int
+        self,
+        network: Any,
+        optimizer: Any,
+        inputs: Matrix,
+        targets: Any,
+        epochs: int,
+        batch: int,
+        watch: Callable[[Any], None] | None = None,
     ) -> None:
+        """`watch` is shown the network after each epoch, in place of `record_epoch`."""
+
         def after_epoch(epoch: int, _logs: object) -> None:
-            self.record_epoch(network)
+            (watch or self.record_epoch)(network)
             self.progress("Fitting the network", (epoch + 1) / epochs)
 
         self.progress("Fitting the network", 0)

@@ -5,11 +5,14 @@ from typing import Any
 
 import numpy as np
 
+from churn.metrics import log_losses
 from churn.quiet_keras import keras
 from training.distillation import distil
 from training.lesson import Lesson
 from training.options import Recipe
 from training.transformer import Encoding
+
+_STARTS = 8
 
 
 def _distilled(lesson: Lesson) -> Any:
@@ -33,8 +36,39 @@ def _logistic(lesson: Lesson) -> Any:
 
 
 def _mlp_6_6(lesson: Lesson) -> Any:
-    network = _perceptron(lesson, widths=(6, 6), initializer="random_uniform")
-    lesson.fit(network, "adam", lesson.inputs, lesson.train.left, epochs=100, batch=5)
+    """From such small weights, so narrow a network often stalls with most of its units dead.
+
+    So several starts are fitted side by side, which takes little longer than one, and the start
+    with the least training loss is kept.
+    """
+
+    def layer(equation: str, width: int, activation: str) -> Any:
+        shape = _STARTS, width
+        return keras.layers.EinsumDense(equation, shape, activation, "so", "random_uniform")
+
+    layers = (
+        layer("bi,sio->bso", 6, "relu"),
+        layer("bsi,sio->bso", 6, "relu"),
+        layer("bsi,sio->bso", 1, "sigmoid"),
+    )
+    starts = keras.Sequential([keras.Input(lesson.inputs.shape[1:]), *layers])
+    left = np.tile(lesson.train.left[:, None, None], (1, _STARTS, 1))
+    history: list[Any] = []
+    lesson.fit(
+        starts,
+        "adam",
+        lesson.inputs,
+        left,
+        epochs=100,
+        batch=5,
+        watch=lambda _: history.append(starts.get_weights()),
+    )
+
+    best = log_losses(left, np.asarray(starts(lesson.inputs), float)).mean(axis=0).argmin()
+    network = _perceptron(lesson, widths=(6, 6))
+    for weights in history:
+        network.set_weights([each[best] for each in weights])
+        lesson.record_epoch(network)
     return network
 
 
@@ -44,14 +78,12 @@ def _mlp_12_24(lesson: Lesson) -> Any:
     return network
 
 
-def _perceptron(
-    lesson: Lesson, widths: tuple[int, ...], initializer: str = "glorot_uniform"
-) -> Any:
+def _perceptron(lesson: Lesson, widths: tuple[int, ...]) -> Any:
     hidden = [
-        keras.layers.Dense(width, "relu", kernel_initializer=initializer, name=f"hidden_{number}")
+        keras.layers.Dense(width, "relu", name=f"hidden_{number}")
         for number, width in enumerate(widths, 1)
     ]
-    output = keras.layers.Dense(1, "sigmoid", kernel_initializer=initializer, name="probability")
+    output = keras.layers.Dense(1, "sigmoid", name="probability")
     return keras.Sequential([keras.Input(lesson.inputs.shape[1:]), *hidden, output])
 
 

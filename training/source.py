@@ -1,6 +1,5 @@
 """A training or test table in memory, with its ids and its labels."""
 
-
 import numpy as np
 import polars as pl
 
