@@ -23,7 +23,7 @@ _FEWEST_ROUNDS = 2
 _MOST_ROUNDS = 8
 _CLEAR_LEAD = 2.0
 # Wide models get fewer rounds, so that a customer costs no more than about this many rows.
-_MOST_ROWS = 20_000
+_MOST_ROWS = 12_000
 _ROWS_AT_ONCE = 2_048
 
 
@@ -43,7 +43,7 @@ class Explainer:
         self._starts = engine.run(self._background)
         self.base = round(float(self._starts.mean(dtype=float)), DIGITS)
         # RandomState's stream is frozen, so reasons stay the same across NumPy versions.
-        rounds = int(np.clip(_MOST_ROWS // (2 * background.size), _FEWEST_ROUNDS, _MOST_ROUNDS))
+        rounds = int(np.clip(_MOST_ROWS // (2 * background.size), 1, _MOST_ROUNDS))
         draws = np.random.RandomState(0).rand(rounds, *background.shape)
         forward = draws.argsort(axis=-1)
         # The step at which each field is taken on: (round, direction, background record, field).
@@ -63,8 +63,8 @@ class Explainer:
         customer = self._engine.encode(values[None])
         score = self._engine.run(customer)[0]
         rounds: list[Floats] = []
-        while len(rounds) < _FEWEST_ROUNDS or (
-            len(rounds) < len(self._steps) and _close_call(rounds)
+        while len(rounds) < len(self._steps) and (
+            len(rounds) < _FEWEST_ROUNDS or _close_call(rounds)
         ):
             rounds.append(self._walk(len(rounds), customer[0], score))
         effects: Floats = np.mean(rounds, axis=(0, 1))

@@ -17,6 +17,8 @@ from churn.schema import Values
 from churn.stock import KerasEngine
 
 _ACTIVATIONS = {"linear": "Identity", "relu": "Relu", "sigmoid": "Sigmoid"}
+# Each ramp reads one input. Past this many inputs, picking that one beats multiplying by zeros.
+_WIDE = 100
 
 
 def export(
@@ -39,16 +41,25 @@ def to_onnx(network: Any) -> onnx.ModelProto:
     nodes: list[onnx.NodeProto] = []
     weights: list[TensorProto] = []
 
-    def apply(operator: str, *constants: Any) -> None:
+    def apply(operator: str, *constants: Any, **attributes: Any) -> None:
         names = [f"weights_{len(nodes)}_{place}" for place in range(len(constants))]
         for name, constant in zip(names, constants, strict=True):
-            weights.append(numpy_helper.from_array(np.asarray(constant, np.float32), name))
+            kind = np.int64 if operator == "Gather" else np.float32
+            weights.append(numpy_helper.from_array(np.asarray(constant, kind), name))
         source = nodes[-1].output[0] if nodes else "inputs"
-        nodes.append(helper.make_node(operator, [source, *names], [f"step_{len(nodes)}"]))
+        nodes.append(
+            helper.make_node(operator, [source, *names], [f"step_{len(nodes)}"], **attributes)
+        )
 
     for layer in network.layers:
         if type(layer) is keras.layers.Dense and _activation(layer) in _ACTIVATIONS:
-            apply("Gemm", *layer.get_weights())
+            kernel, bias = layer.get_weights()
+            if len(kernel) > _WIDE and (np.count_nonzero(kernel, axis=0) == 1).all():
+                apply("Gather", np.abs(kernel).argmax(axis=0), axis=1)
+                apply("Mul", kernel.sum(axis=0))
+                apply("Add", bias)
+            else:
+                apply("Gemm", kernel, bias)
             apply(_ACTIVATIONS[_activation(layer)])
         elif type(layer) is keras.layers.ReLU and not (layer.negative_slope or layer.threshold):
             apply("Clip", 0, np.inf if layer.max_value is None else layer.max_value)

@@ -64,6 +64,20 @@ def test_one_score_alone_in_a_batch_on_either_engine_and_from_stock_libraries(
         )
 
 
+def test_a_wide_model_gives_one_score_on_either_engine_and_reasons_that_add_up(train):
+    noise = pl.DataFrame(np.random.default_rng(0).integers(9, size=(400, 110)))
+    table = synthetic.customers(400).hstack(noise)
+    model = train(table)
+    assert model.manifest.layers[0].name == "ramps"
+    ours, stock = (
+        churn.load(model.folder, engine).score(table)["churn_probability"]
+        for engine in ("onnx", "keras")
+    )
+    np.testing.assert_allclose(ours, stock, atol=1e-5, rtol=0)
+    effects = model.explainer.effects(model.validator.check(table.head(1).to_dicts())[0].values[0])
+    assert effects.sum() == pytest.approx(ours[0] - model.explainer.base, abs=1e-5)
+
+
 def test_hidden_layers_solve_xnor_and_a_single_unit_cannot(train):
     a, b = np.random.default_rng(0).integers(2, size=(2, 2000))
     table = pl.DataFrame({"a": a, "b": b, "Churn": a == b})
