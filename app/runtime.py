@@ -1,6 +1,7 @@
 """What one worker holds while it runs. A change of model is one assignment."""
 
 import asyncio
+import gc
 import multiprocessing
 from collections.abc import Sequence
 from contextlib import suppress
@@ -53,6 +54,7 @@ class Runtime:
                 self.served.flush()
                 if model:
                     self._serve(model)
+                    gc.collect()  # Collections are rare here, and the old model has cycles.
             except Exception as error:
                 log_failure(error)
 

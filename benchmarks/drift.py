@@ -1,13 +1,18 @@
 """By simulation: how often drift is reported, by the size of the sample and of the shift."""
 
+import argparse
 import tempfile
+import time
 
 import numpy as np
 import polars as pl
 
 import training
+from app.served import Served
 from benchmarks.common import header, row
+from benchmarks.workloads import DEMO
 from churn.drift import Watcher
+from churn.records import Checked
 from churn.scoring import score_table
 from churn.tables import open_table
 from training import synthetic
@@ -58,5 +63,22 @@ def main():
         row([name, *map("{:.1%}".format, shares)])
 
 
+def cost():
+    """What the service spends on its score and drift counts."""
+    served = Served(DEMO, None)
+    header("customers scored together", "µs a customer to count them")
+    for size in (1, 16, 1000):
+        checked, _ = DEMO.validator.check(synthetic.customers(64_000).to_dicts())
+        parts = np.split(checked.values, len(checked.values) // size)
+        batches = [DEMO.score_checked(Checked(part)) for part in parts]
+        began = time.perf_counter()
+        for scores in batches:
+            served.watch(scores)
+        served.flush()
+        row([size, f"{1e6 * (time.perf_counter() - began) / len(checked.values):.2f}"])
+
+
 if __name__ == "__main__":
-    main()
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--cost", action="store_true", help="time the service's counting instead")
+    cost() if parser.parse_args().cost else main()
