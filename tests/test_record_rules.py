@@ -115,6 +115,11 @@ class Interfaces:
     def long_batch(self, pairs):
         return self.batch(pairs, copies=50)
 
+    def uniform_batch(self, pairs):
+        records = ",".join([as_json(pairs)] * 300)
+        reply = self.server.post("/predict/batch", content=f'{{"customers": [{records}]}}')
+        return from_reply(reply.json()["predictions"][-1])
+
     def tensors(self, pairs):
         inputs = [{"name": k, "shape": [1], "datatype": "BYTES", "data": [v]} for k, v in pairs]
         outputs = [{"name": "churn_probability"}, {"name": "warnings"}]

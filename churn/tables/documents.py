@@ -18,6 +18,8 @@ from churn.tables.table import Chunk, Table, cell_text, refuse_width
 from churn.tables.unpack import too_large
 
 _RECORDS_A_CHUNK = 10_000
+# What even an empty object takes in memory.
+_BYTES_AN_OBJECT = 64
 
 
 @dataclass(frozen=True)
@@ -84,8 +86,11 @@ def open_json(name: str, path: Path, options: ReadOptions) -> RecordTable:
         return RecordTable(name, lambda: _lines(name, path))
     if path.stat().st_size > options.most_in_memory:
         raise too_large(name, options.most_in_memory, "save it as JSON Lines")
+    text, most = path.read_bytes(), options.most_in_memory // _BYTES_AN_OBJECT
+    if text.count(b"{") + text.count(b"[") > most:
+        raise TooLargeError(f"{name} has over {most:,} objects and lists; save it as JSON Lines")
     try:
-        records = _records(parse(path.read_bytes()))
+        records = _records(parse(text))
     except InputError as error:
         raise InputError(f"{name}: {error}") from None
     return RecordTable(name, lambda: [records])

@@ -276,6 +276,11 @@ def test_a_sheet_can_be_named(saved):
     assert numbers(path, sheet="april") == [4]
 
 
+def test_json_that_would_swell_in_memory_is_refused(saved):
+    with pytest.raises(TooLargeError, match="objects and lists"):
+        numbers(saved(json.dumps([{}] * 20_000)), most_in_memory=MB)
+
+
 def test_unpacking_stops_at_the_limit(saved):
     with pytest.raises(TooLargeError, match="1 MB unpacked"):
         numbers(saved(gzip.compress(b"x\n" + b"1\n" * MB)), most_unpacked=MB)

@@ -63,6 +63,15 @@ def test_each_kind_of_bad_record_costs_only_itself(server):
     )
 
 
+@pytest.mark.parametrize(
+    "odd", ['"Age": 42, "Age": 43', '"Age": 42, "age": 43', '"Age": true', '"Agee": 42']
+)
+def test_one_odd_record_in_a_long_uniform_batch_is_refused(server, odd):
+    records = ",".join([*[BODY] * 300, BODY.replace('"Age": 42', odd), BODY])
+    reply = server.post("/predict/batch", content=f'{{"customers": [{records}]}}')
+    assert [row for row, each in enumerate(reply.json()["predictions"]) if "error" in each] == [300]
+
+
 def test_concurrent_callers_each_get_their_own_score(server, model):
     table = bank_table(200, seed=6).with_columns(pl.col("Age").replace(35, 350))
 
