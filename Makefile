@@ -2,7 +2,7 @@
 PYTHON ?= python3
 VENV ?= .venv
 BIN = $(VENV)/bin
-ARGS ?=
+ARGS =
 
 .PHONY: serve install test lint demo sample lock bench
 

@@ -44,7 +44,7 @@ def test_an_installed_copy_serves_and_with_its_extra_trains(clone, tmp_path, sou
     empty.mkdir()
     sh(sys.executable, "-m", "venv", programs.parent)
     pinned = "--quiet", "--constraint", ROOT / "requirements" / "train.txt"
-    sh(programs / "pip", "install", "--no-compile", *pinned, f"churn @ {address}")
+    sh(programs / "pip", "install", "--no-compile", *pinned, address)
     with serving(command=(programs / "churn", "serve"), cwd=empty) as server:
         assert_serves_the_demo(server)
 
