@@ -8,7 +8,7 @@ from typing import Literal, Protocol
 import numpy as np
 
 from churn.encoder import Encoder, Input, Matrix
-from churn.errors import ModelError
+from churn.errors import INSTALL_TRAIN, ModelError
 from churn.manifest import ONNX_NETWORK
 from churn.schema import Floats, Schema, Values
 
@@ -55,8 +55,7 @@ def open_engine(name: EngineName, folder: Path, schema: Schema, inputs: Sequence
     try:
         from churn.stock import KerasEngine
     except ModuleNotFoundError as error:
-        cure = "install the train extra: pip install '.[train]' in a clone"
-        raise ModelError(f"the keras engine needs {error.name}; {cure}") from None
+        raise ModelError(f"the keras engine needs {error.name}; {INSTALL_TRAIN}") from None
     return KerasEngine.load(folder, schema)
 
 

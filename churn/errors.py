@@ -3,6 +3,8 @@
 A refused record is neither: it is a result, and its neighbours are still scored.
 """
 
+INSTALL_TRAIN = "install the train extra: pip install '.[train]' in a clone"
+
 
 class ChurnError(Exception):
     """Its message is one plain line that names the cause and, where there is one, the cure."""

@@ -12,7 +12,7 @@ from churn.phrases import counted, listed
 from churn.records import Checked
 from churn.schema import Floats
 from churn.spelling import fold_key, is_id_name
-from churn.tables import Table
+from churn.tables import Chunk, Table
 from churn.tables.checking import id_texts
 
 _ROUNDED = r"^[0-9]([.,][0-9]+)?[eE]\+[0-9]+$"
@@ -27,6 +27,13 @@ def id_position(table: Table, *names: str | None) -> int:
     if len(usual) != 1:
         raise InputError(f"cannot tell which column of {table.name} is the id; head it customer_id")
     return usual[0]
+
+
+def every_row(table: Table, positions: list[int]) -> Chunk:
+    """For a join, where one unreadable row is a customer who cannot be accounted for."""
+    rows = table.whole(positions)
+    refuse_rows(table.name, list(rows.faults), "too few or too many cells")
+    return rows
 
 
 def read_id_column(table: Table, cells: pl.Series) -> pl.Series:
@@ -88,8 +95,7 @@ def join_outcomes(
     id_at = id_position(later, *id_names)
     says_who_left = target or {*map(fold_key, TARGET_NAMES)} & {*map(fold_key, later.columns)}
     target_at = find_target(later, target) if says_who_left or not absent_means_left else None
-    rows = later.whole([id_at] if target_at is None else [id_at, target_at])
-    refuse_rows(later.name, list(rows.faults), "too few or too many cells")
+    rows = every_row(later, [id_at] if target_at is None else [id_at, target_at])
     later_ids = read_id_column(later, rows.columns[id_at])
     refuse_bad_ids(later.name, later_ids, repeats=True)
 

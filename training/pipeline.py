@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from pydantic_core import to_jsonable_python
 
-from churn.errors import InputError, ModelError
+from churn.errors import INSTALL_TRAIN, InputError, ModelError
 from churn.manifest import sha256
 from churn.model import Model
 from churn.reading import ReadOptions
@@ -59,8 +59,7 @@ def train(
     Raises `ChurnError`, with the store as it was, if the table or the store cannot be used.
     """
     if missing := [name for name in _EXTRA if find_spec(name) is None]:
-        cure = "install the train extra: pip install '.[train]' in a clone"
-        raise InputError(f"training needs {missing[0]}; {cure}")
+        raise InputError(f"training needs {missing[0]}; {INSTALL_TRAIN}")
     # Imported late: TensorFlow takes seconds to load, and a bad table should be told at once.
     from churn.tables import open_table
     from training.dataset import prepare

@@ -14,11 +14,11 @@ from churn.labels import read_labels
 from churn.manifest import Target
 from churn.model import Model
 from churn.outcomes import (
+    every_row,
     id_position,
     read_id_column,
     refuse_bad_ids,
     refuse_near_matches,
-    refuse_rows,
 )
 from churn.rules import Note
 from churn.schema import Values
@@ -79,8 +79,7 @@ def _skipped_ids(model: Model, table: Table, customers: pl.Series) -> pl.Series:
     """Someone who opted out must not be called because a spreadsheet damaged their id."""
     position = id_position(table, model.schema.id_column, ID_KEY, *model.schema.id_aliases)
     with suppress(NoRowsError):
-        cells = table.whole([position])
-        refuse_rows(table.name, list(cells.faults), "too few or too many cells")
+        cells = every_row(table, [position])
         ids = read_id_column(table, cells.columns[position])
         refuse_bad_ids(table.name, ids, repeats=True)
         ids = pl.concat([ids, unguarded(ids)]).unique()

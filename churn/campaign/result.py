@@ -12,7 +12,7 @@ import polars as pl
 from churn.binding import ID_KEY
 from churn.errors import InputError
 from churn.metrics import Z95
-from churn.outcomes import join_outcomes, read_id_column, refuse_bad_ids, refuse_rows
+from churn.outcomes import every_row, join_outcomes, read_id_column, refuse_bad_ids, refuse_rows
 from churn.phrases import counted
 from churn.schema import Flags, Floats, Frozen
 from churn.tables import Table
@@ -130,8 +130,7 @@ def compare_groups(called: Flags, left: Flags, values: Floats, cost: float) -> R
 
 def _read_plan(plan: Table) -> tuple[pl.Series, Flags, Floats, Floats]:
     positions = [plan.require(name) for name in (ID_KEY, "group", "value", "call_cost")]
-    rows = plan.whole(positions)
-    refuse_rows(plan.name, list(rows.faults), "too few or too many cells")
+    rows = every_row(plan, positions)
     ids = unguarded(read_id_column(plan, rows.columns[positions[0]]))
     refuse_bad_ids(plan.name, ids)
     groups = as_text(rows.columns[positions[1]]).str.strip_chars().str.to_lowercase().fill_null("")
