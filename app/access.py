@@ -1,17 +1,18 @@
 """Who may call: holders of a key or, where no keys are set, programs on this machine."""
 
 import re
+from collections.abc import Mapping
 from contextlib import suppress
 from functools import lru_cache
 from hmac import compare_digest
 from ipaddress import ip_address
-
-from starlette.types import Scope
+from typing import Any
 
 from app.problems import HttpError
 from app.settings import Settings
 from churn.errors import InputError
 
+Scope = Mapping[str, Any]
 Headers = dict[bytes, bytes]
 
 _OPEN = re.compile(
@@ -47,13 +48,10 @@ class Access:
         if not self.needs_key:
             self._check_keyless(scope, headers)
             return
-        scheme, _, token = headers.get(b"authorization", b"").partition(b" ")
-        offered = headers.get(b"x-api-key") or (
-            token.strip() if scheme.lower() == b"bearer" else b""
-        )
-        if not sum([compare_digest(offered, key) for key in self._keys]) and not _OPEN.fullmatch(
-            path
-        ):
+        offered, valid = headers.get(b"x-api-key") or _bearer(headers), False
+        for key in self._keys:
+            valid |= compare_digest(offered, key)
+        if not valid and not _OPEN.fullmatch(path):
             message = "send a valid API key in X-API-Key or Authorization: Bearer"
             raise HttpError(401, message, {"WWW-Authenticate": "Bearer"})
 
@@ -81,6 +79,11 @@ class Access:
         text = keys.get_secret_value() if keys else ""
         text += "," + file.read_text("utf-8-sig", "replace") if file else ""
         return [key.strip().encode() for key in re.split(r"[,\n]", text) if key.strip()]
+
+
+def _bearer(headers: Headers) -> bytes:
+    scheme, _, token = headers.get(b"authorization", b"").partition(b" ")
+    return token.strip() if scheme.lower() == b"bearer" else b""
 
 
 @lru_cache(maxsize=64)

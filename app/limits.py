@@ -3,15 +3,15 @@
 import asyncio
 from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager
-from typing import Any, TypeVar
+from typing import TypeVar
 
 from starlette.requests import ClientDisconnect, Request
 from starlette.types import Message, Receive
 
 from app.problems import HttpError
 from app.settings import Settings
-from churn.errors import InputError, TooLargeError
-from churn.jsontext import parse
+from churn.errors import TooLargeError
+from churn.jsontext import containers_in
 from churn.reading import MB
 
 _Result = TypeVar("_Result")
@@ -119,13 +119,5 @@ def refuse_length(customers: int, limit: int) -> None:
 
 def refuse_containers(body: bytes) -> None:
     """An empty object is two bytes in a body, and thirty times that in memory."""
-    if len(body) > 2 * MOST_CONTAINERS and body.count(b"{") + body.count(b"[") > MOST_CONTAINERS:
+    if len(body) > 2 * MOST_CONTAINERS and containers_in(body) > MOST_CONTAINERS:
         raise TooLargeError(f"the body has more than {MOST_CONTAINERS:,} objects and lists")
-
-
-def parse_json(body: bytes) -> Any:
-    """Whatever the content type says: plain `curl -d` calls its JSON a form."""
-    try:
-        return parse(body)
-    except InputError as error:
-        raise HttpError(400, f"the body is {error}" if body else "the body is empty") from None

@@ -11,12 +11,26 @@ from collections import deque
 from datetime import UTC, datetime
 from functools import cache, lru_cache
 
+import msgspec
+
 # If nothing reads the output, the oldest lines are lost and the service goes on.
-_lines: deque[str] = deque(maxlen=100_000)
+_lines: deque[object] = deque(maxlen=100_000)
 _writing = threading.Lock()
 # A write up to this size cannot be interleaved with another worker's.
 _ATOMIC_WRITE = 4_096
 _STANDARD_OUTPUT = 1
+_encode = msgspec.json.Encoder().encode_lines
+
+
+class _Request(msgspec.Struct, gc=False):
+    time: str
+    level: str
+    message: str
+    request_id: str
+    method: str
+    route: str
+    status: int
+    microseconds: int
 
 
 @lru_cache(maxsize=1)
@@ -26,16 +40,14 @@ def _timestamp(second: int) -> str:
 
 def log(level: str, message: str, **details: object) -> None:
     entry = {"time": _timestamp(int(time.time())), "level": level, "message": message}
-    _lines.append(json.dumps(entry | {"pid": os.getpid()} | details, separators=(",", ":")) + "\n")
+    # `json` takes any text, such as a folder's name that is not Unicode.
+    line = json.dumps(entry | {"pid": os.getpid()} | details, separators=(",", ":"))
+    _lines.append(msgspec.Raw(line))
 
 
 def log_request(request_id: str, method: str, route: str, status: int, seconds: float) -> None:
-    """Formatted by hand, for speed: none of these can hold a character that JSON would escape."""
-    _lines.append(
-        f'{{"time":"{_timestamp(int(time.time()))}","level":"info","message":"request",'
-        f'"request_id":"{request_id}","method":"{method}","route":"{route}","status":{status},'
-        f'"microseconds":{int(seconds * 1e6)}}}\n'
-    )
+    now, took = _timestamp(int(time.time())), int(seconds * 1e6)
+    _lines.append(_Request(now, "info", "request", request_id, method, route, status, took))
 
 
 def log_failure(error: BaseException, **details: object) -> None:
@@ -49,11 +61,13 @@ def flush() -> None:
     if not _writing.acquire(timeout=1):
         return
     try:
-        text = "".join([_lines.popleft() for _ in range(len(_lines))])
+        text = _encode([_lines.popleft() for _ in range(len(_lines))])
         start = 0
         while start < len(text):
-            end = text.rfind("\n", start, start + _ATOMIC_WRITE) + 1 or text.index("\n", start) + 1
-            start += os.write(_STANDARD_OUTPUT, text[start:end].encode())
+            end = (
+                text.rfind(b"\n", start, start + _ATOMIC_WRITE) + 1 or text.index(b"\n", start) + 1
+            )
+            start += os.write(_STANDARD_OUTPUT, text[start:end])
     except OSError:
         pass  # The output is closed or full, which is no reason to stop scoring.
     finally:
@@ -66,8 +80,10 @@ def start() -> None:
 
     def keep_flushing() -> None:
         while True:
-            time.sleep(0.1)
+            # Under load, many short writes hold up requests less than one long one.
+            pause = 0.01 if _lines else 0.05
             flush()
+            time.sleep(pause)
 
     threading.Thread(target=keep_flushing, name="logs", daemon=True).start()
     atexit.register(flush)

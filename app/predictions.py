@@ -1,25 +1,26 @@
 """Scores JSON records into replies."""
 
-import asyncio
+from collections.abc import Sequence
 from itertools import repeat
+from typing import Any
 
 from msgspec import UNSET
+from starlette.responses import Response
 
 from app.problems import refusal
-from app.replies import Prediction
+from app.replies import BatchReply, ErrorReply, JsonReply, Prediction, PredictReply
 from app.served import Served
-from churn.records import Checked, Ids
-
-_ENOUGH = 1_024
+from churn.model import Model
 
 
 def predictions_for(
-    served: Served, checked: Checked, ids: Ids, reasons: int = 0, real: bool = True
+    served: Served, records: list[object], reasons: int = 0, real: bool = True
 ) -> list[Prediction]:
-    """Only `real` customers are counted for drift."""
+    """Takes what `served.reader` gave. Only `real` customers are counted for drift."""
+    checked, ids = served.reader.check(records)
     scores = (served.score if real else served.model.score_checked)(checked, reasons)
     verdicts = (scores.probabilities > served.model.threshold).tolist()
-    known = [customer or UNSET for customer in ids]
+    known: Sequence[Any] = ids if all(ids) else [customer or UNSET for customer in ids]
     predictions = list(map(Prediction, known, scores.probabilities.tolist(), verdicts, repeat(())))
     for row, notes in checked.warnings.items():
         predictions[row].warnings = list(map(str, notes))
@@ -30,42 +31,28 @@ def predictions_for(
     return predictions
 
 
-class Queue:
-    """Scores together the records of the small requests that have already arrived.
+def single_reply(model: Model, predictions: list[Prediction], reasons: int = 0) -> Response:
+    [scored] = predictions
+    if scored.error is not UNSET:
+        return JsonReply(ErrorReply(scored.error), 422)
+    reply = PredictReply(
+        customer_id=scored.customer_id,
+        churn_probability=scored.churn_probability,
+        churn=scored.churn,
+        threshold=model.threshold,
+        model_version=model.version,
+        warnings=scored.warnings,
+        reasons=scored.reasons,
+        base_probability=model.explainer.base if reasons else UNSET,
+    )
+    return JsonReply(reply)
 
-    No one waits for company: scoring starts after the first turn of the event loop that brings no
-    one new, which for a lone request is a few microseconds.
-    """
 
-    def __init__(self, served: Served) -> None:
-        self.served = served
-        self._records: list[object] = []
-        self._callers: list[tuple[asyncio.Future[list[Prediction]], slice]] = []
-
-    def predict(self, records: list[object]) -> asyncio.Future[list[Prediction]]:
-        if self._callers:
-            loop = self._callers[0][0].get_loop()
-        else:
-            loop = asyncio.get_running_loop()
-            loop.call_soon(self._gather, loop, 0)
-        future, start = loop.create_future(), len(self._records)
-        self._records += records
-        self._callers.append((future, slice(start, len(self._records))))
-        return future
-
-    def _gather(self, loop: asyncio.AbstractEventLoop, before: int) -> None:
-        if before < len(self._records) < _ENOUGH:
-            loop.call_soon(self._gather, loop, len(self._records))
-            return
-        records, callers = self._records, self._callers
-        self._records, self._callers = [], []
-        try:
-            predictions = predictions_for(self.served, *self.served.model.validator.check(records))
-        except Exception as error:
-            for future, _ in callers:
-                if not future.cancelled():
-                    future.set_exception(error)
-        else:
-            for future, theirs in callers:
-                if not future.cancelled():
-                    future.set_result(predictions[theirs])
+def batch_reply(model: Model, predictions: list[Prediction], reasons: int = 0) -> Response:
+    reply = BatchReply(
+        model_version=model.version,
+        threshold=model.threshold,
+        base_probability=model.explainer.base if reasons else UNSET,
+        predictions=predictions,
+    )
+    return JsonReply(reply)

@@ -7,7 +7,7 @@ from starlette.requests import ClientDisconnect
 from starlette.responses import Response
 
 from app.replies import Error, ErrorReply, FieldProblem, InferenceErrorReply, JsonReply
-from churn.errors import InputError, TooLargeError
+from churn.errors import InputError, NotJsonError, TooLargeError
 from churn.rules import Note
 
 _CODES = {
@@ -42,6 +42,8 @@ def error_response(error: Exception, path: str) -> Response:
     match error:
         case HttpError():
             status, message = error.status, str(error)
+        case NotJsonError():
+            status, message = 400, f"the body is {error}"
         case InputError():
             status, message = 413 if isinstance(error, TooLargeError) else 422, str(error)
         case HTTPException():

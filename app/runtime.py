@@ -14,7 +14,7 @@ from app.counters import workers_folder
 from app.follower import Follower
 from app.limits import Limits
 from app.logs import log, log_failure
-from app.predictions import Queue
+from app.queue import Queue
 from app.served import Served
 from app.settings import Settings, announce
 from app.traffic import Traffic
@@ -53,6 +53,7 @@ class Runtime:
                 model = await asyncio.to_thread(self._look_around)
                 self.served.flush()
                 if model:
+                    self.queue.flush()
                     self._serve(model)
                     gc.collect()  # Collections are rare here, and the old model has cycles.
             except Exception as error:

@@ -8,21 +8,23 @@ from pathlib import Path
 import numpy as np
 
 from app.counters import Counters
+from churn.compiled import RecordReader
 from churn.drift import Census, Drift
 from churn.model import Model, Scores
 from churn.records import Checked
-from churn.uniform import UniformBatches
 
 SCORE_BOUNDS = np.arange(1, 11) / 10
 RECENT_HOURS = 24
 
-_BACKLOG_ROWS = 8_192
+# A backlog is counted while it is still small enough to hold up no request for long.
+_BACKLOG_ROWS = 4_096
+_BACKLOG_BATCHES = 64
 
 
 class Served:
     def __init__(self, model: Model, folder: Path | None) -> None:
         self.model = model
-        self.uniform = UniformBatches(model.validator)
+        self.reader = RecordReader(model.validator)
         self._census = Census(model.manifest)
         self._places = {name: place for place, name in enumerate(model.schema.names)}
         name = f"{model.version} {model.manifest.files}"
@@ -44,7 +46,7 @@ class Served:
         """Counting costs far less a row in bulk, so it waits for a backlog or the next `flush`."""
         self._backlog.append(scores)
         self._backlog_rows += len(scores.probabilities)
-        if self._backlog_rows > _BACKLOG_ROWS:
+        if self._backlog_rows > _BACKLOG_ROWS or len(self._backlog) > _BACKLOG_BATCHES:
             self.flush()
 
     def flush(self) -> None:

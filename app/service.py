@@ -1,12 +1,8 @@
-"""The FastAPI application, and what every request passes: an id, the guard, a count and a log."""
+"""The FastAPI application."""
 
 import asyncio
 import gc
-import itertools
-import re
-import secrets
 from importlib.metadata import version
-from time import perf_counter
 from typing import Any
 
 from fastapi import FastAPI, Request
@@ -15,6 +11,7 @@ from starlette.responses import Response
 from starlette.types import Message, Receive, Scope, Send
 
 from app import logs
+from app.exchange import Exchange
 from app.openapi import DESCRIPTION, describe
 from app.problems import EXPECTED, error_response
 from app.routes import ROUTERS, assets, inference, predict
@@ -23,8 +20,6 @@ from app.settings import Settings
 from app.traffic import OTHER
 from churn.errors import ChurnError
 from churn.model import Model
-
-_CALLERS_ID = re.compile(rb"[A-Za-z0-9._-]{1,64}")
 
 # These routes take nothing but the request, so they skip FastAPI's layers, which would cost more
 # than scoring does.
@@ -57,7 +52,6 @@ class Service(FastAPI):
         self.paths = [
             r.path for router in ROUTERS for r in router.routes if isinstance(r, APIRoute)
         ]
-        self._id_prefix, self._serial = secrets.token_hex(6), itertools.count(1)
 
     def load(self, settings: Settings) -> None:
         """Start-up does this from the environment, unless it has been done."""
@@ -76,19 +70,16 @@ class Service(FastAPI):
             await self._live(receive, send)
 
     async def _serve(self, scope: Scope, receive: Receive, send: Send) -> None:
-        started, runtime, status = perf_counter(), self.runtime, 0
-        path, method = _path(scope), scope["method"]
+        runtime, path, method, status = self.runtime, _path(scope), scope["method"], 0
         headers = scope["churn.headers"] = dict(scope["headers"])
         scope["churn.runtime"] = runtime
-        request_id = headers.get(b"x-request-id")
-        if not (request_id and _CALLERS_ID.fullmatch(request_id)):
-            request_id = f"{self._id_prefix}-{next(self._serial)}".encode()
+        exchange = Exchange(runtime, path, headers)
 
         def reply(message: Message) -> Any:
             nonlocal status
             if message["type"] == "http.response.start":
                 status = message["status"]
-                message["headers"] = [*message["headers"], (b"x-request-id", request_id)]
+                message["headers"] = [*message["headers"], (b"x-request-id", exchange.id.encode())]
             return send(message)
 
         try:
@@ -99,18 +90,12 @@ class Service(FastAPI):
             else:
                 await super().__call__(scope, receive, reply)
         except Exception as error:
-            if not isinstance(error, EXPECTED):
-                logs.log_failure(error, request_id=request_id.decode())
+            response = exchange.failure(error)
             if not status:
-                await error_response(error, path)(scope, receive, reply)
-
-        # Only a route's own template is counted and logged: any other path is the caller's text.
+                await response(scope, receive, reply)
         route = getattr(scope.get("route"), "path", path)
-        route = route if route in self.paths else OTHER
-        seconds = perf_counter() - started
-        runtime.traffic.add(route, status, seconds)
-        logs.log_request(
-            request_id.decode(), method if method.isalpha() else OTHER, route, status, seconds
+        exchange.end(
+            method if method.isalpha() else OTHER, route if route in self.paths else OTHER, status
         )
 
     async def _live(self, receive: Receive, send: Send) -> None:

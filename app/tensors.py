@@ -17,8 +17,12 @@ _DTYPES = {
     **{f"UINT{bits}": f"<u{bits // 8}" for bits in (8, 16, 32, 64)},
     **{f"FP{bits}": f"<f{bits // 8}" for bits in (16, 32, 64)},
 }
-_LISTS: dict[type, Any] = {float: list[float], int: list[int]}
+_floats = msgspec.json.Decoder(list[float]).decode
+_whole_numbers = msgspec.json.Decoder(list[int]).decode
+_anything = msgspec.json.Decoder(list[Any]).decode
 _LENGTH = struct.Struct("<I")
+# Up to this many cells, an array costs more to set up than it saves.
+_FEW = 50
 
 _Size = Annotated[int, msgspec.Meta(ge=0)]
 
@@ -88,12 +92,13 @@ def read_cells(tensors: list[Tensor], binary: bytes) -> list[Cells]:
 
 
 def _from_json(tensor: Tensor) -> Cells:
-    with suppress(ValueError, OverflowError):
-        if tensor.datatype.startswith(("FP", "INT")):
-            kind = float if tensor.datatype.startswith("FP") else int
-            numbers = msgspec.json.decode(tensor.data, type=_LISTS[kind])
-            return as_array(numbers) if kind is float else np.fromiter(numbers, int, len(numbers))
-    data = msgspec.json.decode(tensor.data, type=list[Any])
+    if tensor.shape[0] > _FEW:
+        with suppress(ValueError, struct.error):
+            if tensor.datatype.startswith("FP"):
+                return as_array(_floats(tensor.data))
+            if tensor.datatype.startswith("INT"):
+                return as_array(_whole_numbers(tensor.data), "q")
+    data: list[Any] = _anything(tensor.data)
     if data and type(data[0]) is list:
         return [row[0] if type(row) is list and len(row) == 1 else row for row in data]
     return data
@@ -102,7 +107,7 @@ def _from_json(tensor: Tensor) -> Cells:
 def _from_binary(tensor: Tensor, data: bytes) -> Cells:
     if tensor.datatype != "BYTES":
         return np.frombuffer(data, _DTYPES[tensor.datatype])
-    if tensor.shape[0] > 50 and (short := _short_texts(data)):
+    if tensor.shape[0] > _FEW and (short := _short_texts(data)):
         return short
     texts, end = [], 0
     for _ in range(tensor.shape[0]):
@@ -117,10 +122,10 @@ def _short_texts(data: bytes) -> list[str] | None:
     raw = np.frombuffer(data, np.uint8).copy()
     zeros = np.flatnonzero(raw == 0)
     starts = zeros[::3] - 1
-    lengths_chain = np.array_equal(
-        np.append(0, starts + raw[starts] + 4), np.append(starts, len(raw))
-    )
-    if not (lengths_chain and np.array_equal(zeros[2::3], starts + 3)):
+    ends = starts + raw[starts] + 4
+    if not len(zeros) or len(zeros) % 3 or starts[0] or ends[-1] != len(raw):
+        return None
+    if np.count_nonzero(ends[:-1] != starts[1:]) or np.count_nonzero(zeros[2::3] - starts != 3):
         return None
     raw[starts] = 0
     return raw.tobytes().decode().split("\0" * 4)[1:]

@@ -10,6 +10,7 @@ from churn.spelling import fold_key
 
 ID_KEY = "customer_id"
 _TWICE = "is given more than once"
+_MEMORABLE_CHARACTERS = 20_000
 
 
 @dataclass(frozen=True, slots=True)
@@ -54,6 +55,11 @@ class Binder:
         if len(ids) > 1:
             problems[ID_KEY] = Note(ID_KEY, _TWICE)
         return Binding(tuple(found), ids[0] if len(ids) == 1 else None, tuple(problems.values()))
+
+
+def is_memorable(keys: Sequence[object]) -> bool:
+    """Whether keys may be cached. Huge ones may not, so that callers cannot fill memory."""
+    return len("".join(map(str, keys))) < _MEMORABLE_CHARACTERS
 
 
 def _resembled(name: str, keys: list[str]) -> bool:

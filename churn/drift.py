@@ -1,11 +1,12 @@
 """Compares customers with those the model was trained on, from counts alone."""
 
+from math import inf, nextafter
+from operator import sub
 from statistics import NormalDist
 from typing import Literal
 
 import numpy as np
 
-from churn.histogram import count
 from churn.manifest import Manifest
 from churn.model import Model, Scores
 from churn.rules import REQUIRED, WHOLE_RECORD
@@ -50,25 +51,24 @@ class Census:
         self._histograms = [*manifest.histograms, manifest.score_histogram]
         self._ends = np.cumsum([len(histogram.counts) + 2 for histogram in self._histograms])
         self.size = int(self._ends[-1])
+        # Each column's bins end at these. Then come the two ends of the training range.
+        self._cuts = [
+            np.array([-inf, *histogram.edges, inf, *_range(field)])
+            for field, histogram in zip(self._fields, self._histograms, strict=True)
+        ]
 
     def count(self, batches: list[Scores]) -> Rows:
         refused = np.zeros(len(self._fields), np.intp)
-        values = np.concatenate([self._readable(scores, refused) for scores in batches])
-        scores = np.concatenate([scores.probabilities for scores in batches])
-        parts = []
-        columns = [*values.T, scores[~np.isnan(scores)]]
-        for field, histogram, column, bad in zip(
-            self._fields, self._histograms, columns, refused, strict=True
-        ):
-            ordered = np.sort(column)
-            counts, outside = count(histogram.edges, ordered), 0
-            if isinstance(field, Number):
-                outside = count([field.low, np.nextafter(field.high, np.inf)], ordered)[
-                    [0, 2]
-                ].sum()
-            counts[-1] -= bad
-            parts += [counts, np.array([bad, outside])]
-        return np.concatenate(parts)
+        by_field = np.concatenate([self._readable(one, refused).T for one in batches], axis=1)
+        scores = np.concatenate([one.probabilities for one in batches])
+        counts = []
+        columns = [*by_field, scores[~np.isnan(scores)]]
+        for column, cuts, bad in zip(columns, self._cuts, refused.tolist(), strict=True):
+            column.sort()  # NaN sorts last.
+            *ends, low, high = column.searchsorted(cuts).tolist()
+            counts += [*map(sub, ends[1:], ends), len(column) - ends[-1] - bad]
+            counts += [bad, low + ends[-1] - high]
+        return np.array(counts)
 
     def _readable(self, scores: Scores, refused: Rows) -> Floats:
         """The values of rows that had cells at all. Adds their refused cells to `refused`."""
@@ -108,6 +108,12 @@ class Watcher:
 
     def drift(self) -> Drift:
         return self._census.judge(self._counts, self._version)
+
+
+def _range(field: Field | None) -> tuple[float, float]:
+    if isinstance(field, Number):
+        return field.low, nextafter(field.high, inf)
+    return -inf, inf
 
 
 def _judge(field: Field | None, then: Rows, part: Rows, labels: list[str], chance: float) -> Shift:

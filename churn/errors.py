@@ -24,3 +24,7 @@ class NoRowsError(InputError):
 
 class ModelError(ChurnError):
     """A model version or the store is missing, damaged or cannot be written."""
+
+
+class NotJsonError(InputError):
+    """Text that was to be JSON is not. The message completes "it is"."""

@@ -2,7 +2,7 @@
 
 import struct
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import lru_cache
@@ -12,9 +12,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from churn.binding import Binder
+from churn.binding import Binder, is_memorable
 from churn.jsontext import RepeatedKeys
-from churn.rules import WHOLE_RECORD, ChoiceRule, Note, NumberRule, read_id, rule_for
+from churn.rules import WHOLE_RECORD, ChoiceRule, Note, Rule, read_id, rule_for
 from churn.schema import Floats, Rows, Schema, Values
 
 Cells = Sequence[Any] | NDArray[Any]
@@ -22,8 +22,6 @@ Ids = Sequence[str | None]
 
 # Below this many records, setting up arrays costs more than reading cell by cell.
 _COLUMN_AT = 40
-# Key layouts are remembered, but not the huge ones, so that callers cannot fill memory.
-_REMEMBERED_CHARACTERS = 20_000
 
 
 @dataclass(slots=True)
@@ -53,6 +51,8 @@ class Validator:
         self.rules = [rule_for(field) for field in schema.fields]
         self.binder = Binder(schema, ignored)
         self._remembered = lru_cache(maxsize=256)(self.binder.bind)
+        self._lows = np.array([[rule.low] for rule in self.rules])
+        self._highs = np.array([[rule.high] for rule in self.rules])
 
     def check(self, records: Sequence[Any]) -> tuple[Checked, Ids]:
         """Each record's values and notes, and its id. Records with the same keys go together."""
@@ -83,18 +83,39 @@ class Validator:
         self, keys: tuple[object, ...], by_key: Sequence[Cells], size: int
     ) -> tuple[Checked, Ids]:
         """As `check`, for records that come as one column of cells for each key."""
-        small = len("".join(map(str, keys))) < _REMEMBERED_CHARACTERS
-        binding = self._remembered(keys) if small else self.binder.bind(keys)
-        checked = Checked(np.empty((size, len(self.rules)), order="F"))
+        binding = self._remembered(keys) if is_memorable(keys) else self.binder.bind(keys)
+        checked, absent = Checked(np.empty((size, len(self.rules)), order="F")), (None,) * size
         for problem in binding.problems:
             for row in range(size):
                 checked.note(row, problem)
-        read, absent = _read_column if size >= _COLUMN_AT else _read_cells, (None,) * size
-        checked.values.T[:] = [
-            read(rule, absent if position is None else by_key[position], checked)
-            for rule, position in zip(self.rules, binding.fields, strict=True)
-        ]
+        columns = [absent if position is None else by_key[position] for position in binding.fields]
+        pairs, rows = zip(self.rules, columns, strict=True), range(size)
+        if size < _COLUMN_AT:
+            checked.values.T[:] = [_read_cells(*pair, checked, rows) for pair in pairs]
+        else:
+            for values, (rule, cells) in zip(checked.values.T, pairs, strict=True):
+                values[:] = (
+                    as_codes(cells, rule.plain)
+                    if isinstance(rule, ChoiceRule)
+                    else _as_numbers(cells)
+                )
+            self.read_the_rest(checked, lambda place, rows: _picked(columns[place], rows))
         return checked, absent if binding.id is None else read_ids(by_key[binding.id], checked)
+
+    def read_the_rest(self, checked: Checked, cells: Callable[[int, list[int]], Cells]) -> None:
+        """For values taken in bulk: hands each that is NaN or out of range to its rule.
+
+        `cells` gives the cells of one field in some rows, as they were sent.
+        """
+        by_field = checked.values.T
+        plain = (by_field >= self._lows) & (by_field <= self._highs)
+        if np.count_nonzero(plain) == plain.size:
+            return
+        for place in np.flatnonzero(~plain.all(axis=1)).tolist():
+            rows = np.flatnonzero(~plain[place]).tolist()
+            by_field[place, rows] = _read_cells(
+                self.rules[place], cells(place, rows), checked, rows
+            )
 
 
 def is_record(item: object) -> bool:
@@ -103,11 +124,11 @@ def is_record(item: object) -> bool:
 
 def read_ids(cells: Cells, checked: Checked) -> Ids:
     cells = _listed(cells)
-    kinds = set(map(type, cells))
-    if kinds == {int}:
+    with suppress(TypeError):
+        if "".join(cells).isascii() and all(map(str.strip, cells)):
+            return cells
+    if set(map(type, cells)) == {int}:
         return list(map(str, cells))
-    if kinds == {str} and all(map(str.strip, cells)) and "".join(cells).isascii():
-        return cells
     readings = [read_id(cell) for cell in cells]
     for row, (_, note) in enumerate(readings):
         if note:
@@ -119,59 +140,47 @@ def _by_key(records: Sequence[Any]) -> list[Cells]:
     return list(zip(*[record.values() for record in records], strict=True))
 
 
-def _read_cells(
-    rule: NumberRule | ChoiceRule, cells: Cells, checked: Checked, rows: Sequence[int] = ()
-) -> Sequence[float]:
-    """`rows` says which rows the cells belong to, where they are not the whole column."""
-    if not len(cells):
+def _read_cells(rule: Rule, cells: Cells, checked: Checked, rows: Sequence[int]) -> Sequence[float]:
+    if not rows:
         return ()
     values, notes = zip(*map(rule.read, _listed(cells)), strict=True)
     if any(notes):
-        for row, note in zip(rows or range(len(notes)), notes, strict=True):
+        for row, note in zip(rows, notes, strict=True):
             if note:
                 checked.note(row, note)
     return values
 
 
-def _read_column(rule: NumberRule | ChoiceRule, cells: Cells, checked: Checked) -> Floats:
-    """Takes the plainly valid cells at once, and hands only the rest to the rule."""
-    if isinstance(rule, NumberRule):
-        values = _as_numbers(cells)
-        plain = (values >= rule.low) & (values <= rule.high)
-    else:
-        values = _as_codes(cells, rule.plain)
-        plain = values >= 0
-    if not plain.all():
-        rest = np.flatnonzero(~plain).tolist()
-        listed = _listed(cells)
-        values[rest] = _read_cells(rule, [listed[row] for row in rest], checked, rest)
-    return values
+def _picked(cells: Cells, rows: list[int]) -> Cells:
+    return cells[rows] if isinstance(cells, np.ndarray) else [cells[row] for row in rows]
 
 
-def _as_numbers(cells: Cells) -> Floats:
+def _as_numbers(cells: Cells) -> NDArray[Any]:
     """NaN for each cell that is not a number already. To NumPy, but not to a rule, True is 1."""
     if isinstance(cells, np.ndarray) and cells.dtype.kind in "iuf":
-        return cells.astype(float)
+        return cells
     if set(map(type, cells)) <= {int, float, type(None)}:
         with suppress(OverflowError):
             return np.fromiter(cells, float, len(cells))
     return np.full(len(cells), np.nan)
 
 
-def _as_codes(cells: Cells, codes: dict[str | int, float]) -> Floats:
+def as_codes(cells: Cells, codes: dict[str | int, float]) -> Floats:
     """NaN for each cell that is not spelled as in training."""
     if isinstance(cells, np.ndarray) and cells.dtype.kind in "iuf":
+        if (codes.get(0), codes.get(1)) == (0, 1) and ((cells == 0) | (cells == 1)).all():
+            return cells
         distinct = np.unique(cells)
-        return _as_codes(distinct.tolist(), codes)[distinct.searchsorted(cells)]
+        return as_codes(distinct.tolist(), codes)[distinct.searchsorted(cells)]
     with suppress(TypeError):
         if codes.keys().isdisjoint((0, 1)) or bool not in set(map(type, _listed(cells))):
             return as_array(list(map(codes.get, cells, repeat(np.nan))))
     return np.full(len(cells), np.nan)
 
 
-def as_array(numbers: Sequence[float]) -> Floats:
-    """`struct` unboxes floats faster than NumPy does."""
-    return np.frombuffer(bytearray(struct.pack(f"{len(numbers)}d", *numbers)))
+def as_array(numbers: Sequence[float], kind: str = "d") -> NDArray[Any]:
+    """`struct` unboxes numbers faster than NumPy does. The array cannot be written to."""
+    return np.frombuffer(struct.pack(f"{len(numbers)}{kind}", *numbers), kind)
 
 
 def _listed(cells: Cells) -> Sequence[Any]:

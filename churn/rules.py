@@ -40,6 +40,11 @@ Reading = tuple[float, Note | None]
 
 
 class Rule(ABC):
+    """A value from `low` to `high` earns no note, so whole columns of them can skip `read`."""
+
+    low: float = 0.0
+    high: float = inf
+
     def __init__(self, field: Field) -> None:
         self._name = field.name
         if field.may_be_blank:
@@ -59,8 +64,6 @@ class Rule(ABC):
 
 
 class NumberRule(Rule):
-    """Anything from `low` to `high` reads as itself, so whole columns can skip `read`."""
-
     def __init__(self, field: Number) -> None:
         super().__init__(field)
         self.low, self.high = field.low, field.high
@@ -89,7 +92,7 @@ class NumberRule(Rule):
 
 
 class ChoiceRule(Rule):
-    """A flag or a category. `plain` maps the usual spellings, so whole columns can skip `read`."""
+    """A flag or a category. `plain` maps the usual spellings to their codes."""
 
     def __init__(self, field: Flag | Category) -> None:
         super().__init__(field)

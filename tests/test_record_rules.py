@@ -117,7 +117,8 @@ class Interfaces:
 
     def uniform_batch(self, pairs):
         records = ",".join([as_json(pairs)] * 300)
-        reply = self.server.post("/predict/batch", content=f'{{"customers": [{records}]}}')
+        for _ in range(2):  # The first teaches the service these keys.
+            reply = self.server.post("/predict/batch", content=f'{{"customers": [{records}]}}')
         return from_reply(reply.json()["predictions"][-1])
 
     def tensors(self, pairs):

@@ -53,6 +53,7 @@ def serve(
     config = uvicorn.Config(
         "app.main:app",
         workers=workers,
+        http="app.shortcut:Shortcut",
         ws="none",
         lifespan="on",
         log_config=None,

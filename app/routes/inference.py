@@ -7,10 +7,12 @@ from typing import Any
 from fastapi import APIRouter, Request, Response
 
 from app import openapi
+from app.access import Headers
 from app.inference import OUTPUTS, run_inference
 from app.limits import refuse_size
 from app.problems import HttpError
-from app.runtime import runtime_of
+from app.queue import Deliver
+from app.runtime import Runtime, runtime_of
 from app.served import Served
 from churn.reading import MB
 from churn.schema import Category, Field
@@ -70,23 +72,30 @@ async def infer(request: Request) -> Response:
     """Each field is an input tensor. One refused customer refuses the request, and is named."""
     runtime, headers = runtime_of(request), request.scope["churn.headers"]
     packed = headers.get(b"content-encoding") in (b"gzip", b"deflate")
-    length = headers.get(_JSON_LENGTH.lower().encode())
-    if length is not None and not (length.isdigit() and len(length) < 12):
-        raise HttpError(400, f"{_JSON_LENGTH} must be a number of bytes")
 
     def work(body: bytes) -> Response:
         if packed:
             body = _unpacked(body, runtime.settings.max_body_mb * MB)
-        split = len(body) if length is None else int(length)
-        limit = runtime.settings.max_batch
-        header, binary = run_inference(_served(request), body[:split], body[split:], limit)
-        if not binary:
-            return Response(header, media_type="application/json")
-        return Response(
-            header + binary, 200, {_JSON_LENGTH: str(len(header))}, "application/octet-stream"
-        )
+        return _reply(_served(request), headers, body, runtime.settings.max_batch)
 
     return await runtime.limits.work_on_body(request, work, heavy=packed)
+
+
+def answer_plain(runtime: Runtime, headers: Headers, body: bytes, deliver: Deliver) -> None:
+    deliver(_reply(runtime.served, headers, body, runtime.settings.max_batch))
+
+
+def _reply(served: Served, headers: Headers, body: bytes, most: int) -> Response:
+    length = headers.get(_JSON_LENGTH.lower().encode())
+    if length is not None and not (length.isdigit() and len(length) < 12):
+        raise HttpError(400, f"{_JSON_LENGTH} must be a number of bytes")
+    split = len(body) if length is None else int(length)
+    header, binary = run_inference(served, body[:split], body[split:], most)
+    if not binary:
+        return Response(header, media_type="application/json")
+    return Response(
+        header + binary, 200, {_JSON_LENGTH: str(len(header))}, "application/octet-stream"
+    )
 
 
 def _served(request: Request) -> Served:

@@ -1,19 +1,20 @@
+import asyncio
+from collections.abc import Callable
+
 from fastapi import APIRouter, Request, Response
-from msgspec import UNSET
 
 from app import openapi
-from app.limits import declared_size, parse_json, refuse_containers, refuse_length
-from app.predictions import predictions_for
-from app.replies import BatchReply, ErrorReply, JsonReply, Prediction, PredictReply
-from app.runtime import runtime_of
+from app.access import Headers
+from app.limits import LIGHT_BODY, declared_size, refuse_containers, refuse_length
+from app.predictions import batch_reply, predictions_for, single_reply
+from app.queue import Deliver
+from app.runtime import Runtime, runtime_of
+from app.served import Served
 from churn.errors import InputError
-from churn.model import Model
 from churn.reasons import MOST_REASONS
 
 router = APIRouter(tags=["Score"], responses=openapi.errors())
 
-# Up to this many bytes, a batch gains more from sharing the queue than from decoding by column.
-_SMALL_BATCH = 32_768
 _WHAT_IF = {
     "name": "what_if",
     "in": "query",
@@ -31,28 +32,18 @@ _WHAT_IF = {
 async def predict(request: Request) -> Response:
     """Gives the probability that the customer leaves, or refuses the record and says why."""
     runtime, reasons = runtime_of(request), reasons_asked(request)
-    record, queue = parse_json(await runtime.limits.light_body(request)), runtime.queue
-    model, real = queue.served.model, b"what_if=true" not in request.scope["query_string"]
-    if reasons or not real:
-        checked, ids = model.validator.check([record])
-        [scored] = await runtime.limits.batches.run(
-            predictions_for, queue.served, checked, ids, reasons, real
-        )
-    else:
-        [scored] = await queue.predict([record])
-    if scored.error is not UNSET:
-        return JsonReply(ErrorReply(scored.error), 422)
-    reply = PredictReply(
-        customer_id=scored.customer_id,
-        churn_probability=scored.churn_probability,
-        churn=scored.churn,
-        threshold=model.threshold,
-        model_version=model.version,
-        warnings=scored.warnings,
-        reasons=scored.reasons,
-        base_probability=model.explainer.base if reasons else UNSET,
-    )
-    return JsonReply(reply)
+    real = b"what_if=true" not in request.scope["query_string"]
+    if real and not reasons:
+        return await _awaited(answer_one, request)
+    body, served = await runtime.limits.light_body(request), runtime.served
+    records = [served.reader.record(body)]
+    predictions = await runtime.limits.batches.run(predictions_for, served, records, reasons, real)
+    return single_reply(served.model, predictions, reasons)
+
+
+def answer_one(runtime: Runtime, headers: Headers, body: bytes, deliver: Deliver) -> None:
+    queue = runtime.queue
+    queue.put([queue.served.reader.record(body)], single_reply, deliver)
 
 
 @router.post(
@@ -63,44 +54,47 @@ async def predict(request: Request) -> Response:
 )
 async def predict_batch(request: Request) -> Response:
     """Gives a score or an error for each record, in order. A bad record costs only itself."""
-    runtime, reasons = runtime_of(request), reasons_asked(request)
-
-    most, size = runtime.settings.max_batch, declared_size(request)
-    if size is not None and size <= _SMALL_BATCH and not reasons:
-        records, queue = _records(await runtime.limits.light_body(request), most), runtime.queue
-        return _batch_reply(queue.served.model, await queue.predict(records), reasons)
+    runtime, reasons, size = runtime_of(request), reasons_asked(request), declared_size(request)
+    if size is not None and size <= LIGHT_BODY and not reasons:
+        return await _awaited(answer_many, request)
 
     def work(body: bytes) -> Response:
         served = runtime.served
-        refuse_containers(body)
-        if uniform := served.uniform.columns(body):
-            keys, columns = uniform
-            refuse_length(len(columns[0]), most)
-            checked, ids = served.model.validator.check_columns(keys, columns, len(columns[0]))
-        else:
-            checked, ids = served.model.validator.check(_records(body, most))
-        return _batch_reply(served.model, predictions_for(served, checked, ids, reasons), reasons)
+        records = _records(served, body, runtime.settings.max_batch)
+        return batch_reply(served.model, predictions_for(served, records, reasons), reasons)
 
-    return await runtime.limits.work_on_body(request, work, heavy=bool(reasons))
+    return await runtime.limits.work_on_body(request, work, heavy=True)
 
 
-def _records(body: bytes, most: int) -> list[object]:
-    batch = parse_json(body)
-    records = batch.get("customers") if isinstance(batch, dict) else None
-    if not isinstance(records, list):
+def answer_many(runtime: Runtime, headers: Headers, body: bytes, deliver: Deliver) -> None:
+    queue = runtime.queue
+    queue.put(_records(queue.served, body, runtime.settings.max_batch), batch_reply, deliver)
+
+
+def _records(served: Served, body: bytes, most: int) -> list[object]:
+    refuse_containers(body)
+    records = served.reader.batch(body)
+    if records is None:
         raise InputError('the body must be {"customers": [record, ...]}')
     refuse_length(len(records), most)
     return records
 
 
-def _batch_reply(model: Model, predictions: list[Prediction], reasons: int) -> Response:
-    reply = BatchReply(
-        model_version=model.version,
-        threshold=model.threshold,
-        base_probability=model.explainer.base if reasons else UNSET,
-        predictions=predictions,
-    )
-    return JsonReply(reply)
+async def _awaited(
+    answer: Callable[[Runtime, Headers, bytes, Deliver], None], request: Request
+) -> Response:
+    runtime = runtime_of(request)
+    body = await runtime.limits.light_body(request)
+    future: asyncio.Future[Response | Exception] = asyncio.Future()
+
+    def deliver(outcome: Response | Exception) -> None:
+        if not future.cancelled():
+            future.set_result(outcome)
+
+    answer(runtime, request.scope["churn.headers"], body, deliver)
+    if isinstance(outcome := await future, Exception):
+        raise outcome
+    return outcome
 
 
 def reasons_asked(request: Request) -> int:

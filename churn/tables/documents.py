@@ -10,7 +10,7 @@ from typing import Any
 import polars as pl
 
 from churn.errors import InputError, TooLargeError
-from churn.jsontext import parse
+from churn.jsontext import containers_in, parse
 from churn.reading import LONGEST_ROW, MB, ReadOptions
 from churn.records import is_record
 from churn.spelling import fold_key
@@ -87,7 +87,7 @@ def open_json(name: str, path: Path, options: ReadOptions) -> RecordTable:
     if path.stat().st_size > options.most_in_memory:
         raise too_large(name, options.most_in_memory, "save it as JSON Lines")
     text, most = path.read_bytes(), options.most_in_memory // _BYTES_AN_OBJECT
-    if text.count(b"{") + text.count(b"[") > most:
+    if containers_in(text) > most:
         raise TooLargeError(f"{name} has over {most:,} objects and lists; save it as JSON Lines")
     try:
         records = _records(parse(text))

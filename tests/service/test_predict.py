@@ -67,6 +67,7 @@ def test_each_kind_of_bad_record_costs_only_itself(server):
     "odd", ['"Age": 42, "Age": 43', '"Age": 42, "age": 43', '"Age": true', '"Agee": 42']
 )
 def test_one_odd_record_in_a_long_uniform_batch_is_refused(server, odd):
+    server.post("/predict/batch", json={"customers": [RECORD] * 2})
     records = ",".join([*[BODY] * 300, BODY.replace('"Age": 42', odd), BODY])
     reply = server.post("/predict/batch", content=f'{{"customers": [{records}]}}')
     assert [row for row, each in enumerate(reply.json()["predictions"]) if "error" in each] == [300]
