@@ -1,5 +1,6 @@
 """The `churn` command. A failure that the user can mend is one line and exit status 2."""
 
+import gc
 import signal
 import sys
 import traceback
@@ -43,3 +44,5 @@ def main() -> None:
         # Python's own status for a crash is 1, which from `churn drift` would mean drift.
         traceback.print_exc()
         sys.exit(70)
+    finally:
+        gc.freeze()  # Spares the exit a walk through every library's objects.

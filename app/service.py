@@ -108,10 +108,7 @@ class Service(FastAPI):
             await send({"type": "lifespan.startup.failed", "message": f"churn: {error}"})
             return
         logs.start()
-        # A batch makes objects by the thousand and frees them all. Looking for cycles among them,
-        # and among all that start-up made, would only stall it.
-        gc.freeze()
-        gc.set_threshold(50_000)
+        gc.freeze()  # What start-up made stays, so no collection need look at it.
         keeping_up = asyncio.create_task(self.runtime.keep_up())
         await send({"type": "lifespan.startup.complete"})
         await receive()

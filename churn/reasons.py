@@ -7,11 +7,12 @@ reasons do not depend on who else is scored.
 """
 
 from collections.abc import Sequence
+from math import sqrt
 from typing import TypedDict
 
 import numpy as np
+from numpy.typing import NDArray
 
-from churn.encoder import Matrix
 from churn.engines import DIGITS, Engine
 from churn.schema import Floats, Values
 
@@ -47,8 +48,12 @@ class Explainer:
         draws = np.random.RandomState(0).rand(rounds, *background.shape)
         forward = draws.argsort(axis=-1)
         # The step at which each field is taken on: (round, direction, background record, field).
-        self._steps = np.stack([forward, len(names) - 1 - forward], axis=1)
-        self._input_steps = self._steps[..., input_fields].astype(np.int16)
+        steps = np.stack([forward, len(names) - 1 - forward], axis=1)
+        self._input_steps = steps[..., input_fields].astype(np.int16).reshape(rounds, 2, 1, -1)
+        self._stops = np.arange(1, len(names), dtype=np.int16)[:, None]
+        # Where each field's gain is, among a round's gains by (direction, step, record).
+        records = np.arange(len(background))[:, None]
+        self._gains = (np.arange(2)[:, None, None] * len(names) + steps) * len(records) + records
 
     def reasons(self, values: Floats, count: int) -> list[Reason]:
         """The `count` fields with the largest effects, largest first."""
@@ -62,39 +67,42 @@ class Explainer:
     def effects(self, values: Floats) -> Floats:
         customer = self._engine.encode(values[None])
         score = self._engine.run(customer)[0]
-        rounds: list[Floats] = []
-        while len(rounds) < len(self._steps) and (
-            len(rounds) < _FEWEST_ROUNDS or _close_call(rounds)
-        ):
-            rounds.append(self._walk(len(rounds), customer[0], score))
-        effects: Floats = np.mean(rounds, axis=(0, 1))
+        # The bits in which each background record's inputs differ from the customer's.
+        differences = (self._background.view(np.int32) ^ customer.view(np.int32)).ravel()
+        credits = np.empty((len(self._gains), len(self._background), len(self._names)))
+        for done in range(1, len(credits) + 1):
+            credits[done - 1] = self._walk(done - 1, differences, score)
+            effects: Floats = credits[:done].sum(axis=(0, 1)) / (done * len(self._background))
+            if done >= _FEWEST_ROUNDS and not _close_call(credits[:done], effects):
+                break
         return effects
 
-    def _walk(self, round_: int, customer: Matrix, score: float) -> Floats:
+    def _walk(self, round_: int, differences: NDArray[np.int32], score: float) -> Floats:
         """Each field's credit, for each background record."""
-        fields, records = len(self._names), len(self._background)
-        path = np.empty((2, records, fields + 1))
-        path[..., 0], path[..., -1] = self._starts, score
-        stops = np.arange(1, fields, dtype=np.int16)[:, None]
-        at_once = max(1, _ROWS_AT_ONCE // (2 * fields))
-        for start in range(0, records if fields > 1 else 0, at_once):
+        records, inputs = self._background.shape
+        path = np.empty((2, len(self._names) + 1, records))
+        path[:, 0], path[:, -1], between = self._starts, score, path[:, 1:-1]
+        at_once = max(1, _ROWS_AT_ONCE // (2 * records))
+        for start in range(0, len(self._stops), at_once):
             some = slice(start, start + at_once)
-            taken = self._input_steps[round_, :, some, None] < stops
-            between = np.where(taken, customer, self._background[some, None])
-            scores = self._engine.run(between.reshape(-1, len(customer)))
-            path[:, some, 1:-1] = scores.reshape(taken.shape[:3])
-        credits: Floats = np.take_along_axis(np.diff(path), self._steps[round_], -1).mean(axis=0)
+            # Flipping those bits picks exactly as `np.where` would, and has no branch to guess.
+            rows = (self._input_steps[round_] < self._stops[some]) * differences
+            rows ^= self._background.view(np.int32).ravel()
+            scores = self._engine.run(rows.view(np.float32).reshape(-1, inputs))
+            between[:, some] = scores.reshape(2, -1, records)
+        forward, backward = (path[:, 1:] - path[:, :-1]).take(self._gains[round_])
+        credits: Floats = (forward + backward) / 2
         return credits
 
 
-def _close_call(rounds: list[Floats]) -> bool:
+def _close_call(credits: Floats, effects: Floats) -> bool:
     """Whether the largest effect leads the second by less than the walks' own noise allows."""
-    credits = np.array(rounds)
-    effects = credits.mean(axis=(0, 1))
     if len(effects) < 3:
         return False
-    second, first = np.argsort(np.abs(effects))[-2:]
+    second, first = np.abs(effects).argsort()[-2:].tolist()
     leads = np.sign(effects[first]) * credits[..., first]
     leads -= np.sign(effects[second]) * credits[..., second]
-    noise = np.sqrt(leads.var(axis=0, ddof=1).mean() / leads.size)
-    return bool(leads.mean() < _CLEAR_LEAD * noise)
+    scatter = (leads - leads.sum(axis=0) / len(leads)).ravel()
+    variance = scatter @ scatter / (leads.size - leads.shape[1])
+    lead = abs(effects[first]) - abs(effects[second])
+    return bool(lead < _CLEAR_LEAD * sqrt(variance / leads.size))

@@ -49,7 +49,9 @@ def read_candidates(
         raise InputError(f"a plan needs ids, and {table.name} has no column {model.id_name}")
     value_at = table.require(value) if isinstance(value, str) else None
     frames, matrices, ragged = [], [], []
-    for chunk in checker.chunks(at for at in (outcome and outcome[0], value_at) if at is not None):
+    for chunk in checker.chunks(
+        [at for at in (outcome and outcome[0], value_at) if at is not None]
+    ):
         checked, ids = checker.check(chunk)
         if value_at is None:
             worth = np.full(chunk.size, value, float)

@@ -1,4 +1,7 @@
-"""The one reader of tables. A file's form is told from its content, never from its name."""
+"""The one reader of tables. A file's form is told from its content, never from its name.
+
+Readers whose libraries are slow to import are loaded when a table needs them.
+"""
 
 import os
 import re
@@ -12,10 +15,8 @@ from churn.errors import InputError
 from churn.reading import ReadOptions
 from churn.tables.delimited import DelimitedTable
 from churn.tables.documents import RecordTable, open_json
-from churn.tables.frames import FrameTable, ParquetTable
 from churn.tables.table import Chunk, Table
 from churn.tables.unpack import as_utf8, is_workbook, start_of, unpacked
-from churn.tables.workbook import WorkbookTable
 
 __all__ = ["Chunk", "Customers", "Table", "open_table"]
 
@@ -47,6 +48,8 @@ def open_table(
     elif isinstance(source, Sequence):
         yield RecordTable(name or "the list", lambda: [source], is_file=False)
     elif hasattr(source, "__arrow_c_stream__"):
+        from churn.tables.frames import FrameTable
+
         yield FrameTable(name or "the frame", source)
     else:
         wanted = "a path, a pandas or Polars frame, or a list of records"
@@ -56,8 +59,12 @@ def open_table(
 def _open_file(path: Path, name: str, options: ReadOptions, scratch: Path) -> Table:
     path = unpacked(path, name, options, scratch)
     if start_of(path).startswith(b"PAR1"):
+        from churn.tables.frames import ParquetTable
+
         return ParquetTable(name, path, options)
     if is_workbook(path):
+        from churn.tables.workbook import WorkbookTable
+
         return WorkbookTable(name, path, options)
     path, encoding = as_utf8(path, name, options, scratch)
     if _JSON.match(start_of(path)):

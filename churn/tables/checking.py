@@ -1,6 +1,6 @@
 """Applies the record rules to a table, a column of a chunk at a time."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 import polars as pl
@@ -36,10 +36,13 @@ class TableChecker:
             doubled = listed(note.field for note in binding.problems)
             raise InputError(f"{table.name} has two columns for {doubled}; rename or remove one")
 
-    def chunks(self, also: Iterable[int] = ()) -> Iterator[Chunk]:
+    def chunks(self, also: Sequence[int] = ()) -> Iterator[Chunk]:
         """The chunks that `check` takes, with further columns if the caller wants them."""
         bound = [] if self._table.keeps_records else [*self._binding.fields, self._binding.id]
-        return self._table.chunks([*(at for at in bound if at is not None), *also])
+        fields = zip(self._validator.rules, self._binding.fields, strict=True)
+        numbers = {at for rule, at in fields if at is not None and isinstance(rule, NumberRule)}
+        wanted = [*(at for at in bound if at is not None), *also]
+        return self._table.chunks(wanted, numbers - {*also, self._binding.id})
 
     def check(self, chunk: Chunk) -> tuple[Checked, pl.Series]:
         """Values and notes, and the ids as text: row numbers, where the table has no id."""

@@ -1,6 +1,6 @@
 """JSON, JSON Lines and lists of records."""
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from itertools import islice
@@ -47,7 +47,7 @@ class RecordTable(Table):
         super().__init__(name, list(spellings.values()))
         self._positions = {key: position for position, key in enumerate(spellings)}
 
-    def _read(self, wanted: Sequence[int]) -> Iterator[Chunk]:
+    def _read(self, wanted: Sequence[int], numbers: Collection[int]) -> Iterator[Chunk]:
         done = 0
         for batch in self._batches():
             for start in range(0, len(batch), _RECORDS_A_CHUNK):

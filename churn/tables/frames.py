@@ -1,6 +1,6 @@
 """Tables whose columns have types already: Parquet files, and frames in memory."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -27,7 +27,7 @@ class ParquetTable(Table):
         if max(stored, 4 * self._total * len(self.columns)) > options.most_unpacked:
             raise too_large(name, options.most_unpacked)
 
-    def _read(self, wanted: Sequence[int]) -> Iterator[Chunk]:
+    def _read(self, wanted: Sequence[int], numbers: Collection[int]) -> Iterator[Chunk]:
         names, done = [self.columns[position] for position in wanted], 0
         try:
             with pyarrow.parquet.ParquetFile(self._path, pre_buffer=False) as file:
@@ -57,7 +57,7 @@ class FrameTable(Table):
         self._frame = frame
         super().__init__(name, [str(column) for column in frame.columns])
 
-    def _read(self, wanted: Sequence[int]) -> Iterator[Chunk]:
+    def _read(self, wanted: Sequence[int], numbers: Collection[int]) -> Iterator[Chunk]:
         columns = {position: self._column(position) for position in wanted}
         for start in range(0, len(self._frame), self._chunk_rows):
             size = min(self._chunk_rows, len(self._frame) - start)

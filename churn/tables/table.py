@@ -1,7 +1,7 @@
 """What every form of table has in common: named columns, read a chunk of rows at a time."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 
 import polars as pl
@@ -51,12 +51,15 @@ class Table(ABC):
         return [read_as] if self.encoding else []
 
     @abstractmethod
-    def _read(self, wanted: Sequence[int]) -> Iterator[Chunk]: ...
+    def _read(self, wanted: Sequence[int], numbers: Collection[int]) -> Iterator[Chunk]: ...
 
-    def chunks(self, wanted: Iterable[int]) -> Iterator[Chunk]:
-        """Reads from the top. May be called again, even while an earlier reading is under way."""
+    def chunks(self, wanted: Iterable[int], numbers: Collection[int] = ()) -> Iterator[Chunk]:
+        """Reads from the top. May be called again, even while an earlier reading is under way.
+
+        `numbers` are the columns that are wanted only as numbers, and so may come as floats.
+        """
         first_row = 1
-        for chunk in self._read(sorted(set(wanted))):
+        for chunk in self._read(sorted(set(wanted)), numbers):
             chunk.first_row = first_row
             first_row += chunk.size
             if chunk.size:
@@ -131,6 +134,10 @@ class Table(ABC):
 def refuse_width(name: str, columns: int) -> None:
     if columns > MOST_COLUMNS:
         raise TooLargeError(f"{name} has {columns:,} columns; the limit is {MOST_COLUMNS:,}")
+
+
+def blank(cells: pl.Series) -> pl.Series:
+    return (cells.str.strip_chars_start() == "").fill_null(True)
 
 
 def cell_text(cell: object) -> str | None:

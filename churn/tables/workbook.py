@@ -3,7 +3,7 @@
 import re
 import zipfile
 import zlib
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from itertools import islice
 from pathlib import Path
 
@@ -67,7 +67,7 @@ class WorkbookTable(WrittenTable):
             if not is_empty(row := list(map(_text, cells))):
                 yield row
 
-    def _read(self, wanted: Sequence[int]) -> Iterator[Chunk]:
+    def _read(self, wanted: Sequence[int], numbers: Collection[int]) -> Iterator[Chunk]:
         rows = islice(self._rows(self._sheet), self._header_rows, None)
         while part := list(islice(rows, self._chunk_rows)):
             columns = {at: pl.Series([row[at] for row in part], dtype=pl.String) for at in wanted}

@@ -7,7 +7,6 @@ from pathlib import Path
 from typing import BinaryIO
 
 import polars as pl
-import pyarrow.parquet
 
 from churn.atomic import staged
 from churn.errors import InputError, TooLargeError
@@ -46,6 +45,8 @@ def _write_json_lines(frames: Frames, file: BinaryIO) -> None:
 
 
 def _write_parquet(frames: Frames, file: BinaryIO) -> None:
+    import pyarrow.parquet
+
     tables = (frame.to_arrow() for frame in frames)
     first = next(tables)
     with pyarrow.parquet.ParquetWriter(file, first.schema) as writer:

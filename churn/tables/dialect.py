@@ -1,0 +1,79 @@
+"""Tells from the top of delimited text what separates its cells, and where its header is."""
+
+import csv
+import io
+import re
+from collections import Counter
+from dataclasses import dataclass
+from itertools import islice
+from statistics import median_high
+
+from churn.errors import InputError
+from churn.tables.header import HEAD_ROWS, header_at, is_empty, names_in
+from churn.tables.unpack import not_in
+
+_SEPARATOR_LINE = re.compile(r'"?sep=(.)"?\s*$', re.IGNORECASE | re.MULTILINE)
+
+# A row of the head, with the number of the line on which it ends.
+_Row = tuple[list[str], int]
+
+
+@dataclass(frozen=True)
+class Dialect:
+    """`width` is the cells in a row: one more than the names, if only rows end in a separator."""
+
+    separator: str
+    header_lines: int
+    names: list[str]
+    width: int
+
+
+def dialect_of(head: str, name: str) -> Dialect:
+    declared = _SEPARATOR_LINE.match(head)
+    readings = {mark: _head_rows(head, mark) for mark in (declared[1] if declared else ",;\t|")}
+    separator = max(readings, key=lambda mark: _fit(readings[mark]))
+    rows = readings[separator][bool(declared) :]
+    if not rows:
+        raise InputError(f"{name} is empty")
+    at = header_at([cells for cells, _ in rows])
+    header, header_lines = rows[at]
+    if "\0" in "".join(header) or not separator.isascii():
+        raise InputError(f"{name} is not a table: churn reads CSV, xlsx, Parquet and JSON")
+    if "\ufffd" in "".join(header):
+        raise not_in(name, "UTF-8")
+    names = [cell.strip() for cell in header]
+    width = _width(names, [cells for cells, _ in rows[at + 1 :]])
+    return Dialect(separator, header_lines, names[:width], width)
+
+
+def _head_rows(head: str, separator: str) -> list[_Row]:
+    reader = csv.reader(io.StringIO(head, newline=""), delimiter=separator, skipinitialspace=True)
+    rows: list[_Row] = []
+    try:
+        filled = ((cells, reader.line_num) for cells in reader if not is_empty(cells))
+        for row in islice(filled, HEAD_ROWS):
+            rows.append(row)
+    except csv.Error:
+        pass  # A cell too long for the csv module. The rows above it are enough to go on.
+    return rows
+
+
+def _fit(rows: list[_Row]) -> tuple[int, int]:
+    """The right separator gives an early header of many names, above rows about as long."""
+    if not rows:
+        return 0, 0
+    at = header_at([cells for cells, _ in rows])
+    below = [len(cells) for cells, _ in rows[at + 1 :] or rows[:1]]
+    return min(names_in(rows[at][0]), median_high(below)), -at
+
+
+def _width(names: list[str], body: list[list[str]]) -> int:
+    """The header's length, unless only the header or only the rows end with a separator."""
+    lengths = Counter(
+        len(row) for row in body if len(row) <= len(names) or is_empty(row[len(names) :])
+    )
+    if lengths[len(names) + 1] > len(body) / 2:
+        return len(names) + 1
+    if not names[-1] and lengths[len(names) - 1] > len(body) / 2:
+        return len(names) - 1
+    return len(names)
