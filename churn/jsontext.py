@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
@@ -44,6 +45,15 @@ def parse(text: bytes) -> Any:
         raise NotJsonError("nested too deeply; a record is a flat object") from None
     except ValueError:
         raise NotJsonError("not valid JSON: it is not UTF-8, or a number is endless") from None
+
+
+def parse_each(texts: list[bytes]) -> list[Any] | None:
+    """As `parse` for each text, and faster; or None, if one of them needs `parse` itself."""
+    with suppress(ValueError, RecursionError):
+        documents = list(map(_decode, texts))
+        if has_only(b"".join(texts), _keys_near_the_top(documents)):
+            return documents
+    return None
 
 
 def has_only(text: bytes, keys: int) -> bool:

@@ -1,7 +1,6 @@
 """JSON, JSON Lines and lists of records."""
 
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
-from contextlib import suppress
 from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
@@ -10,7 +9,7 @@ from typing import Any
 import polars as pl
 
 from churn.errors import InputError, TooLargeError
-from churn.jsontext import containers_in, parse
+from churn.jsontext import containers_in, parse, parse_each
 from churn.reading import LONGEST_ROW, MB, ReadOptions
 from churn.records import is_record
 from churn.spelling import fold_key
@@ -105,18 +104,19 @@ def _is_json_lines(path: Path) -> bool:
 
 def _lines(name: str, path: Path) -> Iterator[list[object]]:
     with path.open(encoding="utf-8", errors="surrogateescape") as file:
-        batch: list[object] = []
-        size = 0
-        for line in filter(str.strip, iter(lambda: file.readline(LONGEST_ROW), "")):
-            if len(line) == LONGEST_ROW:
+        while block := file.read(LONGEST_ROW):
+            lines = list(filter(str.strip, (block + file.readline(LONGEST_ROW)).split("\n")))
+            if max(map(len, lines), default=0) >= LONGEST_ROW:
                 raise TooLargeError(f"{name} has a line over the limit of {LONGEST_ROW // MB} MB")
-            batch.append(_BrokenLine())
-            with suppress(InputError):
-                batch[-1] = parse(line.encode(errors="surrogateescape"))
-            if (size := size + len(line)) > LONGEST_ROW:
-                yield batch
-                batch, size = [], 0
-        yield batch
+            texts = [line.encode(errors="surrogateescape") for line in lines]
+            yield parse_each(texts) or list(map(_line, texts))
+
+
+def _line(text: bytes) -> object:
+    try:
+        return parse(text)
+    except InputError:
+        return _BrokenLine()
 
 
 def _records(document: Any) -> list[object]:

@@ -1,7 +1,7 @@
 """Finds the header among a table's first rows, below any title or export details."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 HEAD_ROWS = 50
 
@@ -19,5 +19,5 @@ def header_at(rows: Sequence[Sequence[str | None]]) -> int:
     return next(place for place, count in enumerate(counts) if count >= 0.75 * max(counts))
 
 
-def is_empty(row: Sequence[str | None]) -> bool:
+def is_empty(row: Iterable[str | None]) -> bool:
     return not any(cell and cell.strip() for cell in row)

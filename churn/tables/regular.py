@@ -23,7 +23,8 @@ def read_regular(
         if not block.isascii():
             block.decode()
         columns = pl.read_csv(
-            block,
+            b"\n" + block,  # Polars takes text that starts with `x^` for a compressed file.
+            skip_lines=1,
             has_header=False,
             separator=separator,
             quote_char=None,
