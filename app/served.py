@@ -8,8 +8,9 @@ from pathlib import Path
 import numpy as np
 
 from app.counters import Counters
+from churn.census import Census
 from churn.compiled import RecordReader
-from churn.drift import Census, Drift
+from churn.drift import Drift
 from churn.model import Model, Scores
 from churn.records import Checked
 

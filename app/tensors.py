@@ -9,7 +9,7 @@ import msgspec
 import numpy as np
 
 from app.problems import HttpError
-from churn.records import Cells, as_array
+from churn.bulk import Cells, as_array
 
 _DTYPES = {
     "BOOL": "?",

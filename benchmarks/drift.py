@@ -11,7 +11,7 @@ import training
 from app.served import Served
 from benchmarks.common import header, row
 from benchmarks.workloads import DEMO
-from churn.drift import Watcher
+from churn.census import Watcher
 from churn.records import Checked
 from churn.scoring import score_table
 from churn.tables import open_table

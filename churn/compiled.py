@@ -18,9 +18,9 @@ import numpy as np
 from msgspec.structs import astuple
 
 from churn.binding import Binding, is_memorable
+from churn.bulk import take_column
 from churn.jsontext import has_only, parse
-from churn.records import Checked, Ids, Validator, as_codes, read_ids
-from churn.rules import ChoiceRule
+from churn.records import Checked, Ids, Validator, read_ids
 from churn.schema import Category, Field, Flag, Number
 
 
@@ -50,7 +50,7 @@ class RecordReader:
         if layout := self._layout:
             try:
                 record = layout.decode_record(text)
-                if has_only(text, layout.keys):
+                if has_only(text, len(layout.keys)):
                     return record
             except (ValueError, RecursionError):
                 pass
@@ -63,7 +63,7 @@ class RecordReader:
         if layout := self._layout:
             with suppress(ValueError, RecursionError):
                 records: Any = layout.decode_batch(text).customers
-                if has_only(text, layout.keys * len(records) + 1):
+                if has_only(text, len(layout.keys) * len(records) + 1):
                     return records  # type: ignore[no-any-return]
         batch = parse(text)
         records = batch.get("customers") if isinstance(batch, dict) else None
@@ -117,7 +117,7 @@ def _kind(field: Field) -> Any:
 
 def _as_dict(record: _Record) -> dict[str, object]:
     cells = (cell.value if isinstance(cell, _Code) else cell for cell in astuple(record))
-    return dict(zip(record.layout.names, cells, strict=True))
+    return dict(zip(record.layout.keys, cells, strict=True))
 
 
 class _Layout:
@@ -126,7 +126,7 @@ class _Layout:
     def __init__(
         self, validator: Validator, keys: tuple[str, ...], binding: Binding, kinds: list[Any]
     ) -> None:
-        self.names, self.keys = keys, len(keys)
+        self.keys = keys
         self._validator, self._positions = validator, np.array(binding.fields)
         slots = [f"key_{position}" for position in range(len(keys))]
         by_position = dict(zip(binding.fields, kinds, strict=True))
@@ -145,20 +145,17 @@ class _Layout:
         self._pack = struct.Struct("".join("?7x" if kind is Any else "d" for kind in typed)).pack
         self._cell = [attrgetter(slots[position]) for position in self._positions]
         self._id = None if binding.id is None else attrgetter(slots[binding.id])
-        self._pooled = {
-            place: rule.plain
-            for place, rule in enumerate(validator.rules)
-            if kinds[place] is Any and isinstance(rule, ChoiceRule)
-        }
+        self._pooled = [place for place, kind in enumerate(kinds) if kind is Any]
 
     def check(self, records: list[_Record]) -> tuple[Checked, Ids]:
         try:
             packed = b"".join(starmap(self._pack, map(astuple, records)))
         except struct.error:
             packed = b"".join(map(self._pack_nulls, map(astuple, records)))
-        by_field = np.frombuffer(packed).reshape(-1, self.keys).T[self._positions]
-        for place, codes in self._pooled.items():
-            by_field[place] = as_codes(list(map(self._cell[place], records)), codes)
+        by_field = np.frombuffer(packed).reshape(len(records), -1).T[self._positions]
+        for place in self._pooled:
+            cells = list(map(self._cell[place], records))
+            by_field[place] = take_column(self._validator.rules[place], cells)
         checked = Checked(by_field.T)
         self._validator.read_the_rest(
             checked, lambda place, rows: [self._cell[place](records[row]) for row in rows]

@@ -1,53 +1,17 @@
 """Judges a model on customers whose outcome is known."""
 
-import hashlib
-from dataclasses import dataclass
-
 import numpy as np
 
-from churn.encoder import Encoder, Input, Matrix
+from churn.baselines import baselines
 from churn.engines import predict
 from churn.errors import InputError
+from churn.labelled import Labelled
 from churn.labels import outcome_column, read_labels
-from churn.manifest import Logistic
 from churn.metrics import Metrics, auc_difference, measure
 from churn.model import Model
-from churn.phrases import counted
-from churn.schema import Flags, Floats, Frozen, Rows, Values
+from churn.schema import Floats, Frozen
 from churn.tables import Table
 from churn.tables.checking import TableChecker
-
-EVERYONE_STAYS = "everyone stays"
-LOGISTIC = "logistic regression"
-
-
-@dataclass(frozen=True)
-class Labelled:
-    """Customers with their outcomes. `rows` are their places in the table, from 0."""
-
-    values: Values
-    left: Flags
-    rows: Rows
-
-    def __getitem__(self, chosen: Flags | Rows | slice) -> "Labelled":
-        return Labelled(self.values[chosen], self.left[chosen], self.rows[chosen])
-
-    def __len__(self) -> int:
-        return len(self.left)
-
-    def fingerprint(self) -> str:
-        """The same for the same customers, in any order and any form of file."""
-        cells = np.nan_to_num(np.c_[self.values, self.left], nan=-np.pi).astype("<f4", order="C")
-        rows = np.sort(cells.view(f"V{cells.shape[1] * 4}").ravel())
-        return hashlib.sha256(rows.tobytes()).hexdigest()
-
-    def require_both_classes(self, name: str) -> None:
-        leavers, stayers = int(self.left.sum()), int((~self.left).sum())
-        if min(leavers, stayers) < 2:
-            raise InputError(
-                f"{name} has {counted(leavers, 'leaver')} and {counted(stayers, 'stayer')} that can"
-                " be scored; judging a model takes at least two of each"
-            )
 
 
 class Comparison(Frozen):
@@ -97,33 +61,6 @@ def evaluate(
         against=against and _compare(customers, scores, against, _scorable(against, table, labels)),
     )
     return evaluation, customers
-
-
-def baselines(
-    customers: Labelled,
-    inputs: tuple[Input, ...],
-    logistic: Logistic,
-    churn_rate: float,
-    threshold: float,
-) -> dict[str, Metrics]:
-    scores = {
-        LOGISTIC: predict(_LogisticEngine(Encoder(inputs), logistic), customers.values),
-        EVERYONE_STAYS: np.full(len(customers), min(churn_rate, threshold)),
-    }
-    return {name: measure(customers.left, each, threshold) for name, each in scores.items()}
-
-
-@dataclass(frozen=True)
-class _LogisticEngine:
-    encoder: Encoder
-    logistic: Logistic
-
-    def encode(self, values: Values) -> Matrix:
-        return self.encoder(values)
-
-    def run(self, inputs: Matrix) -> Matrix:
-        odds = inputs @ np.array(self.logistic.weights) + self.logistic.intercept
-        return np.asarray(0.5 + 0.5 * np.tanh(odds / 2), np.float32)
 
 
 def _read_outcomes(model: Model, table: Table, name: str | None, positive: str | None) -> Floats:

@@ -1,23 +1,20 @@
 """Applies the rules to records: mappings from a key to a cell, as JSON brings them."""
 
-import struct
 from collections import defaultdict
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import lru_cache
-from itertools import repeat
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from churn.binding import Binder, is_memorable
+from churn.bulk import Cells, as_list, take_column
 from churn.jsontext import RepeatedKeys
-from churn.rules import WHOLE_RECORD, ChoiceRule, Note, Rule, read_id, rule_for
-from churn.schema import Floats, Rows, Schema, Values
+from churn.rules import WHOLE_RECORD, Note, Rule, read_id, rule_for
+from churn.schema import Rows, Schema, Values
 
-Cells = Sequence[Any] | NDArray[Any]
 Ids = Sequence[str | None]
 
 # Below this many records, setting up arrays costs more than reading cell by cell.
@@ -58,9 +55,8 @@ class Validator:
         """Each record's values and notes, and its id. Records with the same keys go together."""
         layouts: dict[tuple[object, ...] | None, list[int]] = defaultdict(list)
         for row, record in enumerate(records):
-            layouts[tuple(record) if type(record) is dict or is_record(record) else None].append(
-                row
-            )
+            keys = tuple(record) if type(record) is dict or is_record(record) else None
+            layouts[keys].append(row)
         if len(layouts) == 1 and (keys := next(iter(layouts))):
             return self.check_columns(keys, _by_key(records), len(records))
 
@@ -94,28 +90,24 @@ class Validator:
             checked.values.T[:] = [_read_cells(*pair, checked, rows) for pair in pairs]
         else:
             for values, (rule, cells) in zip(checked.values.T, pairs, strict=True):
-                values[:] = (
-                    as_codes(cells, rule.plain)
-                    if isinstance(rule, ChoiceRule)
-                    else _as_numbers(cells)
-                )
+                values[:] = take_column(rule, cells)
             self.read_the_rest(checked, lambda place, rows: _picked(columns[place], rows))
         return checked, absent if binding.id is None else read_ids(by_key[binding.id], checked)
 
     def read_the_rest(self, checked: Checked, cells: Callable[[int, list[int]], Cells]) -> None:
-        """For values taken in bulk: hands each that is NaN or out of range to its rule.
+        """Hands the `unsettled` cells to their rules. `cells` gives a field's, as they came."""
+        for place, rows in self.unsettled(checked.values):
+            some = rows.tolist()
+            read = _read_cells(self.rules[place], cells(place, some), checked, some)
+            checked.values[rows, place] = read
 
-        `cells` gives the cells of one field in some rows, as they were sent.
-        """
-        by_field = checked.values.T
-        plain = (by_field >= self._lows) & (by_field <= self._highs)
+    def unsettled(self, values: Values) -> list[tuple[int, Rows]]:
+        """Of values taken in bulk, each field's rows that are NaN or out of the training range."""
+        plain = (self._lows <= values.T) & (self._highs >= values.T)
         if np.count_nonzero(plain) == plain.size:
-            return
-        for place in np.flatnonzero(~plain.all(axis=1)).tolist():
-            rows = np.flatnonzero(~plain[place]).tolist()
-            by_field[place, rows] = _read_cells(
-                self.rules[place], cells(place, rows), checked, rows
-            )
+            return []
+        places = np.flatnonzero(~plain.all(axis=1)).tolist()
+        return [(place, np.flatnonzero(~plain[place])) for place in places]
 
 
 def is_record(item: object) -> bool:
@@ -123,7 +115,7 @@ def is_record(item: object) -> bool:
 
 
 def read_ids(cells: Cells, checked: Checked) -> Ids:
-    cells = _listed(cells)
+    cells = as_list(cells)
     with suppress(TypeError):
         if "".join(cells).isascii() and all(map(str.strip, cells)):
             return cells
@@ -143,7 +135,7 @@ def _by_key(records: Sequence[Any]) -> list[Cells]:
 def _read_cells(rule: Rule, cells: Cells, checked: Checked, rows: Sequence[int]) -> Sequence[float]:
     if not rows:
         return ()
-    values, notes = zip(*map(rule.read, _listed(cells)), strict=True)
+    values, notes = zip(*map(rule.read, as_list(cells)), strict=True)
     if any(notes):
         for row, note in zip(rows, notes, strict=True):
             if note:
@@ -153,36 +145,3 @@ def _read_cells(rule: Rule, cells: Cells, checked: Checked, rows: Sequence[int])
 
 def _picked(cells: Cells, rows: list[int]) -> Cells:
     return cells[rows] if isinstance(cells, np.ndarray) else [cells[row] for row in rows]
-
-
-def _as_numbers(cells: Cells) -> NDArray[Any]:
-    """NaN for each cell that is not a number already. To NumPy, but not to a rule, True is 1."""
-    if isinstance(cells, np.ndarray) and cells.dtype.kind in "iuf":
-        return cells
-    if set(map(type, cells)) <= {int, float, type(None)}:
-        with suppress(OverflowError):
-            return np.fromiter(cells, float, len(cells))
-    return np.full(len(cells), np.nan)
-
-
-def as_codes(cells: Cells, codes: dict[str | int, float]) -> Floats:
-    """NaN for each cell that is not spelled as in training."""
-    if isinstance(cells, np.ndarray) and cells.dtype.kind in "iuf":
-        if (codes.get(0), codes.get(1)) == (0, 1) and ((cells == 0) | (cells == 1)).all():
-            return cells
-        distinct = np.unique(cells)
-        return as_codes(distinct.tolist(), codes)[distinct.searchsorted(cells)]
-    with suppress(TypeError):
-        if codes.keys().isdisjoint((0, 1)) or bool not in set(map(type, _listed(cells))):
-            return as_array(list(map(codes.get, cells, repeat(np.nan))))
-    return np.full(len(cells), np.nan)
-
-
-def as_array(numbers: Sequence[float], kind: str = "d") -> NDArray[Any]:
-    """`struct` unboxes numbers faster than NumPy does. The array cannot be written to."""
-    return np.frombuffer(struct.pack(f"{len(numbers)}{kind}", *numbers), kind)
-
-
-def _listed(cells: Cells) -> Sequence[Any]:
-    listed: Sequence[Any] = cells.tolist() if isinstance(cells, np.ndarray) else cells
-    return listed

@@ -6,7 +6,7 @@ import numpy as np
 import polars as pl
 
 from churn.errors import InputError
-from churn.evaluation import Labelled
+from churn.labelled import Labelled
 from churn.manifest import Target
 from churn.phrases import counted
 from churn.schema import Flags, Rows, Schema, Values

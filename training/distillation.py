@@ -15,6 +15,7 @@ from training.teacher import FOLDS, Teacher, fit_teacher
 
 _EXTRA_ROWS = 80_000
 _SWAPPED = 0.3
+_SAMPLE = 20_000
 _WIDTH = 32
 _EPOCHS = 12
 _BATCH = 512
@@ -36,7 +37,7 @@ def distil(lesson: Lesson) -> Any | None:
     lesson.fit(student, optimizer, inputs, targets, _EPOCHS, _BATCH)
     student = _without_centring(student)
 
-    real = _sample(lesson)
+    real = lesson.train.sample(_SAMPLE)
     learned = np.asarray(student(inputs[real]), float)[:, 0]
     return None if clearly_worse(teacher, targets[real], learned) else student
 
@@ -53,11 +54,6 @@ def clearly_worse(teacher: Teacher, taught: Floats, learned: Floats) -> bool:
     return not gaps.mean() + copying <= 2 * np.sqrt((gaps.var() + 2 * copying) / len(gaps))
 
 
-def _sample(lesson: Lesson) -> slice:
-    """Up to 20,000 training rows, evenly spread."""
-    return slice(0, len(lesson.inputs), -(-len(lesson.inputs) // 20_000))
-
-
 def _extra_rows(lesson: Lesson) -> Values:
     """Training rows with some cells taken from a second row: questions to put to the teacher."""
     values, random = lesson.train.values, np.random.default_rng(lesson.seed)
@@ -70,7 +66,7 @@ def _extra_rows(lesson: Lesson) -> Values:
 
 def _student(lesson: Lesson, start: float) -> Any:
     kernel, bias = _ramps(lesson)
-    means = np.clip(lesson.inputs[_sample(lesson)] @ kernel + bias, 0, 1).mean(axis=0)
+    means = np.clip(lesson.inputs[lesson.train.sample(_SAMPLE)] @ kernel + bias, 0, 1).mean(axis=0)
     ramps = keras.layers.Dense(len(bias), trainable=False, name="ramps")
     student = keras.Sequential(
         [

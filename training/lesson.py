@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from churn.encoder import Encoder, Matrix
-from churn.evaluation import Labelled
+from churn.labelled import Labelled
 from churn.manifest import Epoch, Logistic
 from churn.metrics import confusion, log_losses
 from churn.quiet_keras import keras
@@ -67,7 +67,7 @@ class Lesson:
         """Loss and accuracy against real outcomes, whatever targets the recipe fits."""
         figures = []
         for side in (self.train, self.held_out):
-            sample = side[:: -(-len(side) // _WATCHED_ROWS)]
+            sample = side[side.sample(_WATCHED_ROWS)]
             scores = np.asarray(network(self.encoder(sample.values)), float)[:, 0]
             figures.append(log_losses(sample.left, scores).mean())
             figures.append(confusion(sample.left, scores, self.threshold).accuracy)

@@ -6,7 +6,7 @@ from sklearn.preprocessing import StandardScaler
 
 from churn.encoder import Matrix
 from churn.manifest import Logistic
-from churn.schema import Flags, Floats
+from churn.schema import Flags
 
 
 def fit_logistic(inputs: Matrix, left: Flags) -> Logistic:
@@ -19,8 +19,3 @@ def fit_logistic(inputs: Matrix, left: Flags) -> Logistic:
     return Logistic(
         weights=weights.tolist(), intercept=fitted.intercept_[0] - weights @ scaler.mean_
     )
-
-
-def log_odds(logistic: Logistic, inputs: Matrix) -> Floats:
-    odds: Floats = inputs @ np.array(logistic.weights, np.float32) + np.float64(logistic.intercept)
-    return odds

@@ -4,7 +4,7 @@ import numpy as np
 import polars as pl
 
 from churn.errors import InputError
-from churn.evaluation import Labelled
+from churn.labelled import Labelled
 from churn.labels import TARGET_NAMES, find_target, infer_target, read_labels
 from churn.manifest import Target
 from churn.outcomes import join_outcomes, read_id_column, refuse_bad_ids

@@ -8,11 +8,12 @@ from catboost import CatBoostClassifier
 from scipy.optimize import minimize
 from scipy.special import expit
 
+from churn.baselines import log_odds
 from churn.encoder import Matrix
 from churn.manifest import Logistic
 from churn.metrics import log_losses
 from churn.schema import Flags, Floats, Rows
-from training.linear import fit_logistic, log_odds
+from training.linear import fit_logistic
 from training.options import Progress
 
 FOLDS = 5

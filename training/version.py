@@ -6,10 +6,11 @@ from typing import Any
 
 import numpy as np
 
+from churn.baselines import baselines
 from churn.encoder import Encoder
 from churn.engines import predict
-from churn.evaluation import Labelled, baselines
 from churn.histogram import Histogram
+from churn.labelled import Labelled
 from churn.manifest import HASHED, MANIFEST, REPORT, Manifest, Probe, Provenance, sha256
 from churn.metrics import measure
 from churn.model import Model

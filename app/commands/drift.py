@@ -2,7 +2,8 @@ from typer import Exit
 
 from app.commands import options as shared
 from app.commands.terminal import progress, say, show, show_table
-from churn.drift import FEWEST_ROWS, Watcher
+from churn.census import Watcher
+from churn.drift import FEWEST_ROWS
 from churn.errors import InputError
 from churn.phrases import listed
 from churn.reading import ReadOptions

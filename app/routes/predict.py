@@ -12,6 +12,7 @@ from app.runtime import Runtime, runtime_of
 from app.served import Served
 from churn.errors import InputError
 from churn.reasons import MOST_REASONS
+from churn.spelling import FLAG_WORDS
 
 router = APIRouter(tags=["Score"], responses=openapi.errors())
 
@@ -32,7 +33,7 @@ _WHAT_IF = {
 async def predict(request: Request) -> Response:
     """Gives the probability that the customer leaves, or refuses the record and says why."""
     runtime, reasons = runtime_of(request), reasons_asked(request)
-    real = b"what_if=true" not in request.scope["query_string"]
+    real = not _is_what_if(request)
     if real and not reasons:
         return await _awaited(answer_one, request)
     body, served = await runtime.limits.light_body(request), runtime.served
@@ -104,3 +105,10 @@ def reasons_asked(request: Request) -> int:
     if not (asked.isascii() and asked.isdigit() and len(asked) < 9 and int(asked) <= MOST_REASONS):
         raise InputError(f"reasons must be a whole number from 0 to {MOST_REASONS}")
     return int(asked)
+
+
+def _is_what_if(request: Request) -> bool:
+    asked = request.scope["query_string"] and request.query_params.get("what_if")
+    if (meaning := FLAG_WORDS.get((asked or "false").casefold())) is None:
+        raise InputError("what_if must be true or false")
+    return bool(meaning)

@@ -8,7 +8,8 @@ import numpy as np
 import polars as pl
 
 from churn.binding import ID_KEY
-from churn.drift import Drift, Watcher
+from churn.census import Watcher
+from churn.drift import Drift
 from churn.errors import InputError, NoRowsError
 from churn.labels import read_labels
 from churn.manifest import Target
@@ -49,9 +50,8 @@ def read_candidates(
         raise InputError(f"a plan needs ids, and {table.name} has no column {model.id_name}")
     value_at = table.require(value) if isinstance(value, str) else None
     frames, matrices, ragged = [], [], []
-    for chunk in checker.chunks(
-        [at for at in (outcome and outcome[0], value_at) if at is not None]
-    ):
+    also = [at for at in (outcome and outcome[0], value_at) if at is not None]
+    for chunk in checker.chunks(also):
         checked, ids = checker.check(chunk)
         if value_at is None:
             worth = np.full(chunk.size, value, float)

@@ -4,7 +4,8 @@ import numpy as np
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from churn.engines import predict
-from churn.evaluation import Evaluation, Labelled
+from churn.evaluation import Evaluation
+from churn.labelled import Labelled
 from churn.metrics import confusion
 from churn.model import Model
 from churn.report import breakdowns, charts

@@ -4,8 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from churn.evaluation import Labelled
 from churn.histogram import Histogram, count
+from churn.labelled import Labelled
 from churn.metrics import Confusion, confusion
 from churn.model import Model
 from churn.schema import Field, Floats, Number
@@ -66,7 +66,7 @@ def distributions(model: Model, customers: Labelled) -> list[Distribution]:
 def drivers(model: Model, customers: Labelled) -> list[tuple[str, float]]:
     """Each field's mean absolute effect on a sample of customers, largest first."""
     size = max(20, 2_000 // len(model.schema.fields))
-    sample = customers.values[:: -(-len(customers) // size)]
+    sample = customers.values[customers.sample(size)]
     means = np.abs([model.explainer.effects(values) for values in sample]).mean(axis=0)
     return sorted(zip(model.schema.names, means.tolist(), strict=True), key=lambda pair: -pair[1])
 

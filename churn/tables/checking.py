@@ -9,7 +9,7 @@ from churn.binding import ID_KEY
 from churn.errors import InputError
 from churn.phrases import listed
 from churn.records import Checked, Validator, read_ids
-from churn.rules import WHOLE_RECORD, ChoiceRule, Note, NumberRule
+from churn.rules import WHOLE_RECORD, ChoiceRule, Note, NumberRule, Rule
 from churn.schema import Flag, Floats, Rows
 from churn.tables.table import Chunk, Table, as_text
 
@@ -61,23 +61,22 @@ class TableChecker:
     def _check_columns(self, chunk: Chunk) -> tuple[Checked, pl.Series]:
         table, validator = self._table, self._validator
         checked = Checked(np.empty((chunk.size, len(validator.rules)), order="F"))
+        columns = []
         for place, position in enumerate(self._binding.fields):
             assert position is not None
-            rule, cells = validator.rules[place], chunk.columns[position]
-            if isinstance(rule, NumberRule):
-                cells = table.numbers(position, cells)
-                values = cells.to_numpy(writable=True)
-                rest = np.flatnonzero(~((values >= rule.low) & (values <= rule.high)))
+            cells = chunk.columns[position]
+            if place in self._spellings:
+                plain = as_text(cells).cast(self._spellings[place], strict=False).to_physical()
             else:
-                codes = as_text(cells).cast(self._spellings[place], strict=False).to_physical()
-                values = codes.to_numpy().astype(float)
-                rest = np.flatnonzero(np.isnan(values))
-            if len(rest):
-                unread = cells.gather(rest)
-                if isinstance(validator.schema.fields[place], Flag):
-                    unread = table.without_markers(unread)
-                values[rest] = _read_distinct(rule, unread, rest, checked)
-            checked.values[:, place] = values
+                plain = cells = table.numbers(position, cells)
+            checked.values[:, place] = plain.to_numpy()
+            columns.append(cells)
+        for place, rows in validator.unsettled(checked.values):
+            unread = columns[place].gather(rows)
+            if isinstance(validator.schema.fields[place], Flag):
+                unread = table.without_markers(unread)
+            rule = validator.rules[place]
+            checked.values[rows, place] = _read_distinct(rule, unread, rows, checked)
         if self._binding.id is None:
             return checked, pl.Series(dtype=pl.String)
         return checked, id_texts(table, chunk.columns[self._binding.id], checked)
@@ -94,9 +93,7 @@ def id_texts(table: Table, cells: pl.Series, checked: Checked) -> pl.Series:
     return pl.Series(read_ids(cells.to_list(), checked), dtype=pl.String)
 
 
-def _read_distinct(
-    rule: NumberRule | ChoiceRule, cells: pl.Series, rows: Rows, checked: Checked
-) -> Floats:
+def _read_distinct(rule: Rule, cells: pl.Series, rows: Rows, checked: Checked) -> Floats:
     """Asks the rule once for each different cell."""
     if cells.dtype.is_nested() or cells.dtype in (pl.Object, pl.Null):
         distinct, places = cells.to_list(), np.arange(len(cells))

@@ -1,7 +1,7 @@
 import polars as pl
 import pytest
 
-from churn.drift import Watcher
+from churn.census import Watcher
 from churn.scoring import score_table
 from churn.tables import open_table
 from tests.support import bank_table, run

@@ -65,6 +65,9 @@ def test_heavy_work_past_the_queue_is_told_to_retry_and_light_work_goes_on(small
 
     stalled = "/predict/batch", f"Content-Length: {MB}"
     with started(small, *stalled), started(small, *stalled):
+        # Connections are accepted in order, so once a later one is answered, both have a place.
+        with started(small, "/predict?reasons=0", "Content-Length: 0") as later:
+            assert later.recv(12) == b"HTTP/1.1 400"
         assert small.post("/predict", json=RECORD).is_success
         reply = explained()
         assert (reply.status_code, reply.headers["Retry-After"]) == (503, "2")

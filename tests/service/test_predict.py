@@ -96,6 +96,7 @@ def test_concurrent_callers_each_get_their_own_score(server, model):
         ("POST", "/predict", "[" * 100_000, 400, "nested too deeply"),
         ("POST", "/predict?reasons=secret", BODY, 422, "reasons must be"),
         ("POST", "/predict?reasons=51", BODY, 422, "0 to 50"),
+        ("POST", "/predict?what_if=secret", BODY, 422, "true or false"),
         ("POST", "/predict/batch", BODY, 422, '{"customers"'),
         ("POST", "/predict/file", "", 422, "is empty"),
         ("POST", "/predict/file", "secret,b\n1,2\n", 422, "no column for CreditScore"),
@@ -113,6 +114,13 @@ def test_every_error_has_one_shape(server, method, path, body, status, message):
     assert reply.json()["error"].keys() == {"code", "message", "fields"}
     assert message in reply.json()["error"]["message"]
     assert "secret" not in reply.text
+
+
+@pytest.mark.parametrize(("what_if", "counted"), [("true", 0), ("True", 0), ("1", 0), ("false", 1)])
+def test_a_made_up_record_stays_out_of_the_drift_counts(server, what_if, counted):
+    before = server.get("/drift").json()["rows"]
+    assert server.post("/predict", params={"what_if": what_if}, json=RECORD).is_success
+    assert server.get("/drift").json()["rows"] == before + counted
 
 
 def test_an_upload_gives_what_the_command_writes(server, store, bank_file):

@@ -13,7 +13,7 @@ from sklearn.preprocessing import PowerTransformer
 import churn
 import training
 from churn import ModelError
-from churn.evaluation import LOGISTIC
+from churn.baselines import LOGISTIC
 from churn.quiet_keras import keras
 from churn.stock import as_frame
 from tests.support import bank_table, public_table
