@@ -4,6 +4,8 @@ import gc
 import signal
 import sys
 import traceback
+from importlib import metadata
+from typing import Annotated
 
 import typer
 
@@ -29,6 +31,21 @@ for command in (
     cli.command()(command)
 cli.add_typer(models.commands, name="models")
 cli.add_typer(campaign.commands, name="campaign")
+
+
+def _show_version(asked: bool) -> None:
+    if asked:
+        print(f"churn {metadata.version('churn')}")
+        raise typer.Exit
+
+
+@cli.callback()
+def _options(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_show_version, help="Show churn's version.")
+    ] = False,
+) -> None:
+    pass
 
 
 def main() -> None:

@@ -69,9 +69,16 @@ def bounded(request: Request, limit: int) -> Receive:
             raise HttpError(408, f"nothing arrived for {_IDLE_SECONDS} seconds") from None
         size += len(message.get("body", b""))
         refuse_size(size, limit)
+        _refuse_dropped(request, message, size)
         return message
 
     return receive
+
+
+def _refuse_dropped(request: Request, message: Message, size: int) -> None:
+    if not size and not message.get("more_body") and b"upgrade" in request.scope["churn.headers"]:
+        cause = "plain uvicorn drops the body of a request that offers HTTP/2"
+        raise HttpError(400, f"no body arrived: {cause}; send HTTP/1.1, or run `churn serve`")
 
 
 class Limits:
@@ -88,6 +95,7 @@ class Limits:
         if message["type"] != "http.request":
             raise ClientDisconnect
         body: bytes = message.get("body", b"")
+        _refuse_dropped(request, message, len(body))
         if message.get("more_body"):
             async with self._trickles.turn():
                 body += await _rest(request, LIGHT_BODY)

@@ -27,6 +27,7 @@ def _peer(name, *arguments):
 
 COMMANDS = {
     "churn": [BIN / "churn", "serve", "--demo"],
+    "churn, plain uvicorn": [BIN / "uvicorn", "app.main:app"],
     "mosec": _peer("mosec"),
     "FastAPI + ONNX Runtime": _peer("fastapi"),
     "MLServer": _peer("mlserver"),
@@ -78,7 +79,7 @@ def started(command, first, cores=SERVER_CORE):
     """Start-up is timed until the server has scored the first body of the work `first`."""
     with socket.create_server(("127.0.0.1", 0)) as listener:
         port = str(listener.getsockname()[1])
-    variables = dict.fromkeys(("PORT", "CHURN_PORT", "BENTOML_PORT"), port)
+    variables = dict.fromkeys(("PORT", "CHURN_PORT", "UVICORN_PORT", "BENTOML_PORT"), port)
     variables |= {"CHURN_API_KEYS": KEY, "BENTOML_DO_NOT_TRACK": "True"}
     with (
         tempfile.TemporaryFile() as log,

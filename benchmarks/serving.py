@@ -7,6 +7,8 @@ from dataclasses import replace
 from pathlib import Path
 from statistics import median
 
+import polars as pl
+
 from benchmarks import workloads
 from benchmarks.common import header, row, spread
 from benchmarks.servers import COMMANDS, started
@@ -21,6 +23,7 @@ WORK = {
     "batch of 1,000, some bad": workloads.batches(
         workloads.troubled(workloads.customers(3000)), 1000
     ),
+    "batch of 1,000, all text": workloads.batches(workloads.customers(3000).cast(pl.String), 1000),
     "v2, 1": workloads.tensors(workloads.customers(1)),
     "v2, 1,000": workloads.tensors(workloads.customers(1000)),
     "v2 binary, 1,000": workloads.tensors(workloads.customers(1000), binary=True),
@@ -32,7 +35,9 @@ def work_for(server):
         return ["v2, 1", "v2, 1,000"]
     if server == "FastAPI + Keras":
         return ["single"]
-    return [name for name in WORK if server == "churn" or not re.search("v2|bad", name)]
+    if server == "churn, plain uvicorn":
+        return ["single", "batch of 1,000"]
+    return [name for name in WORK if server == "churn" or not re.search("v2|bad|text", name)]
 
 
 def measure(servers, rounds, seconds):
@@ -82,7 +87,7 @@ def main():
     for kind in [*WORK, "p99, ms", "start, s", "memory, MB"]:
         row([kind, *(spread(found[name, kind]) for name in servers)])
     if options.chart:
-        draw(found, [name for name in servers if name != "FastAPI + Keras"], options.chart)
+        draw(found, [name for name in servers if not re.search("Keras|plain", name)], options.chart)
 
 
 if __name__ == "__main__":

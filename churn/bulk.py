@@ -1,9 +1,11 @@
 """Takes a column of cells at once. What is not plainly valid becomes NaN, for a rule to read."""
 
+import re
 import struct
 from collections.abc import Sequence
 from contextlib import suppress
 from itertools import repeat
+from math import nan
 from typing import Any
 
 import numpy as np
@@ -14,19 +16,24 @@ from churn.schema import Floats
 
 Cells = Sequence[Any] | NDArray[Any]
 
+_DIGITS = re.compile(r"[0-9.-]*")
+
 
 def take_column(rule: Rule, cells: Cells) -> NDArray[Any]:
     return _as_codes(cells, rule.plain) if isinstance(rule, ChoiceRule) else _as_numbers(cells)
 
 
 def _as_numbers(cells: Cells) -> NDArray[Any]:
-    """NaN for each cell that is not a number already. To NumPy, but not to a rule, True is 1."""
+    """Takes numbers and plain digits. To NumPy, but not to a rule, True is 1."""
     if isinstance(cells, np.ndarray) and cells.dtype.kind in "iuf":
         return cells
-    if set(map(type, cells)) <= {int, float, type(None)}:
-        with suppress(OverflowError):
+    kinds = set(map(type, cells))
+    with suppress(OverflowError, ValueError):
+        if kinds <= {int, float, type(None)}:
             return np.fromiter(cells, float, len(cells))
-    return np.full(len(cells), np.nan)
+        if kinds <= {str, type(None)} and _DIGITS.fullmatch("".join(filter(None, cells))):
+            return as_array([float(cell) if cell else nan for cell in cells])
+    return np.full(len(cells), nan)
 
 
 def _as_codes(cells: Cells, codes: dict[str | int, float]) -> Floats:
@@ -38,8 +45,8 @@ def _as_codes(cells: Cells, codes: dict[str | int, float]) -> Floats:
         return _as_codes(distinct.tolist(), codes)[distinct.searchsorted(cells)]
     with suppress(TypeError):
         if codes.keys().isdisjoint((0, 1)) or bool not in set(map(type, as_list(cells))):
-            return as_array(list(map(codes.get, cells, repeat(np.nan))))
-    return np.full(len(cells), np.nan)
+            return as_array(list(map(codes.get, cells, repeat(nan))))
+    return np.full(len(cells), nan)
 
 
 def as_array(numbers: Sequence[float], kind: str = "d") -> NDArray[Any]:

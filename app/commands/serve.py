@@ -1,3 +1,4 @@
+import errno
 import os
 import shutil
 import signal
@@ -100,6 +101,7 @@ def _listen(host: str, port: int) -> socket.socket:
         listener = socket.create_server((host, port), family=family, backlog=2048)
     except OSError as error:
         cause = os.strerror(error.errno) if error.errno and error.errno > 0 else "no such address"
-        raise InputError(f"cannot listen on {host} port {port}: {cause}") from None
+        cure = "; stop what is there, or add --port" if error.errno == errno.EADDRINUSE else ""
+        raise InputError(f"cannot listen on {host} port {port}: {cause}{cure}") from None
     listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
     return listener

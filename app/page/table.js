@@ -66,7 +66,7 @@ function score(model) {
     byId("file-status").textContent = [
       `${whole(scored)} scored, ${whole(warned)} of them with a warning; ${whole(refused)} refused.`,
       `${whole(flagged)} are above the threshold.`,
-      ...digest.remarks,
+      ...digest.remarks.map((remark) => `${remark[0].toUpperCase()}${remark.slice(1)}.`),
     ].join(" ");
     byId("histogram").replaceChildren(histogram(digest.histogram, model.threshold));
     const riskiest = digest.riskiest.map((one) => [one.customer_id, percent(one.churn_probability)]);

@@ -74,10 +74,14 @@ class Result(Frozen):
             verdict,
             f"Customers kept: {self.customers_kept:,.0f}.",
             f"Money kept: {self.money_kept:,.0f}, before the calls' cost of {self.cost:,.0f}.",
-            f"Measured save rate, for the next plan's --save-rate: {self.save_rate:.2f}."
-            if self.save_rate
-            else "No save rate can be measured, since no one in the control group left.",
+            self._about_the_save_rate(),
         ]
+
+    def _about_the_save_rate(self) -> str:
+        if self.save_rate is None:
+            return "No save rate can be measured, since no one in the control group left."
+        use = ", for the next plan's --save-rate" if self.save_rate.value > 0 else ""
+        return f"Measured save rate{use}: {self.save_rate:.2f}."
 
 
 def measure_campaign(

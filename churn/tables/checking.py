@@ -13,6 +13,8 @@ from churn.rules import WHOLE_RECORD, ChoiceRule, Note, NumberRule, Rule
 from churn.schema import Flag, Floats, Rows
 from churn.tables.table import Chunk, Table, as_text
 
+_NO_FIELDS = "; it is for another model, lacks a header row, or is JSON with text around it"
+
 
 class TableChecker:
     def __init__(self, validator: Validator, table: Table) -> None:
@@ -30,7 +32,7 @@ class TableChecker:
         fields = zip(validator.schema.names, binding.fields, strict=True)
         if missing := [name for name, position in fields if position is None]:
             none = len(missing) == len(binding.fields)
-            hint = "; it must have a header row, or be JSON with nothing around it" if none else ""
+            hint = _NO_FIELDS if none else ""
             raise InputError(f"{table.name} has no column for {listed(missing)}{hint}")
         if binding.problems and not table.keeps_records:
             doubled = listed(note.field for note in binding.problems)

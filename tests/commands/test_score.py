@@ -1,6 +1,7 @@
 import io
 import subprocess
 import zipfile
+from importlib.metadata import version
 
 import polars as pl
 import pytest
@@ -94,3 +95,7 @@ def test_refuses_a_target_that_it_should_not_write(tmp_path, target, cause):
 def test_the_demo_is_never_used_by_accident(tmp_path, command):
     assert_fails(run(command, SAMPLE, cwd=tmp_path), "--demo")
     assert_fails(run(command, SAMPLE, cwd=tmp_path, CHURN_DEMO=1), "--demo")
+
+
+def test_the_command_says_its_version():
+    assert run("--version").stdout == f"churn {version('churn')}\n"

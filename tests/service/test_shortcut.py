@@ -123,3 +123,10 @@ def test_an_idle_connection_is_closed():
 def test_a_caller_that_offers_http2_as_javas_client_does_is_scored(server, path):
     command = ["curl", "-sS", "--http2", f"{server.base_url}{path}", "-d", BODY.decode()]
     assert "churn_probability" in subprocess.check_output(command, text=True)
+
+
+@pytest.mark.parametrize("path", ["/predict", "/predict/file"])
+def test_plain_uvicorn_says_why_it_cannot_score_such_a_caller(path):
+    with serving(command=UVICORN) as plain, connected(plain) as (send, replies):
+        send(request(path, b"", "Connection: Upgrade", "Upgrade: h2c"))
+        assert b"offers HTTP/2" in read(replies)[2]
