@@ -55,9 +55,12 @@ def to_onnx(network: Any) -> onnx.ModelProto:
         if type(layer) is keras.layers.Dense and _activation(layer) in _ACTIVATIONS:
             kernel, bias = layer.get_weights()
             if len(kernel) > _WIDE and (np.count_nonzero(kernel, axis=0) == 1).all():
-                apply("Gather", np.abs(kernel).argmax(axis=0), axis=1)
-                apply("Mul", kernel.sum(axis=0))
-                apply("Add", bias)
+                # ONNX Runtime gathers rows many times as fast as columns.
+                apply("Transpose", perm=[1, 0])
+                apply("Gather", np.abs(kernel).argmax(axis=0), axis=0)
+                apply("Mul", kernel.sum(axis=0)[:, None])
+                apply("Add", bias[:, None])
+                apply("Transpose", perm=[1, 0])
             else:
                 apply("Gemm", kernel, bias)
             apply(_ACTIVATIONS[_activation(layer)])
