@@ -43,6 +43,7 @@ async def predict(request: Request) -> Response:
 
 
 def answer_one(runtime: Runtime, headers: Headers, body: bytes, deliver: Deliver) -> None:
+    """The body is JSON whatever its content type says: plain `curl -d` calls its JSON a form."""
     queue = runtime.queue
     queue.put([queue.served.reader.record(body)], single_reply, deliver)
 

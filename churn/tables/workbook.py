@@ -26,7 +26,7 @@ from churn.tables.notation import WrittenTable
 from churn.tables.table import Chunk, cell_text
 from churn.tables.unpack import too_large
 
-_FILLED_CELL = r'c r="[A-Z]{1,9}[0-9]{1,12}"[^>/]*>'
+_FILLED_CELL = r'c r="[A-Z]{1,9}0*[0-9]{1,12}"[^>/]*>'
 _LONGEST_TAG = 200
 _BYTES_A_CELL = 24
 

@@ -9,6 +9,8 @@ from hypothesis import strategies as st
 
 from churn.compiled import RecordReader
 from churn.jsontext import parse
+from churn.records import Validator
+from churn.schema import Category, Flag, Schema
 from tests.support import RECORD
 
 SENT = RECORD | {"Notes": "called at 10:30"}
@@ -72,3 +74,14 @@ def test_a_key_that_cannot_be_compiled_is_still_read(reader_of):
 def test_a_batch_that_names_its_customers_twice_is_no_batch(reader_of):
     record = json.dumps(SENT)
     assert reader_of().batch(f'{{"customers": [], "customers": [{record}]}}'.encode()) is None
+
+
+def test_numbered_categories_and_worded_flags_get_their_codes():
+    fields = Category(name="Zone", values=(1, 7, 9)), Flag(name="Card", values=("no", "yes"))
+    reader = RecordReader(Validator(Schema(fields=fields)))
+    sent = [{"Zone": 7, "Card": "no"}, {"Zone": 1, "Card": True}, {"Zone": 9, "Card": "yes"}]
+    text = json.dumps({"customers": sent}).encode()
+    for compiled in (False, True):
+        records = reader.batch(text)
+        assert isinstance(records[0], dict) != compiled
+        assert reader.check(records)[0].values.tolist() == [[1, 0], [0, 1], [2, 1]]
