@@ -3,5 +3,5 @@
 import gc
 
 # Imports and batches make objects by the thousand, and almost no cycles. Python's own threshold of
-# 700 would spend a tenth of the start-up, and much of a batch, looking for some.
+# 700 would keep interrupting both to look for some.
 gc.set_threshold(50_000)

@@ -64,6 +64,7 @@ def predict(engine: Engine, values: Values) -> Floats:
     scores = np.empty(len(values))
     for start in range(0, len(values), _BLOCK):
         scores[start : start + _BLOCK] = engine.run(engine.encode(values[start : start + _BLOCK]))
+    # What `round` does, without the overhead that shows on a few rows.
     scores *= 10**DIGITS
     np.rint(scores, out=scores)
     scores /= 10**DIGITS

@@ -11,7 +11,7 @@ import polars as pl
 from churn.schema import Floats
 from churn.spelling import FLAG_WORDS, fold_key, fold_value, is_id_name, words
 from churn.tables import Table
-from churn.tables.table import as_text
+from churn.tables.table import as_text, blank
 
 _PERSONAL = re.compile(
     r"(customer|client|cust|first|last|middle|full|given|family|sur|fore|vor|nach|user)?name"
@@ -75,7 +75,7 @@ def classify(
 ) -> Column | str:
     """The column as a feature, or the reason why it is none."""
     name, texts = table.columns[position], as_text(cells)
-    filled = texts.filter(texts.str.strip_chars() != "")
+    filled = texts.filter(~blank(texts))
     if filled.is_empty():
         return "it is empty"
     if category:

@@ -43,14 +43,13 @@ def plan(
     """Plan the calls that a budget buys, with a control group held back."""
     from churn.campaign.plan import make_plan
     from churn.tables import open_table
-    from churn.tables.writers import refuse_target, save, writer_for
+    from churn.tables.writers import refuse_table_target, save
 
     worth = Terms.amount_or_column(value)
     terms = Terms(
         budget=budget, cost=cost, value=worth, save_rate=save_rate, control=control, seed=seed
     )
-    writer_for(output)
-    refuse_target(output, file, *skip or ())
+    refuse_table_target(output, file, *skip or ())
     if output.exists() and not force:
         raise InputError(
             f"{output} exists, and may be the only record of who was held back;"

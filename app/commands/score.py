@@ -32,11 +32,10 @@ def score(
     """Score a table. Exits 0 if every row was scored, 3 if some were refused, 2 on a bad file."""
     from churn.scoring import Totals, score_table
     from churn.tables import open_table
-    from churn.tables.writers import refuse_target, save, write_csv, writer_for
+    from churn.tables.writers import refuse_table_target, save, write_csv
 
     if output:
-        writer_for(output)
-        refuse_target(output, file)
+        refuse_table_target(output, file)
     model, totals = shared.chosen_model(models, demo), Totals()
     with (
         open_table(file, ReadOptions(encoding, decimal, sheet)) as table,

@@ -57,7 +57,7 @@ def train(
 ) -> None:
     """Train a model on a table of customers, and add it to the store."""
     import training
-    from churn.tables.writers import refuse_target, save, writer_for
+    from churn.tables.writers import refuse_table_target, save
 
     store = Settings.read(models, demo=False).store
     options = training.Options(
@@ -78,8 +78,7 @@ def train(
         description=description,
     )
     if split_out:
-        writer_for(split_out)
-        refuse_target(split_out, file, test, outcomes)
+        refuse_table_target(split_out, file, test, outcomes)
     with progress(log_stages=True) as report:
         trained = training.train(
             file,

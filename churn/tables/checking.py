@@ -11,7 +11,7 @@ from churn.phrases import listed
 from churn.records import Checked, Validator, read_ids
 from churn.rules import WHOLE_RECORD, ChoiceRule, Note, NumberRule, Rule
 from churn.schema import Flag, Floats, Rows
-from churn.tables.table import Chunk, Table, as_text
+from churn.tables.table import Chunk, Table, as_text, blank
 
 _NO_FIELDS = "; it is for another model, lacks a header row, or is JSON with text around it"
 
@@ -91,7 +91,7 @@ def id_texts(table: Table, cells: pl.Series, checked: Checked) -> pl.Series:
     if cells.dtype == pl.String:
         if not cells.str.contains(r"^$|\s").any():
             return cells
-        return table.trimmed(cells).set((cells.str.strip_chars() == "").fill_null(False), None)
+        return table.trimmed(cells).set(blank(cells), None)
     return pl.Series(read_ids(cells.to_list(), checked), dtype=pl.String)
 
 

@@ -97,7 +97,7 @@ WRITERS: dict[str, Writer] = {
 }
 
 
-def writer_for(target: Path) -> Writer:
+def _writer_for(target: Path) -> Writer:
     try:
         return WRITERS[target.suffix.lower().lstrip(".")]
     except KeyError:
@@ -114,6 +114,12 @@ def refuse_target(target: Path, *inputs: Path | None) -> None:
         raise InputError(f"{target} is an input of this command; write to another file")
 
 
+def refuse_table_target(target: Path, *inputs: Path | None) -> None:
+    """As `refuse_target`, for what `save` will write: the suffix must name a form too."""
+    _writer_for(target)
+    refuse_target(target, *inputs)
+
+
 @contextmanager
 def writing(target: Path) -> Iterator[BinaryIO]:
     try:
@@ -125,6 +131,6 @@ def writing(target: Path) -> Iterator[BinaryIO]:
 
 def save(frames: Frames, target: Path) -> None:
     """Writes in the form that the target's suffix names."""
-    write = writer_for(target)
+    write = _writer_for(target)
     with writing(target) as file:
         write(frames, file)
