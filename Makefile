@@ -3,8 +3,9 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN = $(VENV)/bin
 ARGS =
+PYTHONS = 3.11 3.12 3.13 3.14
 
-.PHONY: serve install test lint demo sample lock bench
+.PHONY: serve install test lint demo sample lock check-locks bench
 
 serve: $(VENV)/serve.installed
 	$(BIN)/churn serve $(ARGS)
@@ -35,11 +36,18 @@ sample: $(VENV)/serve.installed
 
 # The dev lock goes first and constrains the others, so that all three agree.
 LOCK = $(BIN)/uv pip compile pyproject.toml --quiet --universal --python-version 3.11 --fork-strategy fewest \
-	--no-header --no-annotate
+	--overrides requirements/overrides.txt --no-header --no-annotate
 lock: $(BIN)/uv
 	$(LOCK) --all-extras -o requirements/dev.txt
 	$(LOCK) --extra train -c requirements/dev.txt -o requirements/train.txt
 	$(LOCK) -c requirements/dev.txt -o requirements/serve.txt
+
+# Every lock must install from wheels on each supported Python. PySpark has only a source release.
+check-locks: $(BIN)/uv
+	for python in $(PYTHONS); do for lock in serve train dev; do \
+		$(BIN)/uv pip compile requirements/$$lock.txt --quiet --python $(BIN)/python \
+			--python-version $$python --only-binary :all: --no-binary pyspark >/dev/null || exit; \
+	done; done
 
 bench: $(VENV)/dev.installed
 	VENV=$(VENV) benchmarks/peers/install.sh
