@@ -48,12 +48,15 @@ class Access:
         if not self.needs_key:
             self._check_keyless(scope, headers)
             return
+        if not (self.has_key(headers) or _OPEN.fullmatch(path)):
+            message = "send a valid API key in X-API-Key or Authorization: Bearer"
+            raise HttpError(401, message, {"WWW-Authenticate": "Bearer"})
+
+    def has_key(self, headers: Headers) -> bool:
         offered, valid = headers.get(b"x-api-key") or _bearer(headers), False
         for key in self._keys:
             valid |= compare_digest(offered, key)
-        if not valid and not _OPEN.fullmatch(path):
-            message = "send a valid API key in X-API-Key or Authorization: Bearer"
-            raise HttpError(401, message, {"WWW-Authenticate": "Bearer"})
+        return valid
 
     def _check_keyless(self, scope: Scope, headers: Headers) -> None:
         host, origin = headers.get(b"host", b""), headers.get(b"origin")

@@ -10,8 +10,9 @@ from typing import Annotated
 import typer
 
 from app.commands import campaign, drift, evaluate, models, openapi, score, serve, train
-from app.commands.terminal import say
+from app.commands.terminal import as_option, say
 from churn.errors import ChurnError
+from churn.scratch import clear_abandoned
 
 cli = typer.Typer(
     help="Train a bank's customer-churn model, score customers with it, and serve it.",
@@ -53,9 +54,10 @@ def main() -> None:
     signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
     sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
     try:
+        clear_abandoned()
         cli()
     except (ChurnError, OSError) as error:
-        say(f"churn: {error}")
+        say(f"churn: {error.worded(as_option) if isinstance(error, ChurnError) else error}")
         sys.exit(2)
     except Exception:
         # Python's own status for a crash is 1, which from `churn drift` would mean drift.

@@ -4,11 +4,11 @@ import time
 
 from app.logs import log
 from app.settings import Settings
+from churn.compatibility import breaking_changes
 from churn.errors import ModelError
 from churn.manifest import MANIFEST
 from churn.model import Model
-from churn.phrases import listed
-from churn.store import Activation, new_fields
+from churn.store import Activation
 
 _RETRY_SECONDS = 2
 
@@ -40,11 +40,9 @@ class Follower:
             return None
         self._tried, self._retry_at = history, time.monotonic() + _RETRY_SECONDS
         model = self._store.load(history[-1].version, self._engine)
-        # `models use` guards callers against new fields, but it cannot know of the demo's callers.
-        if current.is_demo and (needed := new_fields(model.schema, current.schema)):
+        # `models use` guards callers against such changes, but cannot know of the demo's callers.
+        if current.is_demo and (changes := breaking_changes(model.schema, current.schema)):
             self._retry_at = float("inf")
-            raise ModelError(
-                f"{model.version} needs new fields ({listed(needed)}), and so a restart"
-            )
+            raise ModelError(f"{model.version} needs a restart, since {'; '.join(changes)}")
         self._complaint = ""
         return model

@@ -14,6 +14,7 @@ from churn.schema import Field, Flag, Number
 Json = dict[str, Any]
 
 DESCRIPTION = "Scores a bank's customers for their chance of leaving."
+_NEEDS_A_KEY = "To see the model's fields, send an API key: in Swagger UI, with Authorize."
 REASONS = {
     "name": "reasons",
     "in": "query",
@@ -57,11 +58,17 @@ def body(component: str) -> Json:
     return {"requestBody": {"required": True} | json_of(component)}
 
 
-def describe(routes: Json, model: Model) -> Json:
+def describe(routes: Json, model: Model | None) -> Json:
+    """Without a model, the document holds nothing that came from training."""
     document = deepcopy(routes)
-    source = model.manifest.provenance.description or ""
-    document["info"]["description"] += f" The model is version {model.version}. {source}".rstrip()
-    example = {model.id_name: "example-1"} | model.manifest.example
+    about, example, record = _NEEDS_A_KEY, {}, {"properties": {}, "additionalProperties": True}
+    inputs = []
+    if model:
+        source = model.manifest.provenance.description or ""
+        about = f"The model is version {model.version}. {source}".rstrip()
+        example, record = {model.id_name: "example-1"} | model.manifest.example, _record(model)
+        inputs = [_tensor(*pair) for pair in model.manifest.example.items()]
+    document["info"]["description"] += f" {about}"
     customer = {"$ref": "#/components/schemas/Customer"}
     replies = PredictReply, BatchReply, ErrorReply, InferenceErrorReply
     _, shapes = msgspec.json.schema_components(replies, ref_template="#/components/schemas/{name}")
@@ -69,16 +76,14 @@ def describe(routes: Json, model: Model) -> Json:
         "Customer": {
             "type": "object",
             "description": "Keys match in any case, with or without spaces and underscores.",
-            "properties": {model.id_name: {"type": "string", "description": "Given back as sent."}}
-            | {field.name: _property(field) for field in model.schema.fields},
-            "required": [field.name for field in model.schema.fields if not field.may_be_blank],
+            **record,
             "examples": [example],
         },
         "InferenceRequest": {
             "type": "object",
             "properties": {"inputs": {"type": "array", "items": _TENSOR}},
             "required": ["inputs"],
-            "examples": [{"inputs": [_tensor(*pair) for pair in model.manifest.example.items()]}],
+            "examples": [{"inputs": inputs}],
         },
         "Batch": {
             "type": "object",
@@ -98,6 +103,15 @@ def describe(routes: Json, model: Model) -> Json:
     return document
 
 
+def _record(model: Model) -> Json:
+    fields = model.schema.fields
+    return {
+        "properties": {model.id_name: {"type": "string", "description": "Given back as text."}}
+        | {field.name: _property(field) for field in fields},
+        "required": [field.name for field in fields if not field.may_be_blank],
+    }
+
+
 def _tensor(name: str, value: object) -> Json:
     datatype = "BYTES" if isinstance(value, str) else "FP64"
     return {"name": name, "shape": [1], "datatype": datatype, "data": [value]}
@@ -106,8 +120,9 @@ def _tensor(name: str, value: object) -> Json:
 def _property(field: Field) -> Json:
     notes = [f"Also taken as {listed(field.aliases)}."] if field.aliases else []
     notes += ["May be left out."] if field.may_be_blank else []
+    notes += [f"Blank if {listed(field.blank_markers)}."] if field.blank_markers else []
     if isinstance(field, Number):
-        notes.append(f"Training saw {figure(field.low)} to {figure(field.high)}.")
+        notes.append(f"Training's values lay within {figure(field.low)} to {figure(field.high)}.")
         limits = {"minimum": field.minimum, "maximum": field.maximum}
         schema: Json = {"type": "number"} | {k: v for k, v in limits.items() if v is not None}
     else:

@@ -52,9 +52,11 @@ def error_response(error: Exception, path: str) -> Response:
             status, message = 400, "the caller hung up"
         case _:
             status, message = 500, "the service failed; its log has this reply's X-Request-ID"
+    parameters = error.parameters if isinstance(error, InputError) else []
+    fields = [FieldProblem(name, "can mend this") for name in parameters]
     headers = getattr(error, "headers", None)
     if path.startswith("/v2"):
         return JsonReply(InferenceErrorReply(message), status, headers)
     return JsonReply(
-        ErrorReply(Error(_CODES.get(status, "bad_request"), message, [])), status, headers
+        ErrorReply(Error(_CODES.get(status, "bad_request"), message, fields)), status, headers
     )

@@ -18,9 +18,10 @@ from app.queue import Queue
 from app.served import Served
 from app.settings import Settings, announce
 from app.traffic import Traffic
-from churn.atomic import staged
+from churn.atomic import staged_file
 from churn.errors import ModelError
 from churn.model import Model
+from churn.scratch import clear_abandoned
 
 _TICK_SECONDS = 0.25
 
@@ -30,6 +31,7 @@ class Runtime:
 
     def __init__(self, settings: Settings, routes: Sequence[str]) -> None:
         """Raises `ChurnError` if the settings or the model cannot be used."""
+        clear_abandoned()
         self.settings = settings
         self.access = Access(settings)
         self.limits = Limits(settings)
@@ -63,7 +65,7 @@ class Runtime:
         self.queue = Queue(Served(model, self._folder))
         log("info", announce(model), model_version=model.version, engine=model.engine_name)
         if self._folder:
-            with staged(self._folder / "serving") as draft:
+            with staged_file(self._folder / "serving") as draft:
                 draft.write_text(str(model.folder))
 
     def _siblings_model(self) -> Model | None:

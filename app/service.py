@@ -38,8 +38,7 @@ class Service(FastAPI):
             title="churn",
             version=version("churn"),
             description=DESCRIPTION,
-            docs_url=None,
-            redoc_url=None,
+            openapi_url=None,
             redirect_slashes=False,
             generate_unique_id_function=lambda route: route.name,
             exception_handlers=dict.fromkeys((*EXPECTED, Exception), _answer),
@@ -60,7 +59,7 @@ class Service(FastAPI):
     def openapi(self) -> dict[str, Any]:
         return self.document(self.runtime.served.model)
 
-    def document(self, model: Model) -> dict[str, Any]:
+    def document(self, model: Model | None) -> dict[str, Any]:
         return describe(super().openapi(), model)
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:

@@ -3,9 +3,9 @@
 import asyncio
 import shutil
 import tempfile
-from collections.abc import Callable, Iterator, Mapping
-from contextlib import contextmanager
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import AbstractContextManager, ExitStack
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import IO, TYPE_CHECKING, Any
 
@@ -18,12 +18,14 @@ from app.problems import HttpError
 from app.runtime import runtime_of
 from churn.errors import InputError
 from churn.reading import MB, ReadOptions
+from churn.scratch import scratch_file
 
 if TYPE_CHECKING:
     from churn.tables import Table
     from churn.tables.writers import Frames
 
 MOST_IN_MEMORY = 64 * MB
+MOST_FOR_A_SHEET = 512 * MB
 _UNPACKED_FACTOR = 2
 
 MEDIA_TYPES = {
@@ -42,22 +44,33 @@ class Upload:
     files: Mapping[str, Path]
     limit: int
 
-    @contextmanager
-    def table(self, field: str = "file") -> Iterator["Table"]:
+    def table(self) -> AbstractContextManager["Table"]:
         # Polars and Arrow are loaded only once there is a table to read.
         from churn.tables import open_table
 
-        decimal: Any = self.choice("decimal", ("", ".", ","))
-        options = ReadOptions(
-            encoding=self.fields.get("encoding") or None,
-            decimal=decimal or None,
-            sheet=self.fields.get("sheet") or None,
+        decimal: Any = self.choice("decimal", ("", ".", ",")) or None
+        options = ReadOptions(self.text("encoding"), decimal, self.text("sheet"))
+        return open_table(self.files["file"], self._limited(options), "the file")
+
+    def skip_list(self) -> AbstractContextManager[Sequence["Table"]]:
+        from churn.tables import open_sheets
+
+        options = ReadOptions(self.text("skip_encoding"), prefix="skip_")
+        return open_sheets(self.files["skip"], self._limited(options), "the skip file")
+
+    def _limited(self, options: ReadOptions) -> ReadOptions:
+        return replace(
+            options,
             most_unpacked=self.limit * _UNPACKED_FACTOR,
             most_in_memory=MOST_IN_MEMORY,
+            most_for_a_sheet=MOST_FOR_A_SHEET,
         )
-        name = "the file" if field == "file" else f"the {field} file"
-        with open_table(self.files[field], options, name) as table:
-            yield table
+
+    def text(self, field: str) -> str | None:
+        return self.fields.get(field) or None
+
+    def flag(self, field: str) -> bool:
+        return self.choice(field, ("false", "true")) == "true"
 
     def choice(self, field: str, choices: tuple[str, ...]) -> str:
         """The first choice, unless the field names another."""
@@ -79,28 +92,29 @@ async def work_on_upload(request: Request, work: Callable[[Upload], Response]) -
     request = Request(request.scope, bounded(request, limit))
     async with runtime.limits.uploads.turn():
         try:
-            with tempfile.TemporaryDirectory(prefix="churn-") as scratch:
-                fields, files = await _receive(request, Path(scratch))
+            with ExitStack() as stack:
+                fields, files = await _receive(request, stack)
                 return await asyncio.to_thread(work, Upload(fields, files, limit))
         except OSError as error:
             message = f"no room for the upload: {error.strerror}"
             raise HttpError(503, message, {"Retry-After": "30"}) from None
 
 
-async def _receive(request: Request, scratch: Path) -> tuple[dict[str, str], dict[str, Path]]:
+async def _receive(request: Request, stack: ExitStack) -> tuple[dict[str, str], dict[str, Path]]:
     """A form with a field `file`, or the bare table as the body."""
     fields, files = dict(request.query_params), {}
     if not request.headers.get("content-type", "").startswith("multipart/form-data"):
-        with (scratch / "file").open("wb") as file:
+        files["file"] = stack.enter_context(scratch_file())
+        with files["file"].open("wb") as file:
             async for block in request.stream():
                 file.write(block)
-        return fields, {"file": scratch / "file"}
+        return fields, files
     async with request.form(max_files=2, max_fields=20) as form:
         for name, part in form.multi_items():
             if not isinstance(part, UploadFile):
                 fields[name] = part
             elif name in ("file", "skip") and name not in files:
-                files[name] = scratch / name
+                files[name] = stack.enter_context(scratch_file())
                 with files[name].open("wb") as file:
                     await asyncio.to_thread(shutil.copyfileobj, part.file, file, MB)
             else:
@@ -146,6 +160,7 @@ def documented(
         "encoding": {"type": "string"},
         "decimal": {"type": "string", "enum": [".", ","]},
         "sheet": {"type": "string"},
+        "id": {"type": "string"},
     }
     return {
         "requestBody": {"required": True, "content": {"multipart/form-data": {"schema": schema}}},

@@ -1,37 +1,48 @@
-"""Writes a file or a folder whole or not at all."""
+"""Writes a file or a folder whole or not at all. Until it is whole, no one else can read it."""
 
 import os
-import secrets
-import shutil
+import stat
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
+from churn.scratch import give_name, scratch_file, scratch_folder
+
 
 @contextmanager
-def staged(target: Path) -> Iterator[Path]:
-    """Yields a hidden path beside `target`, which takes its place if the block succeeds."""
+def staged_file(target: Path, mode: int | None = None) -> Iterator[Path]:
+    """Yields a draft, which takes the place of `target` if the block succeeds.
+
+    Without a `mode`, it gets that of the file that it replaces, or else that of any new file.
+    """
     target = target.resolve()
-    draft = target.with_name(f".draft-{secrets.token_hex(6)}{target.suffix}")
-    try:
+    with scratch_file(target.parent) as draft:
         yield draft
-        for path in draft.iterdir() if draft.is_dir() else [draft]:
-            with path.open("r+b") as file:
-                os.fsync(file.fileno())
-        if target.is_file():
-            shutil.copymode(target, draft)
+        _sync(draft)
+        draft.chmod(mode or _usual_mode(target))
+        give_name(draft, target)
+
+
+@contextmanager
+def staged_folder(target: Path) -> Iterator[Path]:
+    """Yields an empty folder, which becomes `target`, for all to read, if the block succeeds."""
+    with scratch_folder(target.parent) as scratch:
+        (draft := scratch / "draft").mkdir()
+        yield draft
+        for file in draft.iterdir():
+            _sync(file)
+            file.chmod(0o644)
+        draft.chmod(0o755)
         draft.replace(target)
-    finally:
-        _remove(draft)
 
 
-def sweep(folder: Path) -> None:
-    """Removes the drafts of writers that were killed. No other writer may be at work."""
-    for draft in folder.glob(".draft-*"):
-        _remove(draft)
+def _sync(path: Path) -> None:
+    with path.open("r+b") as file:
+        os.fsync(file.fileno())
 
 
-def _remove(draft: Path) -> None:
-    if draft.is_dir():
-        shutil.rmtree(draft)
-    draft.unlink(missing_ok=True)
+def _usual_mode(target: Path) -> int:
+    if target.is_file():
+        return stat.S_IMODE(target.stat().st_mode)
+    os.umask(mask := os.umask(0o077))  # It can be read only by setting it.
+    return 0o666 & ~mask

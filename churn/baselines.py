@@ -26,7 +26,10 @@ def baselines(
         LOGISTIC: predict(_LogisticEngine(Encoder(inputs), logistic), customers.values),
         EVERYONE_STAYS: np.full(len(customers), min(churn_rate, threshold)),
     }
-    return {name: measure(customers.left, each, threshold) for name, each in scores.items()}
+    return {
+        name: measure(customers.left, each, threshold, customers.customers)
+        for name, each in scores.items()
+    }
 
 
 @dataclass(frozen=True)

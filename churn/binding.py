@@ -4,11 +4,11 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from difflib import get_close_matches
 
+from churn.ids import ID_KEY
 from churn.rules import Note
 from churn.schema import Schema
 from churn.spelling import fold_key
 
-ID_KEY = "customer_id"
 _TWICE = "is given more than once"
 _MEMORABLE_CHARACTERS = 20_000
 
@@ -33,6 +33,8 @@ class Binder:
         }
         self._id_keys = {fold_key(name) for name in (schema.id_column, *schema.id_aliases) if name}
         self._known = {*self._places, *self._id_keys, *map(fold_key, ignored)}
+        # An object that is null, such as `account` for `account.balance`, is no misspelling.
+        self._known |= {key[:at] for key in self._places for at, c in enumerate(key) if c == "."}
 
     def bind(self, keys: Sequence[object]) -> Binding:
         folded = [fold_key(str(key)) for key in keys]
@@ -63,7 +65,8 @@ def is_memorable(keys: Sequence[object]) -> bool:
 
 
 def _resembled(name: str, keys: list[str]) -> bool:
-    """Whether a key is a near miss, or the name with a few letters more (`Tenure__c`)."""
+    """Whether a key is a near miss, or the name with a little more (`Tenure__c`, `Tenure.x`)."""
     name = fold_key(name)
-    affixed = any(key.startswith(name) and len(key) <= len(name) + 2 for key in keys)
+    endings = [key.removeprefix(name) for key in keys if key.startswith(name)]
+    affixed = any(len(ending) <= 2 or ending.startswith(".") for ending in endings)
     return affixed or bool(get_close_matches(name, keys, n=1, cutoff=0.75))

@@ -6,7 +6,7 @@ from itertools import pairwise
 import numpy as np
 
 from churn.phrases import figure
-from churn.schema import Category, Field, Floats, Frozen, Number, Rows
+from churn.schema import CROWD, Category, Field, Floats, Frozen, Number, Rows
 
 _BINS = 10
 
@@ -53,10 +53,11 @@ class Histogram(Frozen):
 
 
 def _edges(known: Floats) -> list[float]:
-    cuts = np.unique(known)
-    if len(cuts) > _BINS + 2:
+    cuts, counts = np.unique(known, return_counts=True)
+    is_anyones_own = (counts < CROWD) & ((cuts % 1 != 0) | (np.abs(cuts) > 100))
+    if len(cuts) > _BINS + 2 or is_anyones_own.any():
         cuts = rounded_quantiles(known, np.arange(1, _BINS) / _BINS)
-        if cuts[0] <= known.min():
+        if cuts[0] <= known.min() < known.max():
             # A crowd at the bottom, such as empty accounts, gets a bin to itself.
             cuts = np.r_[cuts, rounded_quantiles(known[known > known.min()], np.zeros(1))]
     return [cut for cut in np.unique(cuts).tolist() if cut > known.min()]
@@ -70,6 +71,6 @@ def count(edges: Sequence[float], ordered: Floats) -> Rows:
 def rounded_quantiles(values: Floats, shares: Floats) -> Floats:
     """Quantiles cut to about a hundredth of the spread, so that none is one customer's figure."""
     low, high = np.quantile(values, [0.05, 0.95])
-    digits = 1 - int(np.floor(np.log10((high - low) / 2 or np.ptp(values) or 1.0)))
+    digits = 1 - int(np.floor(np.log10((high - low) / 2 or np.ptp(values) or abs(low) or 1.0)))
     quantiles = np.quantile(values, shares, method="nearest")
     return np.array([round(quantile, digits) for quantile in quantiles.tolist()])

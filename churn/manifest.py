@@ -12,8 +12,10 @@ from churn.errors import ModelError
 from churn.histogram import Histogram
 from churn.metrics import Metrics
 from churn.schema import Frozen, Schema
+from churn.sketch import Sketch
 
-FORMAT_VERSION = 1
+# Format 2 only added keys, each with a default, so format 1 is read as it stands.
+FORMAT_VERSION = 2
 MANIFEST = "manifest.json"
 PREPROCESSOR = "preprocessor.joblib"
 KERAS_NETWORK = "model.keras"
@@ -60,6 +62,14 @@ class Logistic(Frozen):
     intercept: float
 
 
+class Distillation(Frozen):
+    """The held-out AUC of the boosted trees and of the network that they taught."""
+
+    teacher_auc: float
+    student_auc: float
+    attempts: int
+
+
 class Provenance(Frozen):
     """`rows_sha256` knows the training table again after it is sorted or saved another way."""
 
@@ -91,6 +101,9 @@ class Manifest(Frozen):
     baselines: dict[str, Metrics]
     histograms: tuple[Histogram, ...]
     score_histogram: Histogram
+    distillation: Distillation | None = None
+    row_sketch: Sketch | None = None
+    id_sketch: Sketch | None = None
     example: Record
     probes: tuple[Probe, ...]
     background: tuple[Record, ...]

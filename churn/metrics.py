@@ -4,7 +4,7 @@ from statistics import NormalDist
 
 import numpy as np
 
-from churn.schema import Flags, Floats, Frozen
+from churn.schema import Flags, Floats, Frozen, Rows
 
 Z95 = NormalDist().inv_cdf(0.975)
 
@@ -24,7 +24,10 @@ class Confusion(Frozen):
 
 
 class Metrics(Confusion):
+    """`customers` is given where it is fewer than `rows`."""
+
     rows: int
+    customers: int | None = None
     leavers: int
     auc: float
     auc_interval: tuple[float, float]
@@ -34,15 +37,23 @@ class Metrics(Confusion):
     calibration_error: float
     leavers_in_riskiest_tenth: float
 
+    @property
+    def beats_chance(self) -> bool:
+        return self.auc_interval[0] > 0.5
 
-def measure(left: Flags, scores: Floats, threshold: float) -> Metrics:
-    """Needs at least two leavers and two stayers."""
-    area, margin = _mean_and_margin(*_placements(left, scores))
+
+def measure(
+    left: Flags, scores: Floats, threshold: float, customers: Rows | None = None
+) -> Metrics:
+    """Needs at least two leavers and two stayers. Rows of one customer share a number."""
+    area, margin = _mean_and_margin(*_placements(left, scores), left, customers)
+    different = len(left) if customers is None else len(np.unique(customers))
     flagged, caught = ranking(left, scores)
     predicted, observed, sizes = calibration(left, scores)
     return Metrics(
         **confusion(left, scores, threshold).model_dump(),
         rows=len(left),
+        customers=different if different < len(left) else None,
         leavers=int(left.sum()),
         auc=area,
         auc_interval=(max(0.0, area - margin), min(1.0, area + margin)),
@@ -73,10 +84,13 @@ def auc(left: Flags, scores: Floats) -> float:
     return float(_placements(left, scores)[0].mean())
 
 
-def auc_difference(left: Flags, scores: Floats, others: Floats) -> tuple[float, float, float]:
+def auc_difference(
+    left: Flags, scores: Floats, others: Floats, customers: Rows | None = None
+) -> tuple[float, float, float]:
     """The AUC of `scores` less that of `others` on the same rows, and its paired 95% interval."""
-    pairs = zip(_placements(left, scores), _placements(left, others), strict=True)
-    difference, margin = _mean_and_margin(*(ours - theirs for ours, theirs in pairs))
+    ours, theirs = _placements(left, scores), _placements(left, others)
+    gaps = ours[0] - theirs[0], ours[1] - theirs[1]
+    difference, margin = _mean_and_margin(*gaps, left, customers)
     return difference, difference - margin, difference + margin
 
 
@@ -93,9 +107,13 @@ def ranking(left: Flags, scores: Floats) -> tuple[Floats, Floats]:
     return np.r_[0.0, flagged], np.r_[0.0, caught]
 
 
+def calibration_bins(scores: Floats) -> Rows:
+    return np.searchsorted(np.quantile(scores, np.arange(1, 10) / 10), scores)
+
+
 def calibration(left: Flags, scores: Floats) -> tuple[Floats, Floats, Floats]:
     """Mean score, share who left and size of ten equal-count bins. Equal scores share a bin."""
-    bins = np.searchsorted(np.quantile(scores, np.arange(1, 10) / 10), scores)
+    bins = calibration_bins(scores)
     sizes = np.bincount(bins).astype(float)
     used = sizes > 0
     predicted, observed = (np.bincount(bins, each)[used] / sizes[used] for each in (scores, left))
@@ -114,7 +132,18 @@ def _placements(left: Flags, scores: Floats) -> tuple[Floats, Floats]:
     return share_below(leavers, stayers), 1 - share_below(stayers, leavers)
 
 
-def _mean_and_margin(leavers: Floats, stayers: Floats) -> tuple[float, float]:
-    """DeLong's estimate from placements, with half the width of its 95% interval."""
-    variance = leavers.var(ddof=1) / len(leavers) + stayers.var(ddof=1) / len(stayers)
-    return float(leavers.mean()), float(Z95 * np.sqrt(variance))
+def _mean_and_margin(
+    leavers: Floats, stayers: Floats, left: Flags, customers: Rows | None
+) -> tuple[float, float]:
+    """DeLong's estimate from placements, with half the width of its 95% interval.
+
+    A customer's rows are not independent, so their errors are added up before they are squared, as
+    Obuchowski does for clustered data.
+    """
+    customers = np.arange(len(left)) if customers is None else customers
+    errors = np.empty(len(left))
+    for side, placements in ((left, leavers), (~left, stayers)):
+        count = len(np.unique(customers[side]))
+        unbiased = np.sqrt(count / (count - 1))
+        errors[side] = (placements - placements.mean()) / len(placements) * unbiased
+    return float(leavers.mean()), float(Z95 * np.linalg.norm(np.bincount(customers, errors)))

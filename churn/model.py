@@ -8,9 +8,9 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from churn.binding import ID_KEY
 from churn.engines import TOLERANCE, EngineName, open_engine, predict
 from churn.errors import InputError
+from churn.ids import ID_KEY
 from churn.manifest import MANIFEST, REPORT, damaged, read_manifest
 from churn.reasons import MOST_REASONS, Explainer, Reason
 from churn.records import Checked, Validator
@@ -61,16 +61,19 @@ class Model:
     def files(self) -> list[Path]:
         return [self.folder / name for name in (MANIFEST, *self.manifest.files)]
 
-    def score(self, customers: "Customers", reasons: int = 0) -> "pl.DataFrame":
+    def score(
+        self, customers: "Customers", reasons: int = 0, id: str | None = None
+    ) -> "pl.DataFrame":
         """Scores a pandas or Polars frame, a list of records or the path of a table.
 
         Gives one row for each customer, in order, with the columns of a scored file. A refused row
         has an `error` and no probability. Raises `InputError` if the table lacks a column.
+        `id` names the column of ids, where it is not the one that the model was trained with.
         """
         # Polars and Arrow are slow to import and large, and the JSON routes need neither.
         from churn.scoring import score_customers
 
-        return score_customers(self, customers, reasons)
+        return score_customers(self, customers, reasons, id)
 
     def score_checked(self, checked: Checked, reasons: int = 0) -> Scores:
         if not 0 <= reasons <= MOST_REASONS:

@@ -1,7 +1,7 @@
 """Applies the rules to records: mappings from a key to a cell, as JSON brings them."""
 
 from collections import defaultdict
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import lru_cache
@@ -11,14 +11,16 @@ import numpy as np
 
 from churn.binding import Binder, is_memorable
 from churn.bulk import Cells, as_list, take_column
+from churn.ids import SUSPECT_CHARACTERS, read_id
 from churn.jsontext import RepeatedKeys
-from churn.rules import WHOLE_RECORD, Note, Rule, read_id, rule_for
+from churn.rules import WHOLE_RECORD, Note, Rule, rule_for
 from churn.schema import Rows, Schema, Values
 
 Ids = Sequence[str | None]
 
 # Below this many records, setting up arrays costs more than reading cell by cell.
 _COLUMN_AT = 40
+_MOST_NESTING = 8
 
 
 @dataclass(slots=True)
@@ -47,12 +49,15 @@ class Validator:
         self.schema = schema
         self.rules = [rule_for(field) for field in schema.fields]
         self.binder = Binder(schema, ignored)
+        self._takes_nested = any("." in name for name in (*schema.names, schema.id_column or ""))
         self._remembered = lru_cache(maxsize=256)(self.binder.bind)
         self._lows = np.array([[rule.low] for rule in self.rules])
         self._highs = np.array([[rule.high] for rule in self.rules])
 
     def check(self, records: Sequence[Any]) -> tuple[Checked, Ids]:
         """Each record's values and notes, and its id. Records with the same keys go together."""
+        if self._takes_nested:
+            records = list(map(flattened, records))
         layouts: dict[tuple[object, ...] | None, list[int]] = defaultdict(list)
         for row, record in enumerate(records):
             keys = tuple(record) if type(record) is dict or is_record(record) else None
@@ -114,10 +119,29 @@ def is_record(item: object) -> bool:
     return isinstance(item, dict | Mapping | RepeatedKeys)
 
 
+def flattened(record: Any) -> Any:
+    """`{"account": {"balance": 5}}` as `{"account.balance": 5}`. Anything else is unchanged."""
+    if not (is_record(record) and any(map(is_record, record.values()))):
+        return record
+    pairs = list(_leaves(record, "", _MOST_NESTING))
+    flat = dict(pairs)
+    return flat if len(flat) == len(pairs) else RepeatedKeys(pairs)
+
+
+def _leaves(record: Any, prefix: str, depth: int) -> Iterator[tuple[str, object]]:
+    for key, cell in zip(record, record.values(), strict=True):
+        if depth and is_record(cell) and any(True for _ in cell):
+            yield from _leaves(cell, f"{prefix}{key}.", depth - 1)
+        else:
+            yield f"{prefix}{key}", cell
+
+
 def read_ids(cells: Cells, checked: Checked) -> Ids:
     cells = as_list(cells)
     with suppress(TypeError):
-        if "".join(cells).isascii() and all(map(str.strip, cells)):
+        joined = "".join(cells)
+        plain = joined.isascii() and not any(map(joined.__contains__, SUSPECT_CHARACTERS))
+        if plain and all(map(str.strip, cells)):
             return cells
     if set(map(type, cells)) == {int}:
         return list(map(str, cells))

@@ -12,7 +12,7 @@ import numpy as np
 
 from churn.phrases import figure, listed
 from churn.schema import Category, Field, Flag, Number
-from churn.spelling import FLAG_WORDS, fold_value
+from churn.spelling import FLAG_WORDS, fold_marker, fold_value
 
 _NUMBER = re.compile(r"[+-]?(?:\d+(?:\.\d*)?|\.\d+)(?:[eE][+-]?\d+)?")
 _WIDE_MARKS = str.maketrans("．＋－", ".+-")
@@ -46,7 +46,7 @@ class Rule(ABC):
     high: float = inf
 
     def __init__(self, field: Field) -> None:
-        self._name = field.name
+        self._name, self._markers = field.name, frozenset(field.blank_markers)
         if field.may_be_blank:
             self._blank = nan, self._warning("is blank and was scored as blank")
         else:
@@ -55,6 +55,12 @@ class Rule(ABC):
     @abstractmethod
     def read(self, cell: object) -> Reading:
         """The cell's value (NaN when blank or refused) and a note, if it earns one."""
+
+    def _is_blank(self, cell: object) -> bool:
+        if is_blank(cell):
+            return True
+        marks = bool(self._markers) and isinstance(cell, str | Real | Decimal)
+        return marks and fold_marker(cell) in self._markers
 
     def _refusal(self, problem: str) -> tuple[float, Note]:
         return nan, Note(self._name, problem)
@@ -77,7 +83,7 @@ class NumberRule(Rule):
     def read(self, cell: object) -> Reading:
         if (type(cell) is int or type(cell) is float) and self.low <= cell <= self.high:
             return cell, None
-        if is_blank(cell):
+        if self._is_blank(cell):
             return self._blank
         value = as_number(cell)
         if not isfinite(value):
@@ -115,11 +121,11 @@ class ChoiceRule(Rule):
     def read(self, cell: object) -> Reading:
         if (type(cell) is str or type(cell) is int) and cell in self.plain:
             return self.plain[cell], None
-        if is_blank(cell):
+        if self._is_blank(cell):
             return self._blank
         if not isinstance(cell, str | bool | np.bool_) and not isfinite(as_number(cell)):
             return self._invalid
-        code = self._codes.get(fold_value(cell if isinstance(cell, float) else str(cell)))
+        code = self._codes.get(fold_value(cell))
         return self._unknown if code is None else (code, None)
 
 
@@ -142,18 +148,3 @@ def as_number(cell: object) -> float:
         return float(cell)
     except OverflowError:
         return inf
-
-
-def read_id(cell: object) -> tuple[str | None, Note | None]:
-    """An id as text, unchanged. One that may have lost digits on its way here is refused."""
-    if is_blank(cell):
-        return None, None
-    if isinstance(cell, str):
-        if cell.isascii() or not re.search("[\ud800-\udfff]", cell):
-            return cell, None
-    elif isinstance(cell, float):
-        if abs(cell) < 1e15:
-            return figure(cell), None
-    elif isfinite(as_number(cell)):
-        return str(cell), None
-    return None, Note("customer_id", "must be text, or a number that has kept all its digits")

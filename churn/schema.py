@@ -15,19 +15,25 @@ Floats = NDArray[np.float64]
 Flags = NDArray[np.bool_]
 Rows = NDArray[np.intp]
 
+# A figure that fewer customers share says too little about them all, and too much about each.
+CROWD = 10
+
 
 class Frozen(BaseModel):
     model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False, defer_build=True)
 
 
 class _Field(Frozen):
+    """`blank_markers` stood for "no value" in the training table, as `?` may. They are folded."""
+
     name: str
     aliases: tuple[str, ...] = ()
     may_be_blank: bool = False
+    blank_markers: tuple[str, ...] = ()
 
 
 class Number(_Field):
-    """`low` and `high` are the training range; `minimum` and `maximum` are declared limits."""
+    """`low` and `high` enclose the training range; `minimum` and `maximum` are declared limits."""
 
     kind: Literal["number"] = "number"
     low: float

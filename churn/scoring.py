@@ -1,5 +1,6 @@
 """Scores a whole table, a chunk at a time, into the rows of a scored file."""
 
+import logging
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
@@ -9,19 +10,22 @@ from typing import TypeVar
 import numpy as np
 import polars as pl
 
-from churn.binding import ID_KEY
 from churn.digest import Digest, Risk
+from churn.errors import Message
+from churn.ids import ID_KEY
 from churn.model import Model, Scores
 from churn.reasons import Reason
 from churn.records import Checked
 from churn.rules import Note
 from churn.tables import Chunk, Customers, Table, open_table
 from churn.tables.checking import TableChecker
+from churn.tables.ids import IdTally
 
 _Item = TypeVar("_Item")
 _Result = TypeVar("_Result")
 
 _THREADS = 2
+_LISTED_REFUSALS = 50
 
 
 @dataclass
@@ -44,38 +48,59 @@ def score_table(
     table: Table,
     reasons: int = 0,
     watchers: Sequence[Callable[[Scores], None]] = (),
+    id_column: str | None = None,
 ) -> Iterator[pl.DataFrame]:
-    """Frames of scored rows, in order. The `watchers` see each chunk's scores before its frame."""
-    checker = TableChecker(model.validator, table)
+    """Frames of scored rows, in order. The `watchers` see each chunk's scores before its frame.
+
+    By the end, the table's `remarks` say where its ids were found and what is wrong with them.
+    """
+    checker, tally = TableChecker(model.validator, table, id_column), IdTally()
 
     def score(chunk: Chunk) -> tuple[Scores, pl.DataFrame]:
         checked, ids = checker.check(chunk)
         scores = model.score_checked(checked, reasons)
-        return scores, scored_rows(model, ids, scores, chunk.first_row)
+        return scores, scored_rows(model, ids, scores, chunk)
 
     for scores, frame in _overlapped(score, checker.chunks()):
         for watch in watchers:
             watch(scores)
+        if checker.id_position is not None:
+            tally.add(frame[ID_KEY], scores.checked.problems)
         yield frame
+    if checker.id_position is None and table.needs_every_column:
+        fact = f"{table.name} has no ids, so {ID_KEY} numbers its rows"
+        table.notices.append(Message(fact, "if it has, name their column with {id}"))
+    table.notices += tally.remarks(table.name)
 
 
-def score_customers(model: Model, customers: Customers, reasons: int = 0) -> pl.DataFrame:
+def named_refusals(scored: pl.DataFrame, most: int = _LISTED_REFUSALS) -> list[str]:
+    """The first errors, each with its customer's id, for a list that stands alone."""
+    refused = scored.select(ID_KEY, "error").drop_nulls("error").head(most)
+    return [error if id_ is None else f"{error} (id {id_})" for id_, error in refused.iter_rows()]
+
+
+def score_customers(
+    model: Model, customers: Customers, reasons: int, id_column: str | None
+) -> pl.DataFrame:
     nobody = model.score_checked(Checked(np.empty((0, len(model.schema.fields)))), reasons)
     frames = [scored_rows(model, pl.Series(ID_KEY, [], pl.String), nobody)]
     with open_table(customers) as table:
-        return pl.concat([*frames, *score_table(model, table, reasons)])
+        frames += score_table(model, table, reasons, id_column=id_column)
+    for remark in table.remarks:
+        logging.getLogger("churn").warning("%s", remark)
+    return pl.concat(frames)
 
 
-def digest_table(model: Model, table: Table) -> Digest:
+def digest_table(model: Model, table: Table, id_column: str | None = None) -> Digest:
     totals, histogram, flagged = Totals(), np.zeros(20, int), 0
     riskiest: list[pl.DataFrame] = []
     refusals: list[str] = []
-    for frame in score_table(model, table, watchers=[totals.add]):
+    for frame in score_table(model, table, watchers=[totals.add], id_column=id_column):
         scored = frame.select(pl.col(ID_KEY).fill_null(""), "churn_probability").drop_nulls()
         histogram += np.histogram(scored["churn_probability"], len(histogram), (0, 1))[0]
         flagged += int(frame["churn"].sum())
         riskiest = [pl.concat([*riskiest, scored]).top_k(20, by="churn_probability")]
-        refusals += frame["error"].drop_nulls().head(50 - len(refusals)).to_list()
+        refusals += named_refusals(frame, _LISTED_REFUSALS - len(refusals))
     ranked = riskiest[0].sort("churn_probability", descending=True)
     return Digest(
         model_version=model.version,
@@ -84,14 +109,14 @@ def digest_table(model: Model, table: Table) -> Digest:
         histogram=histogram.tolist(),
         riskiest=tuple(Risk(**row) for row in ranked.iter_rows(named=True)),
         refusals=tuple(refusals),
-        remarks=tuple(table.remarks),
+        remarks=tuple(map(str, table.remarks)),
     )
 
 
 def scored_rows(
-    model: Model, ids: pl.Series, scores: Scores, first_row: int | None = None
+    model: Model, ids: pl.Series, scores: Scores, chunk: Chunk | None = None
 ) -> pl.DataFrame:
-    """With `first_row`, each error starts with its row's number."""
+    """With `chunk`, each error starts with where its row is in the file."""
     problems, size = scores.checked.problems, len(ids)
     warnings = {row: notes for row, notes in scores.checked.warnings.items() if row not in problems}
     probability = pl.Series("churn_probability", scores.probabilities, nan_to_null=True)
@@ -101,7 +126,7 @@ def scored_rows(
         (probability > model.threshold).alias("churn"),
         pl.Series("model_version", [model.version]).new_from_index(0, size),
         _notes("warnings", warnings, size, None),
-        _notes("error", problems, size, first_row),
+        _notes("error", problems, size, chunk),
     ]
     if scores.reasons is not None:
         columns.append(reasons_column(scores.reasons))
@@ -113,12 +138,13 @@ def reasons_column(reasons: list[list[Reason]]) -> pl.Series:
     return pl.Series("reasons", [found or None for found in reasons], kind)
 
 
-def _notes(name: str, notes: dict[int, list[Note]], size: int, first_row: int | None) -> pl.Series:
+def _notes(name: str, notes: dict[int, list[Note]], size: int, chunk: Chunk | None) -> pl.Series:
     column = pl.Series(name, dtype=pl.String).clear(size)
     rows = sorted(notes)
     texts = ["; ".join(map(str, notes[row])) for row in rows]
-    if first_row is not None:
-        texts = [f"row {first_row + row}: {text}" for row, text in zip(rows, texts, strict=True)]
+    if chunk is not None:
+        pairs = zip(map(chunk.number, rows), texts, strict=True)
+        texts = [f"{chunk.unit} {number}: {text}" for number, text in pairs]
     return column.scatter(rows, texts) if rows else column
 
 

@@ -2,6 +2,7 @@
 
 import re
 import unicodedata
+from decimal import Decimal
 
 from churn.phrases import figure
 
@@ -12,13 +13,14 @@ FLAG_WORDS = {
     **dict.fromkeys([*_FALSE.split(), "нет", "ложь", "否", "いいえ"], 0.0),
 }
 
-_WHOLE_NUMBER = re.compile(r"0*([0-9]+?)(?:\.0*)?")
+_NUMERAL = re.compile(r"(-?)0*([0-9]+?)(?:\.([0-9]*?)0*)?")
 _WORD = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[^\W\dA-Z_]+|\d+")
-_ID_NAME = re.compile(
-    r"(customer|cust|client|account|acct|member|user|subscriber|party|kunden?)"
-    r"[-.]?(id|no|nr|num|number|nummer|key|code|ref)\.?"
-    r"|id(customer|client|cliente)?|[ug]uid|cif|(客户|用户)(id|号|编号)"
+_NUMBERED = r"[-.]?(id|no|nr|nbr|num|number|nummer|key|code|ref)\.?"
+_CUSTOMER_ID = re.compile(
+    rf"(customer|cust|client|member|user|subscriber|party|kunden?){_NUMBERED}"
+    r"|id(customer|client|cliente)|cif|(客户|用户)(id|号|编号)"
 )
+_OTHER_ID = re.compile(rf"(account|acct){_NUMBERED}|id|[ug]uid")
 
 
 def _fold(text: str) -> str:
@@ -30,11 +32,22 @@ def fold_key(key: str) -> str:
     return _fold(key).replace("_", "").replace(" ", "")
 
 
-def fold_value(value: str | float) -> str:
-    """`Germany` and ` germany ` fold to one value, and so do 7, 7.0 and `007`."""
-    text = _fold(figure(value) if isinstance(value, float) else str(value))
-    whole = _WHOLE_NUMBER.fullmatch(text) if len(text) < 40 else None
-    return whole[1] if whole else text
+def fold_value(value: object) -> str:
+    """`Germany` and ` germany ` fold to one value, and so do 7, 7.0 and `007`, in any type."""
+    if isinstance(value, float | Decimal):
+        value = figure(value) if isinstance(value, float) else format(value, "f")
+    text = _fold(str(value))
+    if not (numeral := len(text) < 80 and _NUMERAL.fullmatch(text)):
+        return text
+    sign, whole, fraction = numeral.groups()
+    size = f"{whole}.{fraction}" if fraction else whole
+    return size if size == "0" else sign + size
+
+
+def fold_marker(cell: object) -> str:
+    """As `fold_value`, for a cell that may stand for "no value": `NaN` is a float's NaN too."""
+    text = fold_value(cell)
+    return text.removeprefix("+").removesuffix("inity") if text.endswith("infinity") else text
 
 
 def words(name: str) -> list[str]:
@@ -42,6 +55,11 @@ def words(name: str) -> list[str]:
     return [word.casefold() for word in _WORD.findall(name)]
 
 
+def is_customer_id_name(name: str) -> bool:
+    """Whether a column is named like `CustomerId` or `CLIENTNUM`."""
+    return bool(_CUSTOMER_ID.fullmatch(fold_key(name)))
+
+
 def is_id_name(name: str) -> bool:
-    """Whether a column is named like a customer's id: `CustomerId`, `CLIENTNUM`, `account_no`."""
-    return bool(_ID_NAME.fullmatch(fold_key(name)))
+    """Whether a column is named like the id of a customer, or of an account or a record."""
+    return is_customer_id_name(name) or bool(_OTHER_ID.fullmatch(fold_key(name)))

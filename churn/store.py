@@ -7,14 +7,14 @@ from contextlib import contextmanager
 from datetime import UTC, datetime
 from pathlib import Path
 
-from churn.atomic import staged, sweep
+from churn.atomic import staged_file, staged_folder
+from churn.compatibility import breaking_changes
 from churn.engines import EngineName
 from churn.errors import ModelError
 from churn.manifest import MANIFEST
 from churn.model import DEMO, Model
 from churn.phrases import listed
-from churn.schema import Frozen, Schema
-from churn.spelling import fold_key
+from churn.schema import Frozen
 
 DEFAULT_STORE = Path("models")
 
@@ -80,12 +80,9 @@ class Store:
         folder = self.root / built.name
         with self._writing():
             self.refuse_to_add(built.name)
-            with staged(folder) as draft:
-                draft.mkdir()
-                draft.chmod(0o755)
+            with staged_folder(folder) as draft:
                 for file in built.iterdir():
                     shutil.copyfile(file, draft / file.name)
-                    (draft / file.name).chmod(0o644)
         return folder
 
     def activate(self, version: str, *, force: bool = False, only_if_first: bool = False) -> bool:
@@ -96,22 +93,21 @@ class Store:
             if history and only_if_first:
                 return False
             if history and not force:
-                self._refuse_new_fields(model, history[-1].version)
+                self._refuse_breaking(model, history[-1].version)
             latest = Activation(version=version, at=datetime.now(UTC).replace(microsecond=0))
-            with staged(self._pointer) as draft:
+            with staged_file(self._pointer, 0o644) as draft:
                 draft.write_text(Pointer(activations=(*history, latest)).model_dump_json(indent=1))
-                draft.chmod(0o644)
         return True
 
-    def _refuse_new_fields(self, model: Model, active: str) -> None:
+    def _refuse_breaking(self, model: Model, active: str) -> None:
         try:
             current = self.load(active)
         except ModelError as error:
-            raise ModelError(f"{error}; add --force to replace it unchecked") from None
-        if needed := new_fields(model.schema, current.schema):
+            raise ModelError(str(error), "add {force} to replace it unchecked") from None
+        if changes := breaking_changes(model.schema, current.schema):
             raise ModelError(
-                f"{model.version} needs fields that callers of {active} may not send: "
-                f"{listed(needed)}; once they do, run `churn models use {model.version} --force`"
+                f"{model.version} could fail the callers of {active}: {'; '.join(changes)}",
+                "once they are ready, add {force}",
             )
 
     @contextmanager
@@ -123,27 +119,9 @@ class Store:
                 self.root.mkdir(parents=True, exist_ok=True)
                 self.root.chmod(0o755)
             with FileLock(self.root / ".lock"):
-                sweep(self.root)
                 yield
         except OSError as error:
             raise ModelError(f"cannot write to the store {self.root}: {error.strerror}") from None
-
-
-def new_fields(new: Schema, old: Schema) -> list[str]:
-    """Fields of `new` that a record which satisfies `old` may lack, or name otherwise."""
-
-    def keys(schema: Schema) -> list[set[str]]:
-        return [set(map(fold_key, (field.name, *field.aliases))) for field in schema.fields]
-
-    before = list(zip(old.fields, keys(old), strict=True))
-    return [
-        field.name
-        for field, names in zip(new.fields, keys(new), strict=True)
-        if not any(
-            old_names <= names and (field.may_be_blank or not old_field.may_be_blank)
-            for old_field, old_names in before
-        )
-    ]
 
 
 def demo_folder() -> Path:

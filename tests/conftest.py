@@ -51,7 +51,7 @@ def demo():
 def _three_versions(store, tmp_path_factory):
     folder = shutil.copytree(store, tmp_path_factory.mktemp("versions") / "models")
     table = bank_table(600, seed=1)
-    aliases = {"Credit_Score__c": "CreditScore"}
+    aliases = {"Credit_Score__c": "CreditScore", "Contact__c": "CustomerId"}
     for name, rows in {
         "second": table,
         "wider": table.with_columns(Visits=table["Age"] % 7),

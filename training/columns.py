@@ -1,6 +1,5 @@
 """Decides what each column of a training table is: a number, a flag, a category, or no feature."""
 
-import re
 from collections import Counter
 from dataclasses import dataclass, field
 from typing import Literal
@@ -9,29 +8,20 @@ import numpy as np
 import polars as pl
 
 from churn.schema import Floats
-from churn.spelling import FLAG_WORDS, fold_key, fold_value, is_id_name, words
+from churn.spelling import FLAG_WORDS, fold_value, is_id_name, words
 from churn.tables import Table
-from churn.tables.table import as_text, blank
+from churn.tables.appearance import (
+    CODE_WORDS,
+    are_dates,
+    are_numbered_dates,
+    filled_texts,
+    is_personal_name,
+    is_row_number_name,
+    numbers_the_rows,
+    shape_of,
+)
+from churn.tables.table import NESTED, as_text
 
-_PERSONAL = re.compile(
-    r"(customer|client|cust|first|last|middle|full|given|family|sur|fore|vor|nach|user)?name"
-    r"|nom|pr[eé]nom|nombre|apellidos?|cognome|(客户)?姓名|фамилия|имя|фио"
-    r"|e-?mail(address)?|(tele)?phone(no|number)|mobile(no|number)|(street)?address|iban|ssn"
-)
-_ROW_NUMBER = re.compile(r"row(number|num|no|id|names?|index)?|index|unnamed:\d+|#|序号")
-_CODE_WORDS = {"id", "code", "cd", "zip", "zipcode", "postcode", "key"}
-_INSTANT_WORDS = {"date", "datum", "dob", "doj", "dt", "timestamp"}
-_PERIOD_WORDS = {"year", "yr", "month", "period", "since", "joined", "opened", *_INSTANT_WORDS}
-_MONTH = r"(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.?"
-_DATE = (
-    r"(?i)^\s*(?:\d{1,4}[-/.年]\d{1,2}[-/.月]\d{1,4}|(?:19|20)\d\d[-/ ]?q[1-4]"
-    r"|(?:19|20)\d\d[-/](?:0?[1-9]|1[0-2])\s*$|\d\d?/(?:19|20)\d\d\s*$"
-    rf"|(?:\d\d?[-/ ]?)?{_MONTH}[-/ ]?(?:\d\d?, ?)?\d{{2,4}})"
-)
-# Where dates land when they are stored as numbers: years and yyyymm; Excel's days and Unix time.
-_PERIOD_RANGES = [(1900, 2100), (190001, 210012)]
-_INSTANT_RANGES = [(1e3, 7e4), (1e8, 5e12)]
-_COMPACT_DATE = r"^(?:19|20)\d\d(?:0[1-9]|1[0-2])(?:0[1-9]|[12]\d|3[01])$"
 _IS_DATE = "a date would mean something else next year; give an age or a tenure instead"
 
 
@@ -39,7 +29,9 @@ _IS_DATE = "a date would mean something else next year; give an age or a tenure 
 class Column:
     """A candidate feature. `values` holds numbers, or places in `spellings`; NaN where unusable.
 
-    `strays` are the rows whose cell is neither blank nor of the column's kind.
+    `strays` are the rows whose cell is neither blank nor of the column's kind, and
+    `placeholders` those with a number that stands for no value. `markers` are taken as blanks; each
+    has its count of customers.
     """
 
     name: str
@@ -47,27 +39,8 @@ class Column:
     values: Floats
     spellings: list[str] = field(default_factory=list)
     strays: list[int] = field(default_factory=list)
-
-
-def is_row_number(name: str) -> bool:
-    return not name or bool(_ROW_NUMBER.fullmatch(fold_key(name)))
-
-
-def looks_like_ids(name: str, cells: pl.Series) -> bool:
-    """Nearly all different, and shaped like account numbers or codes rather than amounts."""
-    texts = as_text(cells).str.strip_chars().drop_nulls()
-    if len(texts) < 20 or texts.n_unique() < 0.95 * len(texts) or _are_dates(texts):
-        return False
-    if texts.str.contains(r"^[0-9]+$").all():
-        lengths = texts.str.len_bytes()
-        named = bool({*words(name)[-1:]} & {*_CODE_WORDS, "no", "num", "number", "ref"})
-        return (
-            named
-            or texts.str.starts_with("00").any()
-            or bool(lengths.n_unique() == 1 and lengths[0] >= 8)
-        )
-    codes = texts.str.contains(r"^[A-Za-z0-9_-]*[0-9][A-Za-z0-9_-]*$").all()
-    return codes and texts.str.contains("[A-Za-z]").all()
+    placeholders: list[int] = field(default_factory=list)
+    markers: dict[str, int] = field(default_factory=dict)
 
 
 def classify(
@@ -75,9 +48,11 @@ def classify(
 ) -> Column | str:
     """The column as a feature, or the reason why it is none."""
     name, texts = table.columns[position], as_text(cells)
-    filled = texts.filter(~blank(texts))
+    filled = filled_texts(texts)
     if filled.is_empty():
         return "it is empty"
+    if cells.dtype.is_nested() or (filled == NESTED).sum() > len(filled) / 2:
+        return "its cells hold lists"
     if category:
         return _choices(name, texts)
     if not keep and (reason := _no_feature(name, cells, filled)):
@@ -96,41 +71,31 @@ def classify(
         return _flag(name, table.without_markers(texts)) or Column(
             name, "flag", values, ["0", "1"], strays.tolist()
         )
-    named_as_code = bool({*words(name)[-1:]} & _CODE_WORDS) and not (values[usable] % 1).any()
+    named_as_code = bool({*words(name)[-1:]} & CODE_WORDS) and not (values[usable] % 1).any()
     if not keep and (named_as_code or filled.str.contains(r"^0[0-9]{2,}$").any()):
         return _choices(name, table.without_markers(texts))
     return Column(name, "number", values, strays=strays.tolist())
 
 
 def _no_feature(name: str, cells: pl.Series, filled: pl.Series) -> str | None:
-    if is_row_number(name):
+    if is_row_number_name(name):
         return "it numbers the rows" if name else "it has no name"
-    if _PERSONAL.fullmatch(fold_key(name)):
+    if is_personal_name(name):
         return "it holds names or contact details"
-    if cells.dtype.is_temporal() or _are_dates(filled):
+    if cells.dtype.is_temporal() or are_dates(filled):
         return _IS_DATE
-    if is_id_name(name) or looks_like_ids(name, filled):
+    if not is_id_name(name) and numbers_the_rows(filled):
+        return "it numbers the rows"
+    nearly_unique = len(filled) >= 20 and filled.n_unique() >= 0.95 * len(filled)
+    if is_id_name(name) or (nearly_unique and shape_of(name, filled) == "sure"):
         return "it is an identifier"
-    if cells.dtype.is_nested():
-        return "its cells hold lists or objects"
     return None
 
 
 def _no_amount(name: str, values: Floats) -> str | None:
     if len(values) > 2 and len(np.unique(values)) == len(values) == np.ptp(values) + 1:
         return "it numbers the rows"
-    for ranges, telling in ((_PERIOD_RANGES, _PERIOD_WORDS), (_INSTANT_RANGES, _INSTANT_WORDS)):
-        fits = any(first <= values.min() and values.max() <= last for first, last in ranges)
-        if fits and {*words(name)} & telling and not {*words(name)} & {"to", "per"}:
-            return _IS_DATE
-    return None
-
-
-def _are_dates(filled: pl.Series) -> bool:
-    return (
-        filled.str.contains(_DATE).sum() > 0.8 * len(filled)
-        or filled.str.contains(_COMPACT_DATE).all()
-    )
+    return _IS_DATE if are_numbered_dates(name, values) else None
 
 
 def _mostly_numbers(numbers: Floats, others: pl.Series) -> bool:

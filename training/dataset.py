@@ -1,27 +1,31 @@
 """From a table to customers on two sides of a split, with an account of every row left out."""
 
-from dataclasses import dataclass
+from collections import Counter
+from dataclasses import dataclass, replace
 
 import numpy as np
 import polars as pl
 
 from churn.errors import InputError
-from churn.labelled import Labelled
+from churn.labelled import Labelled, customer_numbers
 from churn.manifest import Target
-from churn.phrases import counted
-from churn.schema import Flags, Rows, Schema, Values
+from churn.phrases import counted, listed
+from churn.records import Checked
+from churn.schema import Flags, Schema, Values
+from churn.sketch import Sketch
 from churn.tables import Table
 from training.features import Features
 from training.options import Options
 from training.source import Source
-from training.splits import deal, group_rows
+from training.splits import deal, group_rows, repeats_by_chance
 
 FEWEST_OF_A_CLASS = 20
+_MOST_REFUSED = 0.02
 
 
 @dataclass(frozen=True)
 class Dataset:
-    """`groups` ties the training rows of one customer. `test` holds only rows the service accepts.
+    """Copies of a row count as one customer. `test` holds only rows the service accepts.
 
     `sizes` are the row counts of the training table and, if there was one, the test table.
     """
@@ -29,57 +33,93 @@ class Dataset:
     schema: Schema
     target: Target
     train: Labelled
-    groups: Rows
     test: Labelled
     sizes: tuple[int, ...]
     fingerprint: str
+    row_sketch: Sketch | None
+    id_sketch: Sketch | None
     left_out: dict[str, str]
     remarks: list[str]
 
 
 def prepare(table: Table, test: Table | None, outcomes: Table | None, options: Options) -> Dataset:
     if options.absent_means and outcomes is None:
-        raise InputError("--absent-means needs --outcomes")
+        raise InputError(advice="{absent_means} needs {outcomes}")
     source = Source(table, outcomes, options)
     rows = np.flatnonzero(~np.isnan(source.labels))
     left = source.labels[rows] == 1
     _require_enough(source, left)
-    taken = {at for at in (source.id_position, source.target_position) if at is not None}
-    features = Features(table, source.cells, taken, options)
+    features = Features(source, options)
 
     candidates: Values = np.column_stack([c.values[rows] for c in features.columns.values()])
-    groups = group_rows(candidates, source.ids_of(rows))
+    groups = group_rows(candidates, source.customers[rows])
     if min(len(np.unique(groups[side])) for side in (left, ~left)) < FEWEST_OF_A_CLASS // 2:
-        cure = "if its id column is wrong or damaged, --exclude it"
-        raise InputError(f"{table.name} only repeats a few customers; {cure}")
+        advice = "if its id column is wrong or damaged, leave that out with {exclude}"
+        raise InputError(f"{table.name} only repeats a few customers", advice)
     fitted = np.ones(len(rows), bool) if test else deal(groups, left, 5, options.seed) != 0
-    schema = features.fit(rows[fitted], left[fitted], source.id_position)
-    customers, accepted = source.read(schema)
+    schema = features.fit(rows[fitted], left[fitted])
+    customers, checked = source.read(schema)
+    customers = replace(customers, customers=groups)
 
-    sources = [source]
-    held_out, scorable = customers[~fitted], accepted[~fitted]
+    sources, held_out, held_out_checked = [source], customers[~fitted], checked
     if test is not None:
         sources.append(Source(test, outcomes, options, like=source))
-        held_out, scorable = _unseen(source, customers, sources[-1], schema)
-    sources[-1].note_left_out(
-        held_out.rows[~scorable], "held out, but the service would refuse them"
-    )
-    held_out[scorable].require_both_classes(test.name if test else "the held-out fifth")
+        held_out, held_out_checked = _unseen(source, customers, sources[-1], schema)
+    held_out = _scorable(sources[-1], held_out, held_out_checked)
+    held_out.require_both_classes(test.name if test else "the held-out fifth")
+    _note_refusals(source, checked)
+
+    # The service scores a rare placeholder as the number that it is. Training must not learn it.
+    train, ids = customers[fitted], source.ids_of(rows[fitted])
+    row_sketch = None if repeats_by_chance(train.values) else Sketch.of(train.keys())
+    for place, column in enumerate(features.columns.values()):
+        train.values[np.isin(train.rows, column.placeholders), place] = np.nan
 
     left_out = features.left_out
     if outcomes and source.target_position is not None:
-        left_out[table.columns[source.target_position]] = "the outcome comes from --outcomes"
+        left_out[table.columns[source.target_position]] = "the outcome comes from a later table"
     return Dataset(
         schema=schema,
         target=source.target,
-        train=customers[fitted],
-        groups=groups[fitted],
-        test=held_out[scorable],
+        train=train,
+        test=held_out,
         sizes=tuple(each.cells.size for each in sources),
-        fingerprint=customers[accepted].fingerprint(),
+        fingerprint=customers[~np.isin(customers.rows, list(checked.problems))].fingerprint(),
+        row_sketch=row_sketch,
+        id_sketch=Sketch.of(map(str.encode, ids.drop_nulls()))
+        if ids is not None and ids.count()
+        else None,
         left_out=left_out,
         remarks=[*features.remarks, *(remark for each in sources for remark in each.remarks)],
     )
+
+
+def _scorable(source: Source, held_out: Labelled, checked: Checked) -> Labelled:
+    """Figures on what remains would not be those of the service, so few may be refused."""
+    refused = np.isin(held_out.rows, list(checked.problems))
+    rows = held_out.rows[refused]
+    if len(rows) > _MOST_REFUSED * len(held_out):
+        raise InputError(
+            f"the service would refuse {len(rows):,} of the {len(held_out):,} held-out rows of"
+            f" {source.table.name}, which is over {_MOST_REFUSED:.0%}:"
+            f" {_causes(checked, rows.tolist())}; see {source.cells.where(rows)}",
+            "mend those cells, or leave their column out with {exclude}",
+        )
+    source.note_left_out(rows, "held out, but the service would refuse them")
+    return held_out[~refused]
+
+
+def _note_refusals(source: Source, checked: Checked) -> None:
+    if rows := sorted(checked.problems.keys() - source.cells.faults.keys()):
+        source.remarks.append(
+            f"The service would refuse {counted(len(rows), 'row')} of {source.table.name}"
+            f" ({_causes(checked, rows)}): {source.cells.where(rows)}"
+        )
+
+
+def _causes(checked: Checked, rows: list[int]) -> str:
+    counts = Counter(str(note) for row in rows for note in checked.problems[row])
+    return listed((f"{cause} ({count:,})" for cause, count in counts.most_common()), most=4)
 
 
 def _require_enough(source: Source, left: Flags) -> None:
@@ -95,14 +135,18 @@ def _require_enough(source: Source, left: Flags) -> None:
 
 def _unseen(
     source: Source, train: Labelled, other: Source, schema: Schema
-) -> tuple[Labelled, Flags]:
+) -> tuple[Labelled, Checked]:
     """As `other.read`, without the customers who are in the training table too."""
-    test, accepted = other.read(schema)
+    test, checked = other.read(schema)
     ours, theirs = source.ids_of(train.rows), other.ids_of(test.rows)
-    ids = None if ours is None or theirs is None else pl.concat([ours, theirs])
-    groups = group_rows(np.concatenate([train.values, test.values]), ids)
+    if ours is None or theirs is None:
+        numbers = np.r_[train.customers, train.customers.max() + 1 + test.customers]
+    else:
+        numbers = customer_numbers(pl.concat([ours, theirs]), len(train) + len(test))
+    groups = group_rows(np.concatenate([train.values, test.values]), numbers)
+    test = replace(test, customers=groups[len(train) :])
     fresh = ~np.isin(groups[len(train) :], groups[: len(train)])
     if len(fresh) and not fresh.any():
         raise InputError(f"every customer in {other.table.name} is in the training table too")
     other.note_left_out(test.rows[~fresh], "they are in the training table too")
-    return test[fresh], accepted[fresh]
+    return test[fresh], checked

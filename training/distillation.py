@@ -1,45 +1,100 @@
 """The default recipe: a small network taught to give the probabilities of boosted trees."""
 
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 from scipy.special import logit, rel_entr
 
 from churn.encoder import Matrix
+from churn.manifest import Distillation
+from churn.metrics import auc
 from churn.quiet_keras import keras
-from churn.schema import Floats, Number, Values
+from churn.schema import Floats, Values
 from churn.spelling import fold_key
 from training.lesson import Lesson
+from training.ramps import ramp_weights
 from training.splits import deal
 from training.teacher import FOLDS, Teacher, fit_teacher
 
 _EXTRA_ROWS = 80_000
 _SWAPPED = 0.3
 _SAMPLE = 20_000
-_WIDTH = 32
-_EPOCHS = 12
 _BATCH = 512
-_RAMPS_A_NUMBER = 16
-_MOST_RAMPS = 1_536
+# A student may lose this much of the AUC that its teacher expects, before a larger one is tried.
+_MOST_LOST = 0.005
+
+
+@dataclass(frozen=True)
+class _Effort:
+    ramps: int
+    width: int
+    epochs: int
+
+
+_EFFORTS = _Effort(ramps=16, width=32, epochs=12), _Effort(ramps=32, width=64, epochs=36)
 
 
 def distil(lesson: Lesson) -> Any | None:
     """The student, or None if it is clearly worse than logistic regression."""
-    folds = deal(lesson.groups, lesson.train.left, FOLDS, lesson.seed)
+    folds = deal(lesson.train.customers, lesson.train.left, FOLDS, lesson.seed)
     teacher = fit_teacher(
         lesson.inputs, lesson.train.left, folds, lesson.logistic, lesson.seed, lesson.progress
     )
     inputs = np.concatenate([lesson.inputs, lesson.encoder(_extra_rows(lesson))])
-    targets = teacher(inputs)
-    student = _student(lesson, start=float(logit(targets.mean())))
-    schedule = keras.optimizers.schedules.CosineDecay(0.02, _EPOCHS * -(-len(inputs) // _BATCH))
-    optimizer = keras.optimizers.AdamW(schedule, weight_decay=0.1)
-    lesson.fit(student, optimizer, inputs, targets, _EPOCHS, _BATCH)
-    student = _without_centring(student)
+    targets, real = teacher(inputs), lesson.train.sample(_SAMPLE)
 
-    real = lesson.train.sample(_SAMPLE)
-    learned = np.asarray(student(inputs[real]), float)[:, 0]
-    return None if clearly_worse(teacher, targets[real], learned) else student
+    attempts = []
+    for effort in _EFFORTS:
+        lesson.epochs = []
+        student = _taught(lesson, effort, inputs, targets)
+        lost = auc_lost(targets[real], _scores(student, inputs[real]))
+        attempts.append((lost, student, lesson.epochs))
+        if lost <= _MOST_LOST:
+            break
+    lost, student, lesson.epochs = min(attempts, key=lambda attempt: attempt[0])
+    if clearly_worse(teacher, targets[real], _scores(student, inputs[real])):
+        return None
+    if lost > _MOST_LOST:
+        lesson.remarks.append(
+            f"Even at a second attempt, the network loses {lost:.3f} of the AUC that its teacher"
+            " expects on the training rows"
+        )
+    held_out, left = lesson.encoder(lesson.held_out.values), lesson.held_out.left
+    lesson.distillation = Distillation(
+        teacher_auc=auc(left, teacher(held_out)),
+        student_auc=auc(left, _scores(student, held_out)),
+        attempts=len(attempts),
+    )
+    return student
+
+
+def auc_lost(taught: Floats, learned: Floats) -> float:
+    """The teacher's AUC less the student's, if customers left just as the teacher expects.
+
+    It needs no outcomes, so it is free of their noise, and no held-out row has a say in it.
+    """
+
+    def expected_auc(scores: Floats) -> float:
+        ranks = np.unique(scores, return_inverse=True)[1]
+        leavers, stayers = np.bincount(ranks, taught), np.bincount(ranks, 1 - taught)
+        return float(leavers @ (stayers.cumsum() - stayers / 2) / leavers.sum() / stayers.sum())
+
+    return expected_auc(taught) - expected_auc(learned)
+
+
+def _scores(network: Any, inputs: Matrix) -> Floats:
+    blocks = np.split(inputs, range(_SAMPLE, len(inputs), _SAMPLE))
+    return np.concatenate([np.asarray(network(block), float)[:, 0] for block in blocks])
+
+
+def _taught(lesson: Lesson, effort: _Effort, inputs: Matrix, targets: Floats) -> Any:
+    student = _student(lesson, effort, start=float(logit(targets.mean())))
+    steps = effort.epochs * -(-len(inputs) // _BATCH)
+    schedule = keras.optimizers.schedules.CosineDecay(0.02, steps)
+    optimizer = keras.optimizers.AdamW(schedule, weight_decay=0.1)
+    lesson.fit(student, optimizer, inputs, targets, effort.epochs, _BATCH)
+    return _without_centring(student)
 
 
 def clearly_worse(teacher: Teacher, taught: Floats, learned: Floats) -> bool:
@@ -64,8 +119,8 @@ def _extra_rows(lesson: Lesson) -> Values:
     return extra
 
 
-def _student(lesson: Lesson, start: float) -> Any:
-    kernel, bias = _ramps(lesson)
+def _student(lesson: Lesson, effort: _Effort, start: float) -> Any:
+    kernel, bias = ramp_weights(lesson, effort.ramps)
     means = np.clip(lesson.inputs[lesson.train.sample(_SAMPLE)] @ kernel + bias, 0, 1).mean(axis=0)
     ramps = keras.layers.Dense(len(bias), trainable=False, name="ramps")
     student = keras.Sequential(
@@ -74,8 +129,8 @@ def _student(lesson: Lesson, start: float) -> Any:
             ramps,
             keras.layers.ReLU(max_value=1, name="ramp_ends"),
             keras.layers.Rescaling(1, offset=(-means).tolist(), name="centring"),
-            keras.layers.Dense(_WIDTH, "relu", name="hidden_1"),
-            keras.layers.Dense(_WIDTH, "relu", name="hidden_2"),
+            keras.layers.Dense(effort.width, "relu", name="hidden_1"),
+            keras.layers.Dense(effort.width, "relu", name="hidden_2"),
             keras.layers.Dense(1, "sigmoid", name="probability"),
         ]
     )
@@ -90,35 +145,3 @@ def _without_centring(student: Any) -> Any:
     kernel, bias = first.get_weights()
     first.set_weights([kernel, bias + np.array(centring.offset) @ kernel])
     return keras.Sequential([keras.Input(student.input_shape[1:]), ramps, ends, first, *rest])
-
-
-def _ramps(lesson: Lesson) -> tuple[Matrix, Matrix]:
-    """Weights that spread each number over ramps from 0 to 1, between neighbouring quantiles.
-
-    They let the network put a step wherever a tree would. An input of 0 or 1 passes unchanged.
-    """
-    numbers = sum(isinstance(field, Number) for field in lesson.schema.fields)
-    each = int(np.clip(_MOST_RAMPS // max(numbers, 1), 4, _RAMPS_A_NUMBER))
-    spans = [
-        (place, low, high)
-        for place, column in enumerate(lesson.inputs.T)
-        for low, high in _spans(column, each)
-    ]
-    kernel = np.zeros((lesson.inputs.shape[1], len(spans)), np.float32)
-    bias = np.zeros(len(spans), np.float32)
-    for ramp, (place, low, high) in enumerate(spans):
-        kernel[place, ramp], bias[ramp] = 1 / (high - low), -low / (high - low)
-    return kernel, bias
-
-
-def _spans(column: Matrix, most: int) -> list[tuple[float, float]]:
-    edges = np.unique(column)
-    if len(edges) > most + 1:
-        edges = np.unique(np.quantile(column, np.linspace(0, 1, most + 1), method="nearest"))
-    spans, low = [], float(edges[0])
-    for high in edges[1:].tolist():
-        # A ramp that is steep for its distance from zero would magnify float32's rounding.
-        if high - low > max(0.01 * abs(high), 0.01 * abs(low), 1e-6):
-            spans.append((low, high))
-            low = high
-    return spans or [(low, low + 1)]

@@ -1,43 +1,33 @@
 """Chooses a table's features and fits the schema, keeping the reason for each column left out."""
 
+from collections.abc import Iterator
 from dataclasses import replace
 
 import numpy as np
 
-from churn.binding import ID_KEY
 from churn.errors import InputError
+from churn.ids import ID_KEY
 from churn.phrases import counted, listed
 from churn.schema import Category, Field, Flags, Rows, Schema
-from churn.spelling import fold_key, is_id_name
-from churn.tables import Chunk, Table
-from training.columns import Column, classify, is_row_number, looks_like_ids
+from churn.spelling import fold_key
+from churn.tables import Chunk
+from training.columns import Column, classify
 from training.fields import fit_field
-from training.leaks import GIVES_IT_AWAY, auc_alone, shared_by_leavers
+from training.leaks import shared_by_leavers, suspicion
+from training.markers import with_markers
 from training.options import Options
+from training.source import Source
 
-
-def find_id(table: Table, cells: Chunk, options: Options) -> int | None:
-    """The column named by --id; or one named like an id; or one that looks like ids."""
-    if options.id is not None:
-        return table.require(options.id)
-    decided = {table.require(name) for name in (*options.exclude, *options.keep, *options.category)}
-    free = [
-        at for at, name in enumerate(table.columns) if at not in decided and not is_row_number(name)
-    ]
-    named = [at for at in free if is_id_name(table.columns[at])]
-    if named:
-        # A customer may hold several accounts, and it is the customer who leaves.
-        return min(named, key=lambda at: not fold_key(table.columns[at]).startswith(("cu", "cl")))
-    return next((at for at in free if looks_like_ids(table.columns[at], cells.columns[at])), None)
+_OWN = "it comes from a model's scores"
 
 
 class Features:
-    def __init__(self, table: Table, cells: Chunk, taken: set[int], options: Options) -> None:
-        """Classifies each column but those `taken` for the id and the outcome. Sees no label."""
-        self._table, self._options = table, options
+    def __init__(self, source: Source, options: Options) -> None:
+        """Classifies each column but the id and the outcome. Sees no label."""
+        self._source, self._table, self._options = source, (table := source.table), options
+        taken = {at for at in (source.id_position, source.target_position) if at is not None}
         self.columns: dict[int, Column] = {}
         self.remarks: list[str] = []
-        self._reasons: dict[int, str] = {}
         self._kept = {table.require(name) for name in options.keep}
         self._categories = {table.require(name) for name in options.category}
         self._limits = {table.require(name): limits for name, limits in options.limits.items()}
@@ -46,21 +36,26 @@ class Features:
             names = listed(table.columns[position] for position in sorted(clash))
             raise InputError(f"{names} cannot be a feature and also excluded, the id or the target")
 
-        for position, column_cells in cells.columns.items():
-            if position in excluded - taken:
-                self._reasons[position] = "--exclude names it"
-            elif position not in taken:
+        if clash := (self._kept | self._categories) & source.own:
+            names = listed(table.columns[position] for position in sorted(clash))
+            raise InputError(f"{names} cannot be a feature: {_OWN}")
+
+        self._reasons = dict.fromkeys(source.own - taken, _OWN)
+        self._reasons |= dict.fromkeys(excluded - taken, "it was excluded")
+        for position, cells in source.cells.columns.items():
+            if position not in {*taken, *self._reasons}:
                 keep, category = position in self._kept, position in self._categories
-                found = classify(table, position, column_cells, keep=keep, category=category)
+                found = classify(table, position, cells, keep=keep, category=category)
                 if isinstance(found, str):
                     self._reasons[position] = found
                 else:
+                    found = with_markers(found, cells, source.customers)
                     self.columns[position] = self._within_limits(position, found)
         for position in self._limits.keys() - {
             at for at, c in self.columns.items() if c.kind == "number"
         }:
             raise InputError(
-                f"--limit is for number features, and {table.columns[position]} is none"
+                f"{table.columns[position]} is not a number feature", "take it out of {limits}"
             )
         self._require_some()
 
@@ -74,17 +69,20 @@ class Features:
             if names[position] or reason != "it is empty"
         }
 
-    def fit(self, rows: Rows, left: Flags, id_position: int | None) -> Schema:
+    def fit(self, rows: Rows, left: Flags) -> Schema:
         """The schema, from the training rows alone. Raises `InputError` on signs of hindsight."""
         fields: dict[int, Field] = {}
         for position, column in list(self.columns.items()):
             kept = position in self._kept
             limits = self._limits.get(position, (None, None))
-            field = fit_field(column, rows, limits, insist=kept or position in self._categories)
+            insist = kept or position in self._categories
+            field = fit_field(column, rows, self._source.customers, limits, insist=insist)
             if not isinstance(field, str) and not kept:
-                strength = auc_alone(column, rows, left)
-                if strength > GIVES_IT_AWAY:
-                    field = f"alone it gives the answer away (AUC {strength:.3f}): a likely leak"
+                found = suspicion(column, rows, left, self._source.target.name)
+                if found and found.leaks:
+                    field = found.reason
+                elif found:
+                    self.remarks.append(found.reason)
             if isinstance(field, str):
                 self._reasons[position] = field
                 del self.columns[position]
@@ -92,10 +90,10 @@ class Features:
                 fields[position] = field
         self._require_some()
         self._refuse_hindsight(rows, left)
-        self.remarks += [_strays(column) for column in self.columns.values() if column.strays]
+        for position, field in fields.items():
+            self.remarks += _remarks(self.columns[position], field, self._source.cells)
 
-        self.remarks += filter(None, (_scarce(self.columns[at], f) for at, f in fields.items()))
-
+        id_position = self._source.id_position
         aliases = self._aliases({*fields, id_position})
         return Schema(
             fields=tuple(f.model_copy(update={"aliases": aliases[at]}) for at, f in fields.items()),
@@ -110,7 +108,9 @@ class Features:
         if not outside.any():
             return column
         if outside.mean() > 0.1:
-            raise InputError(f"{outside.mean():.0%} of {column.name} is outside its --limit")
+            raise InputError(
+                f"{outside.mean():.0%} of {column.name} is outside its limits", "check {limits}"
+            )
         strays = sorted([*column.strays, *np.flatnonzero(outside).tolist()])
         return replace(column, values=np.where(outside, np.nan, column.values), strays=strays)
 
@@ -119,7 +119,8 @@ class Features:
             reasons = listed(f"{name} ({reason})" for name, reason in self.left_out.items())
             raise InputError(
                 f"{self._table.name} has no column to learn from"
-                + (f": left out are {reasons}; --keep overrules that" if reasons else "")
+                + (f": left out are {reasons}" if reasons else ""),
+                "{keep} overrules that" if reasons else "",
             )
 
     def _refuse_hindsight(self, rows: Rows, left: Flags) -> None:
@@ -127,8 +128,9 @@ class Features:
         if signs := list(filter(None, (shared_by_leavers(c, rows, left) for c in unvouched))):
             raise InputError(
                 f"{self._table.name} looks as if it was exported after customers left:"
-                f" {'; '.join(signs)}. Such a model tests well and fails in use. Train on an"
-                " earlier snapshot with --outcomes LATER, or --exclude or --keep each column"
+                f" {'; '.join(signs)}. Such a model tests well and fails in use",
+                "train on an earlier snapshot, with a later file as {outcomes}, or name each column"
+                " with {exclude} or {keep}",
             )
 
     def _aliases(self, usable: set[int | None]) -> dict[int | None, tuple[str, ...]]:
@@ -139,19 +141,27 @@ class Features:
             if position is None:
                 position = next((at for at in usable if at not in self.columns), None)
             if position not in usable:
-                raise InputError(f"--alias {alias}={name}: {name} is neither a feature nor the id")
+                raise InputError(f"{name} is neither a feature nor the id", "check {aliases}")
             if fold_key(alias) in in_use or not fold_key(alias):
-                raise InputError(f"--alias {alias}={name}: the name {alias} is already in use")
+                raise InputError(f"the name {alias} is already in use", "check {aliases}")
             in_use.add(fold_key(alias))
             found[position] += (alias,)
         return found
 
 
-def _strays(column: Column) -> str:
+def _remarks(column: Column, field: Field, cells: Chunk) -> Iterator[str]:
     kind = "a number within its limits" if column.kind == "number" else "a yes or a no"
-    rows = listed(row + 1 for row in column.strays)
-    cells = counted(len(column.strays), "cell")
-    return f"{column.name} has {cells} with something other than {kind}, read as blank: row {rows}"
+    for rows, what in (
+        (column.strays, f"something other than {kind}"),
+        (column.placeholders, "a number so far from the rest that it looks like a placeholder"),
+    ):
+        if rows:
+            count = counted(len(rows), "cell")
+            yield f"{column.name} has {count} with {what}, read as blank: {cells.where(rows)}"
+    if field.blank_markers:
+        yield f"In {column.name}, these are blanks, in service too: {listed(field.blank_markers)}"
+    if scarce := _scarce(column, field):
+        yield scarce
 
 
 def _scarce(column: Column, field: Field) -> str | None:

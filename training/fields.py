@@ -1,10 +1,12 @@
 """Fits a column's field, the rules that its cells will meet in service, on the training rows."""
 
 import re
+from math import floor, inf
+from typing import Any
 
 import numpy as np
 
-from churn.schema import Category, Field, Flag, Number, Rows
+from churn.schema import CROWD, Category, Field, Flag, Floats, Number, Rows
 from churn.spelling import fold_value
 from training.columns import Column
 from training.options import Limits
@@ -17,31 +19,35 @@ _MOST = 255
 _COMMON = 10
 
 
-def fit_field(column: Column, rows: Rows, limits: Limits, *, insist: bool) -> Field | str:
+def fit_field(
+    column: Column, rows: Rows, customers: Rows, limits: Limits, *, insist: bool
+) -> Field | str:
     """The field, or the reason why the column cannot be one."""
     values = column.values[rows]
     known = values[~np.isnan(values)]
-    blanks = len(values) - len(known) - int(np.isin(column.strays, rows).sum())
-    may_be_blank = blanks >= ENOUGH_BLANKS
+    unusable = np.isin([*column.strays, *column.placeholders], rows).sum()
+    marked = max(column.markers.values(), default=0) >= CROWD
+    may_be_blank = marked or len(values) - len(known) - int(unusable) >= ENOUGH_BLANKS
+    markers = tuple(column.markers) if may_be_blank else ()
+    basics: dict[str, Any] = {
+        "name": column.name,
+        "may_be_blank": may_be_blank,
+        "blank_markers": markers,
+    }
     if not len(known) or (known.min() == known.max() and not may_be_blank):
         return "it has the same value in every row"
 
     if column.kind == "number":
-        return Number(
-            name=column.name,
-            may_be_blank=may_be_blank,
-            low=known.min(),
-            high=known.max(),
-            minimum=limits[0],
-            maximum=limits[1],
-        )
+        minimum, maximum = limits
+        holders = customers[rows][~np.isnan(values)]
+        low = max(-_rounded_top(-known, holders) + 0.0, -inf if minimum is None else minimum)
+        high = min(_rounded_top(known, holders), inf if maximum is None else maximum)
+        return Number(**basics, low=low, high=high, minimum=minimum, maximum=maximum)
     if column.kind == "flag":
         no, yes = column.spellings
         # pandas reads these two pairs as numbers, and the transformer takes what pandas gives.
         numeric = (fold_value(no), fold_value(yes)) in {("0", "1"), ("false", "true")}
-        return Flag(
-            name=column.name, may_be_blank=may_be_blank, values=(0, 1) if numeric else (no, yes)
-        )
+        return Flag(**basics, values=(0, 1) if numeric else (no, yes))
 
     counts = np.bincount(known.astype(int))
     kept = seen = np.flatnonzero(counts)
@@ -54,10 +60,23 @@ def fit_field(column: Column, rows: Rows, limits: Limits, *, insist: bool) -> Fi
     spellings = [column.spellings[place] for place in kept]
     whole = all(re.fullmatch(r"-?[0-9]{1,15}", fold_value(word)) for word in spellings)
     return Category(
-        name=column.name,
-        may_be_blank=may_be_blank,
+        **basics,
         values=tuple(sorted(int(fold_value(word)) for word in spellings))
         if whole
         else tuple(spellings),
         pooled=len(kept) < len(seen),
     )
+
+
+def _rounded_top(values: Floats, customers: Rows) -> float:
+    """The greatest value if a crowd shares it, and otherwise a round figure above it."""
+    top = float(values.max())
+    if top == 0 or len(np.unique(customers[values == top])) >= CROWD:
+        return top
+    # Steps of 1, 2 or 5 times a power of ten, of which the range holds 10 to 25.
+    tenth = (float(np.ptp(values)) or abs(top)) / 10
+    power = int(np.floor(np.log10(tenth)))
+    step = max(each * 10.0**power for each in (1, 2, 5) if each == 1 or each * 10.0**power <= tenth)
+    step = step if (values % 1).any() else max(step, 1)
+    rounded = round((floor(top / step + 1e-9) + 1) * step, max(-power, 0))
+    return float(min(rounded, 0) if top < 0 else rounded)

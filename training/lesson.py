@@ -6,31 +6,36 @@ from typing import Any
 
 import numpy as np
 
-from churn.encoder import Encoder, Matrix
+from churn.encoder import Encoder, Input, Matrix
 from churn.labelled import Labelled
-from churn.manifest import Epoch, Logistic
+from churn.manifest import Distillation, Epoch, Logistic
 from churn.metrics import confusion, log_losses
 from churn.quiet_keras import keras
-from churn.schema import Rows, Schema
-from training.options import Progress
+from churn.schema import Schema
+from training.options import Progress, Recipe
 
 _WATCHED_ROWS = 10_000
 
 
 @dataclass
 class Lesson:
-    """`held_out` only draws the validation curves: it stops nothing and chooses nothing."""
+    """`held_out` only draws the validation curves: it stops nothing and chooses nothing.
+
+    A recipe that gives way to another sets `recipe` to that one.
+    """
 
     schema: Schema
     encoder: Encoder
+    encoded: tuple[Input, ...]
     train: Labelled
     inputs: Matrix
-    groups: Rows
     logistic: Logistic
     held_out: Labelled
     threshold: float
     seed: int
     progress: Progress
+    recipe: Recipe
+    distillation: Distillation | None = None
     epochs: list[Epoch] = field(default_factory=list)
     remarks: list[str] = field(default_factory=list)
 

@@ -38,15 +38,17 @@ class Options:
 
     def __post_init__(self) -> None:
         if self.recipe not in get_args(Recipe):
-            raise InputError(f"--recipe must be one of {listed(get_args(Recipe))}")
+            raise InputError(advice=f"{{recipe}} must be one of {listed(get_args(Recipe))}")
         if not 0 < self.threshold < 1:
-            raise InputError("--threshold must be between 0 and 1")
+            raise InputError(advice="{threshold} must be between 0 and 1")
         if not 0 <= self.seed < 2**31:
-            raise InputError(f"--seed must be from 0 to {2**31 - 1}")
+            raise InputError(advice=f"{{seed}} must be from 0 to {2**31 - 1}")
         if self.name is not None and not re.fullmatch(
             r"[A-Za-z0-9][A-Za-z0-9._-]{0,79}", self.name
         ):
-            raise InputError("--name takes up to 80 letters, digits, dots, dashes and underscores")
+            raise InputError(
+                advice="{name} takes up to 80 letters, digits, dots, dashes and underscores"
+            )
         for column, limits in self.limits.items():
             given = [limit for limit in limits if limit is not None]
             if not all(map(math.isfinite, given)) or given != sorted(given):

@@ -2,9 +2,8 @@
 
 import os
 import secrets
-import tempfile
 from contextlib import ExitStack
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from datetime import UTC, datetime
 from importlib.util import find_spec
 from pathlib import Path
@@ -13,11 +12,12 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from pydantic_core import to_jsonable_python
 
-from churn.errors import INSTALL_TRAIN, InputError, ModelError
+from churn.errors import INSTALL_TRAIN, InputError, Message, ModelError
 from churn.manifest import sha256
 from churn.model import Model
 from churn.reading import ReadOptions
 from churn.schema import Floats
+from churn.scratch import scratch_folder
 from churn.store import DEFAULT_STORE, Store
 from training.options import Options, Progress
 
@@ -32,7 +32,8 @@ _EXTRA = ("sklearn", "pandas", "catboost", "onnx", "keras", "tensorflow")
 
 @dataclass(frozen=True)
 class Trained:
-    """`activated` is true if the store had no active version, and so now has this one.
+    """`activated` is true if the store had no active version, and so now has this one. A
+    model that is not shown to beat chance is not activated. `notices` say how the files were read.
 
     `split` has each row's `row` number in its table, its `side` (`train`, `test` or `left out`),
     and its `label` and `score`.
@@ -41,6 +42,7 @@ class Trained:
     model: Model
     activated: bool
     split: "pl.DataFrame"
+    notices: list[Message]
 
 
 def train(
@@ -51,11 +53,14 @@ def train(
     test: "Customers | None" = None,
     outcomes: "Customers | None" = None,
     reading: ReadOptions | None = None,
+    test_reading: ReadOptions | None = None,
+    outcomes_reading: ReadOptions | None = None,
     progress: Progress = lambda stage, share: None,
 ) -> Trained:
     """Trains on a file, a frame or a list of records, and adds one version to the store `models`.
 
     `test` replaces the held-out fifth. `outcomes` is a later table that says, by id, who left.
+    Each of the three tables has its own options for reading it.
     Raises `ChurnError`, with the store as it was, if the table or the store cannot be used.
     """
     if missing := [name for name in _EXTRA if find_spec(name) is None]:
@@ -68,21 +73,26 @@ def train(
     now = datetime.now(UTC).replace(microsecond=0)
     name = options.name or f"{now:%Y%m%d-%H%M%S}-{secrets.token_hex(2)}"
     store.refuse_to_add(name)
+    given = {"": reading, "test_": test_reading, "outcomes_": outcomes_reading}
+    readings = [replace(one or ReadOptions(), prefix=prefix) for prefix, one in given.items()]
     with ExitStack() as stack:
         opened = [
-            None
-            if source is None
-            else stack.enter_context(open_table(source, reading, _name(source)))
-            for source in (table, test, outcomes)
+            None if source is None else stack.enter_context(open_table(source, how, _name(source)))
+            for source, how in zip((table, test, outcomes), readings, strict=True)
         ]
         assert opened[0] is not None
         data = prepare(opened[0], opened[1], opened[2], options)
 
+    tables = [each for each in opened if each]
+    # The version keeps how each file was read, but not the words that show it.
+    data.remarks[:0] = [notice.fact for each in tables for notice in each.notices]
+    data.remarks[:0] = [f"{t.name} was read as {t.decoding.encoding}" for t in tables if t.decoding]
     progress("Loading TensorFlow", 0)
     from training.version import write_version
 
     chosen = {"test": _name(test), "outcomes": _name(outcomes)} | asdict(options)
-    chosen |= {key: getattr(reading, key, None) for key in ("encoding", "decimal", "sheet")}
+    for how in readings:
+        chosen |= {how.prefix + key: getattr(how, key) for key in ("encoding", "decimal", "sheet")}
     is_file = isinstance(table, str | os.PathLike) and Path(table).is_file()
     provenance: dict[str, Any] = {
         "trained_at": now,
@@ -94,14 +104,16 @@ def train(
         ),
     }
     try:
-        with tempfile.TemporaryDirectory(prefix="churn-") as scratch:
-            built = Path(scratch, name)
-            built.mkdir()
+        with scratch_folder() as scratch:
+            (built := scratch / name).mkdir()
             scores = write_version(data, options, provenance, built, progress)
             folder = store.add(built)
     except OSError as error:
         raise ModelError(f"cannot write the model: {error.strerror}") from None
-    return Trained(Model(folder), store.activate(name, only_if_first=True), _split(data, *scores))
+    model = Model(folder)
+    activated = model.manifest.metrics.beats_chance and store.activate(name, only_if_first=True)
+    notices = [each.decoding.remark for each in tables if each.decoding]
+    return Trained(model, activated, _split(data, *scores), notices)
 
 
 def _name(source: object) -> str | None:

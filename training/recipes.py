@@ -23,6 +23,7 @@ def _distilled(lesson: Lesson) -> Any:
         " so logistic regression was saved in its place"
     )
     lesson.epochs.clear()
+    lesson.recipe = "logistic"
     return _logistic(lesson)
 
 

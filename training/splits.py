@@ -9,12 +9,12 @@ from sklearn.model_selection import StratifiedKFold
 from churn.schema import Flags, Rows, Values
 
 
-def group_rows(values: Values, ids: pl.Series | None) -> Rows:
+def group_rows(values: Values, customers: Rows) -> Rows:
     """A number for each row, shared by the rows of one customer and by repeated rows."""
     size = len(values)
     frame = pl.DataFrame(values, orient="row")
-    keys = [] if ids is None else [ids.to_frame("id")]
-    if not _repeats_by_chance(frame):
+    keys = [pl.DataFrame({"customer": customers})]
+    if not repeats_by_chance(values):
         keys.append(frame)
     rows, firsts = [np.arange(size)], [np.arange(size)]
     for key in keys:
@@ -28,8 +28,9 @@ def group_rows(values: Values, ids: pl.Series | None) -> Rows:
     return groups
 
 
-def _repeats_by_chance(frame: pl.DataFrame) -> bool:
+def repeats_by_chance(values: Values) -> bool:
     """With only a few flags and categories, equal rows are different customers who look alike."""
+    frame = pl.DataFrame(values, orient="row")
     agreements = [((cells.unique_counts() / len(frame)) ** 2).sum() for cells in frame]
     return bool(np.prod(np.array(agreements, float)) * len(frame) > 1)
 

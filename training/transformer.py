@@ -12,7 +12,8 @@ from sklearn.preprocessing import OneHotEncoder, RobustScaler, StandardScaler
 
 from churn.encoder import Input
 from churn.errors import ModelError
-from churn.schema import Category, Field, Flag, Number, Schema, Values
+from churn.histogram import rounded_quantiles
+from churn.schema import Category, Field, Flag, Floats, Number, Schema, Values
 from churn.spelling import fold_key
 from churn.stock import as_frame
 
@@ -55,7 +56,24 @@ def fit_transformer(schema: Schema, values: Values, encoding: Encoding) -> Colum
         ("pooled", one_hot(pooled, handle_unknown="ignore"), pooled),
     ]
     used = [(name, part, [field.name for field in group]) for name, part, group in parts if group]
-    return ColumnTransformer(used).fit(as_frame(schema, values))
+    transformer = ColumnTransformer(used).fit(as_frame(schema, values))
+    if numbers:
+        columns = [values[:, schema.names.index(field.name)] for field in numbers]
+        _round_medians(transformer.named_transformers_["numbers"], columns)
+    return transformer
+
+
+def _round_medians(pipeline: Pipeline, columns: list[Floats]) -> None:
+    """A median is one customer's figure, and any number near it does as well."""
+    imputer, scaler = pipeline
+    halfway = np.array([0.5])
+    medians = np.concatenate(
+        [rounded_quantiles(each[~np.isnan(each)], halfway) for each in columns]
+    )
+    imputer.statistics_ = medians
+    if isinstance(scaler, RobustScaler):
+        scaler.center_ = medians
+        scaler.scale_ = np.array([float(f"{scale:.2g}") for scale in scaler.scale_])
 
 
 def _levels(field: Flag | Category) -> Any:

@@ -1,5 +1,6 @@
 """Fits a dataset and writes the files of one model version."""
 
+from dataclasses import replace
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
@@ -10,7 +11,6 @@ from churn.baselines import baselines
 from churn.encoder import Encoder
 from churn.engines import predict
 from churn.histogram import Histogram
-from churn.labelled import Labelled
 from churn.manifest import HASHED, MANIFEST, REPORT, Manifest, Probe, Provenance, sha256
 from churn.metrics import measure
 from churn.model import Model
@@ -37,7 +37,7 @@ def write_version(
     """Gives the saved model's scores for the training rows and for the test rows."""
     schema = data.schema
     typical = made_up.typical(schema, data.train.values)
-    train = Labelled(_filled(data, typical), data.train.left, data.train.rows)
+    train = replace(data.train, values=_filled(data, typical))
     encoding, recipe = RECIPES[options.recipe]
     transformer = fit_transformer(schema, train.values, encoding)
     inputs = export_inputs(transformer, schema)
@@ -46,14 +46,15 @@ def write_version(
     lesson = Lesson(
         schema=schema,
         encoder=encoder,
+        encoded=inputs,
         train=train,
         inputs=matrix,
-        groups=data.groups,
         logistic=fit_logistic(matrix, train.left),
         held_out=data.test,
         threshold=options.threshold,
         seed=options.seed,
         progress=progress,
+        recipe=options.recipe,
     )
     keras.utils.set_random_seed(options.seed)
     tensorflow.config.experimental.enable_op_determinism()
@@ -66,8 +67,13 @@ def write_version(
     engine = export(fitted, inputs, trials, folder)
     train_scores, test_scores = predict(engine, train.values), predict(engine, data.test.values)
     probes = np.concatenate([hard_cases[: _PROBES // 2], background[: _PROBES // 2]])
+    metrics = measure(data.test.left, test_scores, options.threshold, data.test.customers)
+    if not metrics.beats_chance:
+        lesson.remarks.append(
+            "The held-out AUC's interval reaches 0.5: the model is not shown to beat chance"
+        )
     manifest = Manifest(
-        recipe=options.recipe,
+        recipe=lesson.recipe,
         threshold=options.threshold,
         horizon=options.horizon,
         target=data.target,
@@ -78,13 +84,16 @@ def write_version(
         layers=describe_layers(fitted.network),
         epochs=tuple(lesson.epochs),
         logistic=lesson.logistic,
-        metrics=measure(data.test.left, test_scores, options.threshold),
+        metrics=metrics,
         baselines=baselines(
             data.test, inputs, lesson.logistic, train.left.mean(), options.threshold
         ),
         histograms=tuple(map(Histogram.fit, data.train.values.T, schema.fields)),
         # Held-out scores are free of overfitting, but a --test file may be another population.
         score_histogram=Histogram.fit(test_scores if len(data.sizes) == 1 else train_scores),
+        distillation=lesson.distillation,
+        row_sketch=data.row_sketch,
+        id_sketch=data.id_sketch,
         example=schema.record(typical),
         probes=tuple(
             Probe(record=schema.record(row), score=score)

@@ -1,4 +1,5 @@
 from contextlib import ExitStack
+from itertools import chain
 from pathlib import Path
 from typing import Annotated
 
@@ -25,8 +26,15 @@ def plan(
     skip: Annotated[
         list[Path] | None, Option(metavar="FILE", help="Ids not to call. Repeatable.")
     ] = None,
-    seed: Annotated[int, Option(help="Draws the control group.")] = 0,
+    allow_unmatched_skip: Annotated[
+        bool, Option("--allow-unmatched-skip", help="Even if a skip list matches nobody.")
+    ] = False,
+    skip_encoding: Annotated[
+        str | None, Option(metavar="NAME", help="The skip lists' text encoding.")
+    ] = None,
+    seed: Annotated[int, Option(help="Draws another control group.")] = 0,
     reasons: shared.Reasons = 3,
+    id_column: shared.Id = None,
     target: shared.Target = None,
     positive: shared.Positive = None,
     ignore_drift: Annotated[
@@ -42,7 +50,7 @@ def plan(
 ) -> None:
     """Plan the calls that a budget buys, with a control group held back."""
     from churn.campaign.plan import make_plan
-    from churn.tables import open_table
+    from churn.tables import open_sheets, open_table
     from churn.tables.writers import refuse_table_target, save
 
     worth = Terms.amount_or_column(value)
@@ -58,11 +66,20 @@ def plan(
     model = shared.chosen_model(models, demo)
     with ExitStack() as stack:
         table = stack.enter_context(open_table(file, ReadOptions(encoding, decimal, sheet)))
-        skips = [stack.enter_context(open_table(path)) for path in skip or ()]
-        say(*(remark for each in (table, *skips) for remark in each.remarks))
+        reading = ReadOptions(skip_encoding, prefix="skip_")
+        skips = [stack.enter_context(open_sheets(path, reading)) for path in skip or ()]
         made = make_plan(
-            model, table, terms, skips, target=target, positive=positive, ignore_drift=ignore_drift
+            model,
+            table,
+            terms,
+            skips,
+            id_column=id_column,
+            target=target,
+            positive=positive,
+            ignore_drift=ignore_drift,
+            allow_unmatched_skip=allow_unmatched_skip,
         )
+    say(*(remark for each in (table, *chain(*skips)) for remark in each.remarks))
     save([made.rows(reasons)], output)
     summary = made.summary
     if as_json:
@@ -95,7 +112,6 @@ def result(
         open_table(plan) as planned,
         open_table(outcomes, ReadOptions(encoding, decimal, sheet)) as later,
     ):
-        say(*later.remarks)
         found = measure_campaign(
             planned,
             later,
@@ -104,6 +120,7 @@ def result(
             positive=positive,
             absent_means_left=absent_means == "left",
         )
+    say(*later.remarks)
     if as_json:
         print(found.model_dump_json(indent=2, exclude_none=True))
     else:

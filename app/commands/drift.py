@@ -19,15 +19,17 @@ def drift(
     sheet: shared.Sheet = None,
 ) -> None:
     """Compare a table with the training data. Exits 1 on drift, 0 without, 2 if it cannot judge."""
-    from churn.scoring import score_table
     from churn.tables import open_table
+    from churn.tables.checking import TableChecker
 
     model = shared.chosen_model(models, demo)
     watcher = Watcher(model)
     with open_table(file, ReadOptions(encoding, decimal, sheet)) as table:
         say(*table.remarks)
+        checker = TableChecker(model.validator, table)
         with progress() as report:
-            for _ in score_table(model, table, watchers=[watcher.add]):
+            for chunk in checker.chunks(with_ids=False):
+                watcher.add(model.score_checked(checker.check_values(chunk)))
                 report("Comparing", table.share_read)
     found = watcher.drift()
     if found.status == "too few rows":

@@ -18,6 +18,7 @@ def evaluate(
         str | None, Option(metavar="VERSION", help="Compare with this version on the same rows.")
     ] = None,
     as_json: shared.AsJson = False,
+    id_column: shared.Id = None,
     target: shared.Target = None,
     positive: shared.Positive = None,
     models: shared.Models = None,
@@ -36,10 +37,10 @@ def evaluate(
     if report:
         refuse_target(report, file, *model.files, *(other.files if other else ()))
     with open_table(file, ReadOptions(encoding, decimal, sheet), file.name) as table:
-        say(*table.remarks)
         found, customers = evaluation.evaluate(
-            model, table, target=target, positive=positive, against=other
+            model, table, id_column=id_column, target=target, positive=positive, against=other
         )
+    say(*table.remarks)
     if report:
         from churn.report import render_report
 
@@ -47,12 +48,17 @@ def evaluate(
             out.write(render_report(model, customers, later=found).encode())
         say(f"Wrote {report}")
     if as_json:
+        say(*map(str, found.trained_on))
         print(found.model_dump_json(indent=2, exclude_none=True))
         return
 
     metrics, rival = found.metrics, found.against
+    counted = f"{metrics.rows:,} customers"
+    if metrics.customers:
+        counted = f"{metrics.customers:,} customers in {metrics.rows:,} rows"
     show(
-        f"{metrics.rows:,} customers, of whom {metrics.leavers:,} left. Not counted:"
+        f"{counted}, of {'which' if metrics.customers else 'whom'} {metrics.leavers:,} left."
+        " Not counted:"
         f" {found.refused_rows:,} refused, {found.unlabelled_rows:,} with no outcome."
     )
     rivals = {rival.model_version: rival.metrics} if rival else {}
@@ -73,3 +79,4 @@ def evaluate(
                 else ""
             )
         )
+    show(*map(str, found.trained_on))

@@ -41,7 +41,9 @@ def list_versions(models: Models = None) -> None:
 def use(
     version: Annotated[str, Argument(metavar="VERSION", help="The name of a version's folder.")],
     models: Models = None,
-    force: Annotated[bool, Option("--force", help="Even if it needs new fields.")] = False,
+    force: Annotated[
+        bool, Option("--force", help="Even if it could fail today's callers.")
+    ] = False,
 ) -> None:
     """Make a version the active one. A running service follows within three seconds."""
     store = Settings.read(models, demo=False).store

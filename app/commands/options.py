@@ -10,7 +10,9 @@ from app.settings import Settings, announce
 from churn.model import Model
 from churn.reasons import MOST_REASONS
 
-File = Annotated[Path, Argument(metavar="FILE", help="A table: CSV, xlsx, Parquet or JSON.")]
+File = Annotated[
+    Path, Argument(metavar="FILE", help="A table: CSV, a workbook, Parquet, JSON or SAS.")
+]
 Models = Annotated[Path | None, Option(metavar="DIR", help="The model store.  [default: ./models]")]
 Demo = Annotated[bool, Option("--demo", help="Use the demo model.")]
 Reasons = Annotated[
@@ -28,7 +30,7 @@ AbsentMeans = Annotated[
     Literal["left"] | None, Option(help="Customers whom the outcomes file lacks have left.")
 ]
 
-Encoding = Annotated[str | None, Option(metavar="NAME", help="The file's text encoding.")]
+Encoding = Annotated[str | None, Option(metavar="NAME", help="The table's text encoding.")]
 Decimal = Annotated[Literal[".", ","] | None, Option(help="The decimal mark, where it is unclear.")]
 Sheet = Annotated[str | None, Option(metavar="NAME", help="The workbook's sheet to read.")]
 

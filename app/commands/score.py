@@ -23,6 +23,7 @@ def score(
         ),
     ] = None,
     reasons: shared.Reasons = 0,
+    id_column: shared.Id = None,
     models: shared.Models = None,
     demo: shared.Demo = False,
     encoding: shared.Encoding = None,
@@ -41,14 +42,14 @@ def score(
         open_table(file, ReadOptions(encoding, decimal, sheet)) as table,
         tempfile.TemporaryFile() as held,
     ):
-        say(*table.remarks)
         with progress() as report:
             watchers = totals.add, lambda _: report("Scoring", table.share_read)
-            frames = score_table(model, table, reasons, watchers)
+            frames = score_table(model, table, reasons, watchers, id_column)
             # Printing waits for the end, so that a fault late in the file leaves no half result.
             save(frames, output) if output else write_csv(frames, held)
         held.seek(0)
         shutil.copyfileobj(held, sys.stdout.buffer)
+    say(*table.remarks)
     if reasons:
         say(f"Reasons are measured from a base probability of {model.explainer.base}")
     say(f"{totals.scored:,} scored, {totals.warned:,} of them warned; {totals.refused:,} refused")

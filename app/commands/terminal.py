@@ -5,9 +5,11 @@ import sys
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 
+from churn.errors import Message
 from churn.metrics import Metrics
 
 _CONTROLS = re.compile(r"[\x00-\x1f\x7f-\x9f]")
+_SINGULAR = {"limits": "limit", "aliases": "alias"}
 
 
 def _safe(text: str) -> str:
@@ -20,10 +22,14 @@ def show(*lines: str) -> None:
         print(_safe(line))
 
 
-def say(*lines: str) -> None:
+def say(*lines: str | Message) -> None:
     sys.stdout.flush()
     for line in lines:
-        print(_safe(line), file=sys.stderr)
+        print(_safe(line if isinstance(line, str) else line.worded(as_option)), file=sys.stderr)
+
+
+def as_option(parameter: str) -> str:
+    return "--" + _SINGULAR.get(parameter, parameter).replace("_", "-")
 
 
 def show_table(rows: Sequence[Sequence[object]]) -> None:

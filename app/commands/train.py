@@ -7,7 +7,7 @@ from typer import Option
 from app.commands import options as shared
 from app.commands.terminal import progress, say, show, show_metrics, show_table
 from app.settings import Settings
-from churn.errors import InputError
+from churn.errors import InputError, Message, ModelError
 from churn.model import Model
 from churn.phrases import counted, figure, listed
 from churn.reading import ReadOptions
@@ -16,6 +16,10 @@ from churn.schema import Category, Field, Number
 
 def _columns(help_text: str) -> object:
     return Option(metavar="COL", help=f"{help_text} Repeatable.")
+
+
+def _of(option: str) -> object:
+    return Option(help=f"The same, for the file that {option} names.")
 
 
 def train(
@@ -50,10 +54,17 @@ def train(
     ] = None,
     models: shared.Models = None,
     activate: Annotated[bool, Option("--activate", help="Make the new version active.")] = False,
-    force: Annotated[bool, Option("--force", help="Activate even if it needs new fields.")] = False,
+    force: Annotated[
+        bool, Option("--force", help="Even if it could fail today's callers.")
+    ] = False,
     encoding: shared.Encoding = None,
     decimal: shared.Decimal = None,
     sheet: shared.Sheet = None,
+    test_encoding: Annotated[str | None, _of("--test")] = None,
+    test_decimal: Annotated[Literal[".", ","] | None, _of("--test")] = None,
+    test_sheet: Annotated[str | None, _of("--test")] = None,
+    outcomes_encoding: Annotated[str | None, _of("--outcomes")] = None,
+    outcomes_sheet: Annotated[str | None, _of("--outcomes")] = None,
 ) -> None:
     """Train a model on a table of customers, and add it to the store."""
     import training
@@ -87,18 +98,27 @@ def train(
             test=test,
             outcomes=outcomes,
             reading=ReadOptions(encoding, decimal, sheet),
+            test_reading=ReadOptions(test_encoding, test_decimal, test_sheet),
+            outcomes_reading=ReadOptions(outcomes_encoding, sheet=outcomes_sheet),
             progress=report,
         )
     version = trained.model.version
     _show(trained.model)
-    say(f"Saved version {version} in the store {store.root}")
+    say(*trained.notices, f"Saved version {version} in the store {store.root}")
     if split_out:
         save([trained.split], split_out)
-    if trained.activated or (activate and store.activate(version, force=force)):
+    where = f" --models {shlex.quote(str(models))}" if models else ""
+    try:
+        active = trained.activated or (activate and store.activate(version, force=force))
+    except ModelError as error:
+        error.messages.append(Message(f"Then use: churn models use {version}{where} --force"))
+        raise
+    if active:
         say("It is now the active version.")
-    else:
-        where = f" --models {shlex.quote(str(models))}" if models else ""
-        say(f"To make it the active version: churn models use {version}{where}")
+        return
+    if not trained.model.manifest.metrics.beats_chance:
+        say("It was not activated: it is not shown to be better than chance.")
+    say(f"To make it the active version: churn models use {version}{where}")
 
 
 def _limit(text: str) -> tuple[str, tuple[float | None, float | None]]:
@@ -134,8 +154,13 @@ def _show(model: Model) -> None:
         show_table(list(manifest.left_out.items()))
     if manifest.remarks:
         show("", "Take note", *(f"  {remark}" for remark in manifest.remarks))
-    show("", f"Held-out scores, on {counted(manifest.metrics.rows, 'row')}")
+    metrics = manifest.metrics
+    of_whom = f" of {counted(metrics.customers, 'customer')}" if metrics.customers else ""
+    show("", f"Held-out scores, on {counted(metrics.rows, 'row')}{of_whom}")
     show_metrics({manifest.recipe: manifest.metrics, **manifest.baselines})
+    if taught := manifest.distillation:
+        gap = taught.teacher_auc - taught.student_auc
+        show(f"Its teacher's AUC is {taught.teacher_auc:.4f}: a gap of {gap:+.4f}.")
     show("", f"Report: {model.folder / 'report.html'}")
 
 

@@ -33,9 +33,19 @@ export function showFile(model) {
     upload("plan-error", call, "campaign/plan", terms("xlsx"), (plan) => save(plan, "plan.xlsx"));
 }
 
+const sentence = (remark) => worded(`${remark[0].toUpperCase()}${remark.slice(1)}.`);
 const filledIn = (id) =>
   Object.fromEntries([...new FormData(byId(id))].filter(([, value]) => value.name ?? value));
 const terms = (format) => ({ ...filledIn("plan-form"), format });
+
+// The service names a parameter as `sheet`. Here it is called by its box's label.
+function worded(message) {
+  for (const box of document.querySelectorAll("#reading-form [name], #plan-form [name]")) {
+    const label = [...box.labels[0].childNodes].find((node) => node.nodeValue?.trim());
+    message = message.replaceAll(`\`${box.name}\``, `“${label.nodeValue.trim()}”`);
+  }
+  return message;
+}
 
 async function upload(errorId, ask, path, fields, use) {
   const body = new FormData();
@@ -49,8 +59,9 @@ async function upload(errorId, ask, path, fields, use) {
   try {
     use(await ask(path, body, onProgress));
   } catch (error) {
-    byId(errorId).textContent = error.message;
-    if (/--(decimal|sheet|encoding)/.test(error.message)) byId("reading").open = true;
+    byId(errorId).textContent = worded(error.message);
+    const { elements } = byId("reading-form");
+    if (error.fields?.some(({ field }) => elements.namedItem(field))) byId("reading").open = true;
   }
   bar.hidden = true;
 }
@@ -66,7 +77,7 @@ function score(model) {
     byId("file-status").textContent = [
       `${whole(scored)} scored, ${whole(warned)} of them with a warning; ${whole(refused)} refused.`,
       `${whole(flagged)} are above the threshold.`,
-      ...digest.remarks.map((remark) => `${remark[0].toUpperCase()}${remark.slice(1)}.`),
+      ...digest.remarks.map(sentence),
     ].join(" ");
     byId("histogram").replaceChildren(histogram(digest.histogram, model.threshold));
     const riskiest = digest.riskiest.map((one) => [one.customer_id, percent(one.churn_probability)]);
@@ -83,7 +94,7 @@ function plan() {
   upload("plan-error", preview, "campaign/plan", terms("json"), (summary) => {
     const chosen = { calls: summary.calls, gain: summary.expected_gain };
     byId("gain").replaceChildren(gainCurve(summary.curve, chosen));
-    showList("plan-summary", summary.sentences);
+    showList("plan-summary", [...summary.sentences, ...summary.remarks.map(sentence)]);
     byId("plan").hidden = false;
   });
 }

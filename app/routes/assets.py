@@ -2,10 +2,11 @@
 
 from pathlib import Path
 
-from fastapi import APIRouter, FastAPI, Response
-from fastapi.openapi.docs import get_swagger_ui_html
-from fastapi.responses import HTMLResponse
+from fastapi import APIRouter, FastAPI, Request, Response
+from fastapi.responses import HTMLResponse, JSONResponse
 from fastapi.staticfiles import StaticFiles
+
+from app.runtime import runtime_of
 
 _PAGE = Path(__file__).parents[1] / "page"
 _POLICY = (
@@ -25,14 +26,18 @@ async def page() -> Response:
 @router.get("/docs")
 async def swagger_ui() -> Response:
     """Its addresses are relative, so it works behind a proxy that adds a prefix."""
-    return get_swagger_ui_html(
-        openapi_url="openapi.json",
-        title="churn: API",
-        swagger_js_url="docs/assets/swagger-ui-bundle.js",
-        swagger_css_url="docs/assets/swagger-ui.css",
-        swagger_favicon_url="static/icon.svg",
-        swagger_ui_parameters={"validatorUrl": None},
-    )
+    return HTMLResponse((_PAGE / "docs.html").read_bytes())
+
+
+@router.get("/openapi.json")
+async def openapi_document(request: Request) -> Response:
+    """Open to all, so that Swagger UI can ask for a key. The model's part needs one."""
+    runtime = runtime_of(request)
+    allowed = not runtime.access.needs_key or runtime.access.has_key(request.scope["churn.headers"])
+    document = request.app.document(runtime.served.model if allowed else None)
+    if prefix := request.scope.get("root_path", "").rstrip("/"):
+        document["servers"] = [{"url": prefix}]
+    return JSONResponse(document, headers={"Cache-Control": "no-store"})
 
 
 def mount(app: FastAPI) -> None:

@@ -35,6 +35,10 @@ router = APIRouter(tags=["Campaign"], responses=openapi.errors())
             "control": _NUMBER | {"default": 0.1},
             "seed": {"type": "integer", "default": 0},
             "skip": {"type": "string", "format": "binary"},
+            "skip_encoding": {"type": "string"},
+            "allow_unmatched_skip": {"type": "boolean", "default": False},
+            "target": {"type": "string"},
+            "positive": {"type": "string"},
             "ignore_drift": {"type": "boolean", "default": False},
             "format": {"type": "string", "enum": _FORMATS, "default": _FORMATS[0]},
         },
@@ -51,12 +55,21 @@ async def plan_campaign(request: Request) -> Response:
             _terms(upload),
             runtime_of(request).served.model,
         )
-        ignore_drift = upload.choice("ignore_drift", ("false", "true")) == "true"
         with ExitStack() as stack:
-            tables = {field: stack.enter_context(upload.table(field)) for field in upload.files}
-            table = tables.pop("file")
+            table = stack.enter_context(upload.table())
+            skips = [stack.enter_context(upload.skip_list())] if "skip" in upload.files else []
             table.refuse_rows_past(_MOST_CELLS // max(len(model.schema.fields), 20), "plan for")
-            plan = make_plan(model, table, terms, [*tables.values()], ignore_drift=ignore_drift)
+            plan = make_plan(
+                model,
+                table,
+                terms,
+                skips,
+                id_column=upload.text("id"),
+                target=upload.text("target"),
+                positive=upload.text("positive"),
+                ignore_drift=upload.flag("ignore_drift"),
+                allow_unmatched_skip=upload.flag("allow_unmatched_skip"),
+            )
         if form == "json":
             return JsonReply(plan.summary)
         if len(plan.chosen) > MOST_EXPLAINED:

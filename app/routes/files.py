@@ -1,3 +1,5 @@
+from urllib.parse import quote
+
 from fastapi import APIRouter, Request, Response
 
 from app import openapi, uploads
@@ -8,6 +10,7 @@ from app.uploads import MEDIA_TYPES, Upload, download, work_on_upload
 from churn.digest import Digest
 
 MOST_EXPLAINED = 100_000
+_LONGEST_REMARKS = 400
 
 router = APIRouter(tags=["Score"], responses=openapi.errors())
 
@@ -23,7 +26,7 @@ _UPLOAD = uploads.documented()
     openapi_extra=_UPLOAD | {"parameters": [openapi.REASONS, _FORMAT, *_UPLOAD["parameters"]]},
 )
 async def predict_file(request: Request) -> Response:
-    """Takes CSV, xlsx, Parquet or JSON, and gives what `churn score` writes: CSV by default."""
+    """Takes a table in any form, and gives what `churn score` writes: CSV by default."""
     reasons = reasons_asked(request)
 
     def work(upload: Upload) -> Response:
@@ -34,13 +37,16 @@ async def predict_file(request: Request) -> Response:
         with upload.table() as table:
             if reasons:
                 table.refuse_rows_past(MOST_EXPLAINED, "give reasons for")
-            frames = score_table(served.model, table, reasons, (served.watch, totals.add))
+            watchers = served.watch, totals.add
+            frames = score_table(served.model, table, reasons, watchers, upload.text("id"))
             response = download(frames, "scores", form)
         response.headers.update(
             {f"X-Rows-{name.title()}": str(n) for name, n in vars(totals).items()}
         )
-        if table.encoding:
-            response.headers["X-Encoding"] = table.encoding
+        if table.decoding:
+            response.headers["X-Encoding"] = table.decoding.encoding
+        if remarks := "; ".join(remark.fact for remark in table.remarks):
+            response.headers["X-Remarks"] = quote(remarks[:_LONGEST_REMARKS], safe=" ,;:'")
         return response
 
     return await work_on_upload(request, work)
@@ -60,6 +66,6 @@ async def predict_summary(request: Request) -> Response:
 
         served = runtime_of(request).served
         with upload.table() as table:
-            return JsonReply(digest_table(served.model, table))
+            return JsonReply(digest_table(served.model, table, upload.text("id")))
 
     return await work_on_upload(request, work)

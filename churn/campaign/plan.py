@@ -2,11 +2,11 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import chain
 
 import numpy as np
 import polars as pl
 
-from churn.binding import ID_KEY
 from churn.campaign.candidates import read_candidates
 from churn.campaign.selection import (
     Terms,
@@ -15,16 +15,17 @@ from churn.campaign.selection import (
     held_back,
     smallest_save_rate,
 )
+from churn.campaign.skips import SkipList, skipped
 from churn.campaign.summary import PlanSummary, Point
 from churn.errors import InputError
+from churn.ids import ID_KEY
 from churn.labels import outcome_column
 from churn.model import Model
 from churn.records import Checked
 from churn.schema import Floats, Values
-from churn.scoring import reasons_column
+from churn.scoring import named_refusals, reasons_column
 from churn.tables import Table
 
-_LISTED_REFUSALS = 50
 _CURVE_POINTS = 60
 
 
@@ -54,23 +55,26 @@ def make_plan(
     model: Model,
     table: Table,
     terms: Terms,
-    skips: Sequence[Table] = (),
+    skips: Sequence[SkipList] = (),
     *,
+    id_column: str | None = None,
     target: str | None = None,
     positive: str | None = None,
     ignore_drift: bool = False,
+    allow_unmatched_skip: bool = False,
 ) -> Plan:
     """`target` and `positive` mark those already gone, where the model's own target does not."""
     outcome = outcome_column(table, model.manifest.target, target, positive)
-    candidates = read_candidates(model, table, terms.value, skips, outcome)
+    candidates = read_candidates(model, table, terms.value, outcome, id_column)
     broken = [shift for shift in candidates.drift.fields if shift.status == "broken"]
     if broken and not ignore_drift:
         faults = "; ".join(f"{shift.field} ({shift.detail})" for shift in broken)
-        raise InputError(f"{table.name} looks broken: {faults}; mend it, or add --ignore-drift")
+        raise InputError(f"{table.name} looks broken: {faults}", "mend it, or add {ignore_drift}")
 
-    rows = candidates.rows.with_row_index("place")
+    id_names = candidates.id_name, model.id_name, ID_KEY, *model.schema.id_aliases
+    listed, matches = skipped(candidates.rows[ID_KEY], skips, id_names, allow_unmatched_skip)
+    rows = candidates.rows.with_columns(skipped=listed).with_row_index("place")
     present = rows.filter(~pl.col("gone"), ~pl.col("skipped"))
-    errors = present["error"].drop_nulls()
     gain = pl.col("churn_probability") * terms.save_rate * pl.col("value") - terms.cost
     scored = present.filter(pl.col("error").is_null()).with_columns(expected_gain=gain)
     ranked = scored.sort("expected_gain", ID_KEY, descending=[True, False])
@@ -81,8 +85,11 @@ def make_plan(
         )
 
     calls, control = group_sizes(len(worthwhile), terms.affordable, terms.control)
-    held = held_back(calls, control, terms.seed)
-    chosen = worthwhile.head(calls + control).with_columns(
+    chosen = worthwhile.head(calls + control)
+    held = held_back(
+        chosen[ID_KEY].to_list(), chosen["churn_probability"].to_numpy(), control, terms.seed
+    )
+    chosen = chosen.with_columns(
         group=np.where(held, "control", "contact"), call_cost=float(terms.cost)
     )
     probabilities = worthwhile["churn_probability"].to_numpy()
@@ -92,8 +99,9 @@ def make_plan(
         already_gone=rows["gone"].sum(),
         gone_column=outcome and table.columns[outcome[0]],
         skipped=(rows["skipped"] & ~rows["gone"]).sum(),
-        refused=len(errors),
-        refusals=tuple(errors.head(_LISTED_REFUSALS)),
+        skip_lists=tuple(matches),
+        refused=present["error"].count(),
+        refusals=tuple(named_refusals(present)),
         worth_a_call=len(worthwhile),
         calls=calls,
         control=control,
@@ -104,6 +112,7 @@ def make_plan(
         smallest_save_rate=smallest_save_rate(probabilities, calls, control),
         control_needed=control_needed(probabilities, terms),
         drifted=tuple(s.field for s in candidates.drift.fields if s.status != "stable"),
+        remarks=tuple(r.fact for each in (table, *chain(*skips)) for r in each.remarks),
         curve=_curve(
             ranked["expected_gain"].to_numpy()[: 2 * len(worthwhile)], calls / len(chosen)
         ),

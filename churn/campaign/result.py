@@ -9,13 +9,14 @@ import math
 import numpy as np
 import polars as pl
 
-from churn.binding import ID_KEY
 from churn.errors import InputError
+from churn.ids import ID_KEY
 from churn.metrics import Z95
-from churn.outcomes import every_row, join_outcomes, read_id_column, refuse_bad_ids, refuse_rows
+from churn.outcomes import join_outcomes
 from churn.phrases import counted
 from churn.schema import Flags, Floats, Frozen
 from churn.tables import Table
+from churn.tables.ids import every_row, ids_in, refuse_bad_ids, refuse_rows
 from churn.tables.table import as_text
 from churn.tables.writers import unguarded
 
@@ -80,7 +81,7 @@ class Result(Frozen):
     def _about_the_save_rate(self) -> str:
         if self.save_rate is None:
             return "No save rate can be measured, since no one in the control group left."
-        use = ", for the next plan's --save-rate" if self.save_rate.value > 0 else ""
+        use = ", to assume in the next plan" if self.save_rate.value > 0 else ""
         return f"Measured save rate{use}: {self.save_rate:.2f}."
 
 
@@ -113,20 +114,16 @@ def measure_campaign(
 
 def compare_groups(called: Flags, left: Flags, values: Floats, cost: float) -> Result:
     contact, control = (Group(customers=g.sum(), left=left[g].sum()) for g in (called, ~called))
-    difference = _newcombe(control, contact)
-    if np.ptp(values):
-        lost = [(values * left)[group] for group in (~called, called)]
-        saved = lost[0].mean() - lost[1].mean()
-        margin = Z95 * math.sqrt(sum(each.var(ddof=1) / len(each) for each in lost))
-        money = Estimate(value=saved, low=saved - margin, high=saved + margin)
-    else:
-        money = difference.times(values[0])
+    difference, money = (
+        _newcombe(_wilson(left[~called], weights[~called]), _wilson(left[called], weights[called]))
+        for weights in (np.ones(len(left)), values)
+    )
     return Result(
         contact=contact,
         control=control,
         difference=difference,
         customers_kept=difference.times(contact.customers),
-        money_kept=money.times(contact.customers),
+        money_kept=money.times(values[called].sum()),
         cost=cost,
         save_rate=_save_rate(contact, control) if control.left else None,
     )
@@ -135,37 +132,39 @@ def compare_groups(called: Flags, left: Flags, values: Floats, cost: float) -> R
 def _read_plan(plan: Table) -> tuple[pl.Series, Flags, Floats, Floats]:
     positions = [plan.require(name) for name in (ID_KEY, "group", "value", "call_cost")]
     rows = every_row(plan, positions)
-    ids = unguarded(read_id_column(plan, rows.columns[positions[0]]))
-    refuse_bad_ids(plan.name, ids)
+    ids = unguarded(ids_in(plan, rows, positions[0]))
+    refuse_bad_ids(plan, rows, ids)
     groups = as_text(rows.columns[positions[1]]).str.strip_chars().str.to_lowercase().fill_null("")
     strays = (~groups.is_in(["contact", "control"])).arg_true().to_list()
-    refuse_rows(plan.name, strays, "a group other than contact or control")
+    refuse_rows(plan, rows, strays, "a group other than contact or control")
     called = (groups == "contact").to_numpy()
     if min(called.sum(), (~called).sum()) < 2:
         raise InputError(f"{plan.name} needs a contact group and a control group to compare")
     values, costs = (plan.numbers(at, rows.columns[at]).to_numpy() for at in positions[2:])
-    refuse_rows(
-        plan.name, np.flatnonzero(~np.isfinite(values + costs)).tolist(), "no value or cost"
-    )
+    unpriced = np.flatnonzero(~(np.isfinite(values + costs) & (values > 0))).tolist()
+    refuse_rows(plan, rows, unpriced, "no cost, or no value above 0")
     return ids, called, values, costs
 
 
-def _wilson(group: Group) -> tuple[float, float]:
-    """How far the group's true churn may lie below and above what was seen."""
-    size, share = group.customers, group.churn
-    middle = (group.left + Z95**2 / 2) / (size + Z95**2)
-    reach = Z95 * math.sqrt(size * share * (1 - share) + Z95**2 / 4) / (size + Z95**2)
-    return share - middle + reach, middle + reach - share
+def _wilson(left: Flags, weights: Floats) -> Estimate:
+    """The share of the weight that left, with Wilson's interval at Kish's effective size.
+
+    The size depends on everyone's weight, and not only on the leavers'. So a small group in which
+    no valuable customer happened to leave does not get a narrow interval.
+    """
+    size, share = weights.sum() ** 2 / (weights @ weights), weights @ left / weights.sum()
+    middle = (share * size + Z95**2 / 2) / (size + Z95**2)
+    reach = Z95 * math.sqrt(max(size * share * (1 - share), 0) + Z95**2 / 4) / (size + Z95**2)
+    return Estimate(value=share, low=middle - reach, high=middle + reach)
 
 
-def _newcombe(first: Group, second: Group) -> Estimate:
-    """The difference in churn. Unlike the textbook interval, this holds for small groups."""
-    (first_below, first_above), (second_below, second_above) = _wilson(first), _wilson(second)
-    difference = first.churn - second.churn
+def _newcombe(first: Estimate, second: Estimate) -> Estimate:
+    """The difference of two shares. Unlike the textbook interval, this holds for small groups."""
+    difference = first.value - second.value
     return Estimate(
         value=difference,
-        low=difference - math.hypot(first_below, second_above),
-        high=difference + math.hypot(first_above, second_below),
+        low=difference - math.hypot(first.value - first.low, second.high - second.value),
+        high=difference + math.hypot(first.high - first.value, second.value - second.low),
     )
 
 

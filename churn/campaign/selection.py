@@ -1,6 +1,8 @@
 """The arithmetic of a campaign: how many to take, whom to hold back, and what that can show."""
 
+import hashlib
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass
 from decimal import Decimal
 from statistics import NormalDist
@@ -28,23 +30,23 @@ class Terms:
     seed: int = 0
 
     def __post_init__(self) -> None:
-        amounts = {"--budget": self.budget, "--cost": self.cost, "--value": self.value}
-        for option, amount in amounts.items():
+        amounts = {"{budget}": self.budget, "{cost}": self.cost, "{value}": self.value}
+        for parameter, amount in amounts.items():
             if not isinstance(amount, str) and not 0 < amount < 1e15:
-                raise InputError(f"{option} must be an amount above 0")
+                raise InputError(advice=f"{parameter} must be an amount above 0")
         if self.budget < self.cost:
-            raise InputError("--budget does not pay for one call at this --cost")
+            raise InputError(advice="{budget} does not pay for one call at this {cost}")
         if not 0 < self.save_rate <= 1:
-            raise InputError("--save-rate is a share above 0 and up to 1: 0.3 for 30%")
+            raise InputError(advice="{save_rate} is a share above 0 and up to 1: 0.3 for 30%")
         if not 0 <= self.control <= 0.9:
-            raise InputError("--control is a share from 0 to 0.9: 0.1 for 10%")
+            raise InputError(advice="{control} is a share from 0 to 0.9: 0.1 for 10%")
         if self.seed < 0:
-            raise InputError("--seed must not be negative")
+            raise InputError(advice="{seed} must not be negative")
 
     @staticmethod
     def amount_or_column(text: str) -> float | str:
         if not text.strip():
-            raise InputError("--value must be an amount, or the name of a column")
+            raise InputError(advice="{value} must be an amount, or the name of a column")
         return text if math.isnan(as_number(text)) else as_number(text)
 
     @property
@@ -60,8 +62,15 @@ def group_sizes(worthwhile: int, affordable: int, control: float) -> tuple[int, 
     return calls, chosen - calls
 
 
-def held_back(calls: int, control: int, seed: int) -> Flags:
-    return np.random.default_rng(seed).permutation(calls + control) < control
+def held_back(ids: Sequence[str], scores: Floats, control: int, seed: int) -> Flags:
+    """Draws the control group. The same campaign gets the same draw, and any other a fresh one."""
+    order = sorted(range(len(ids)), key=ids.__getitem__)
+    # Three decimals, so that another processor's rounding does not change the draw.
+    campaign = "\n".join(f"{ids[place]} {scores[place]:.3f}" for place in order)
+    digest = int.from_bytes(hashlib.sha256(campaign.encode()).digest())
+    held = np.empty(len(ids), bool)
+    held[order] = np.random.default_rng([seed, digest]).permutation(len(ids)) < control
+    return held
 
 
 def smallest_save_rate(probabilities: Floats, calls: int, control: int) -> float | None:

@@ -11,12 +11,28 @@ class Point(Frozen):
     gain: float
 
 
+class SkipMatch(Frozen):
+    """How many of the different `ids` in a skip list's column are those of customers."""
+
+    table: str
+    column: str | None = None
+    ids: int
+    matched: int
+
+    def __str__(self) -> str:
+        if self.column is None:
+            return f"no column of {self.table} has a customer's id"
+        where = f"{self.column or 'an unnamed column'} of {self.table}"
+        return f"{self.matched:,} of the {counted(self.ids, 'id')} in {where} matched"
+
+
 class PlanSummary(Frozen):
     model_version: str
     customers: int
     already_gone: int
     gone_column: str | None = None
     skipped: int
+    skip_lists: tuple[SkipMatch, ...]
     refused: int
     refusals: tuple[str, ...]
     worth_a_call: int
@@ -29,6 +45,7 @@ class PlanSummary(Frozen):
     smallest_save_rate: float | None = None
     control_needed: float | None = None
     drifted: tuple[str, ...]
+    remarks: tuple[str, ...]
     curve: tuple[Point, ...]
 
     @computed_field  # type: ignore[prop-decorator]
@@ -40,12 +57,13 @@ class PlanSummary(Frozen):
             f" ({f'by {self.gone_column}' if self.gone_column else 'no column marks them'}),"
             f" {self.skipped:,} were on a skip list and {self.refused:,} were refused;"
             f" {self.worth_a_call:,} are worth a call.",
+            *(f"Skip list: {match}." for match in self.skip_lists),
             f"The plan has {counted(self.calls, 'call')} costing {self.cost:,.2f}, for an expected"
             f" gain of {self.expected_gain:,.2f} after that cost, and holds back {self.control:,}"
             " as a control group.",
             f"The save rate of {self.save_rate:.0%} is your assumption, not a measurement.",
             self._reach(),
-            f"A control share of {self.control_needed:g} (--control) is the least that would show"
+            f"A control share of {self.control_needed:g} is the least that would show"
             " the assumed save rate."
             if self.control_needed
             else "No control share would show the assumed save rate; that takes a larger campaign.",

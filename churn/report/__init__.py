@@ -6,9 +6,9 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from churn.engines import predict
 from churn.evaluation import Evaluation
 from churn.labelled import Labelled
-from churn.metrics import confusion
 from churn.model import Model
 from churn.report import breakdowns, charts
+from churn.schema import CROWD
 
 _TEMPLATES = Environment(
     loader=PackageLoader("churn.report", "."),
@@ -17,7 +17,7 @@ _TEMPLATES = Environment(
     trim_blocks=True,
     lstrip_blocks=True,
 )
-_TEMPLATES.filters["f"] = format
+_TEMPLATES.filters["f"] = lambda value, spec: "–" if value is None else format(value, spec)
 
 
 def render_report(
@@ -31,19 +31,21 @@ def render_report(
     manifest, scores = model.manifest, predict(model.engine, judged.values)
     described = judged if training is None else training
     thresholds = sorted({*(np.arange(1, 10) / 10).tolist(), 0.05, model.threshold})
+    enough = judged.is_crowd(judged.left) and judged.is_crowd(~judged.left)
     return _TEMPLATES.get_template("report.html.jinja").render(
         model=model,
         manifest=manifest,
         later=later,
         metrics=(later or manifest).metrics,
         baselines=(later or manifest).baselines,
-        thresholds=[confusion(judged.left, scores, threshold) for threshold in thresholds],
-        curves=charts.ranking_charts(judged.left, scores),
+        thresholds={at: breakdowns.verdicts(judged, scores, at) for at in thresholds},
+        enough=enough,
+        curves=charts.ranking_charts(judged, scores) if enough else [],
         epoch_charts=charts.epoch_charts(manifest.epochs),
         described=described,
         distributions=breakdowns.distributions(model, described),
         drivers=breakdowns.drivers(model, judged),
         groups=breakdowns.groups(model, judged, scores),
         sensitive=breakdowns.sensitive_fields(model),
-        smallest_group=breakdowns.SMALLEST_GROUP,
+        smallest_group=CROWD,
     )

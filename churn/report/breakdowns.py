@@ -4,15 +4,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from churn.histogram import Histogram, count
+from churn.histogram import Histogram
 from churn.labelled import Labelled
-from churn.metrics import Confusion, confusion
 from churn.model import Model
-from churn.schema import Field, Floats, Number
+from churn.schema import Field, Flags, Floats, Number, Rows
 from churn.spelling import words
-
-# A rate among fewer customers says too little about the model and too much about them.
-SMALLEST_GROUP = 10
 
 _MOST_BARS = 13
 _SEX_WORDS = {"sex", "gender", "female", "male", "geschlecht", "sexe", "sexo", "性别", "пол"}
@@ -23,8 +19,8 @@ _AGE_BANDS = Histogram(edges=(30, 40, 50, 60), counts=(), whole=True)
 @dataclass(frozen=True)
 class Bar:
     label: str
-    customers: int
-    leavers: int
+    rows: int
+    churn_rate: float | None
 
 
 @dataclass(frozen=True)
@@ -37,10 +33,52 @@ class Distribution:
 @dataclass(frozen=True)
 class Group:
     label: str
-    customers: int
+    rows: int
     mean_score: float
-    churn_rate: float
-    verdicts: Confusion
+    verdicts: "Verdicts"
+
+
+@dataclass(frozen=True)
+class Verdicts:
+    """Rates at a threshold. Each is None where it would be over fewer than `CROWD` customers."""
+
+    threshold: float
+    flagged_rows: int
+    churn_rate: float | None
+    flagged: float | None
+    accuracy: float | None
+    precision: float | None
+    recall: float | None
+    false_alarms: float | None
+
+    @property
+    def f1(self) -> float | None:
+        if self.precision is None or self.recall is None:
+            return None
+        return 2 * self.precision * self.recall / (self.precision + self.recall or 1)
+
+
+def verdicts(customers: Labelled, scores: Floats, threshold: float) -> Verdicts:
+    left, flagged, everyone = customers.left, scores > threshold, np.ones(len(scores), bool)
+    return Verdicts(
+        threshold=threshold,
+        flagged_rows=int(flagged.sum()),
+        churn_rate=_rate(customers, left, everyone),
+        flagged=_rate(customers, flagged, everyone),
+        accuracy=_rate(customers, flagged == left, everyone),
+        precision=_rate(customers, left, flagged),
+        recall=_rate(customers, flagged, left),
+        false_alarms=_rate(customers, flagged, ~left),
+    )
+
+
+def _rate(customers: Labelled, hits: Flags, among: Flags) -> float | None:
+    return float(hits[among].mean()) if customers.is_crowd(among) else None
+
+
+def _bins(histogram: Histogram, values: Floats) -> Rows:
+    """NaN sorts after infinity, which gives blanks the last bin."""
+    return np.searchsorted([*histogram.edges, np.inf], values, side="right")
 
 
 def distributions(model: Model, customers: Labelled) -> list[Distribution]:
@@ -48,18 +86,19 @@ def distributions(model: Model, customers: Labelled) -> list[Distribution]:
     for field, histogram, values in zip(
         model.schema.fields, model.manifest.histograms, customers.values.T, strict=True
     ):
-        everyone, leavers = (
-            count(histogram.edges, np.sort(v)) for v in (values, values[customers.left])
-        )
+        bins, labels = _bins(histogram, values), histogram.labels(field)
+        counts = np.bincount(bins, minlength=len(labels))
+        shown = np.flatnonzero(counts)
+        if len(shown) > _MOST_BARS:
+            shown = np.argsort(-counts, kind="stable")[: _MOST_BARS - 3]
+        members = [(labels[place], bins == place) for place in shown]
+        if others := np.count_nonzero(counts) - len(shown):
+            members.append((f"{others} others", ~np.isin(bins, shown)))
         bars = [
-            bar for bar in map(Bar, histogram.labels(field), everyone, leavers) if bar.customers
+            Bar(label, int(among.sum()), _rate(customers, customers.left, among))
+            for label, among in members
         ]
-        if len(bars) > _MOST_BARS:
-            bars.sort(key=lambda bar: -bar.customers)
-            bars, rest = bars[: _MOST_BARS - 3], bars[_MOST_BARS - 3 :]
-            sums = sum(bar.customers for bar in rest), sum(bar.leavers for bar in rest)
-            bars.append(Bar(f"{len(rest)} others", *sums))
-        found.append(Distribution(field, everyone[-1], bars))
+        found.append(Distribution(field, counts[-1], bars))
     return found
 
 
@@ -81,12 +120,11 @@ def groups(model: Model, customers: Labelled, scores: Floats) -> dict[str, list[
             histogram = _AGE_BANDS
         elif not _is_sex(field) and (isinstance(field, Number) or len(field.values) > 8):
             continue
-        bins = np.searchsorted([*histogram.edges, np.inf], values, side="right")
+        bins = _bins(histogram, values)
         for place, label in enumerate(histogram.labels(field)):
-            left, theirs = customers.left[bins == place], scores[bins == place]
-            if len(left) >= SMALLEST_GROUP:
-                verdicts = confusion(left, theirs, model.threshold)
-                group = Group(label, len(left), theirs.mean(), float(left.mean()), verdicts)
+            if customers.is_crowd(among := bins == place):
+                rates = verdicts(customers[among], scores[among], model.threshold)
+                group = Group(label, int(among.sum()), scores[among].mean(), rates)
                 found.setdefault(field.name, []).append(group)
     return found
 

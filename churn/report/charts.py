@@ -5,9 +5,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from churn.labelled import Labelled
 from churn.manifest import Epoch
-from churn.metrics import calibration, ranking
-from churn.schema import Flags, Floats
+from churn.metrics import calibration, calibration_bins, ranking
+from churn.schema import CROWD, Floats
 
 _MOST_POINTS = 150
 
@@ -52,15 +53,21 @@ class Chart:
 def _line(
     name: str, xs: Floats | Sequence[float], ys: Floats | Sequence[float], role: str = "main"
 ) -> Line:
-    kept = np.unique(np.linspace(0, len(xs) - 1, _MOST_POINTS).astype(int))
+    kept = np.unique(np.linspace(0, len(xs) - 1, min(len(xs), _MOST_POINTS)).astype(int))
     return Line(name, role, [(float(xs[place]), float(ys[place])) for place in kept])
 
 
-def ranking_charts(left: Flags, scores: Floats) -> list[Chart]:
+def ranking_charts(judged: Labelled, scores: Floats) -> list[Chart]:
+    left, order = judged.left, np.argsort(-scores, kind="stable")
+    # Precision is drawn from the point at which a crowd of customers is flagged.
+    firsts = np.sort(np.unique(judged.customers[order], return_index=True)[1])
     flagged, caught = ranking(left, scores)
     recall, rate = caught / caught[-1], float(left.mean())
-    predicted, observed, _ = calibration(left, scores)
-    top = next(end for end in (0.05, 0.1, 0.25, 0.5, 1) if end >= max(*predicted, *observed))
+    crowd = flagged > firsts[CROWD - 1]
+    bins = calibration_bins(scores)
+    shown = [judged.is_crowd(bins == place) for place in np.unique(bins)]
+    predicted, observed = (each[shown] for each in calibration(left, scores)[:2])
+    top = next(end for end in (0.05, 0.1, 0.25, 0.5, 1) if end >= max([0, *predicted, *observed]))
     chance = _line("chance", [0, 1], [0, 1], "reference")
     found = Axis("Leavers found (recall)")
     return [
@@ -94,7 +101,7 @@ def ranking_charts(left: Flags, scores: Floats) -> list[Chart]:
             found,
             Axis("Flagged who left (precision)"),
             [
-                _line("model", recall[1:], caught[1:] / flagged[1:]),
+                _line("model", recall[crowd], caught[crowd] / flagged[crowd]),
                 _line("chance", [0, 1], [rate, rate], "reference"),
             ],
         ),

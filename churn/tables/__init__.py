@@ -4,10 +4,8 @@ Readers whose libraries are slow to import are loaded when a table needs them.
 """
 
 import os
-import re
-import tempfile
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import Any, Protocol
 
@@ -15,12 +13,12 @@ from churn.errors import InputError
 from churn.reading import ReadOptions
 from churn.tables.delimited import DelimitedTable
 from churn.tables.documents import RecordTable, open_json
-from churn.tables.table import Chunk, Table
-from churn.tables.unpack import as_utf8, is_workbook, start_of, unpacked
+from churn.tables.encoding import as_utf8
+from churn.tables.forms import form_of, is_json
+from churn.tables.table import Chunk, Table, refusing_panics
+from churn.tables.unpack import unpacked
 
-__all__ = ["Chunk", "Customers", "Table", "open_table"]
-
-_JSON = re.compile(rb'\s*(\[\s*[\[\]{]|\{\s*["}])')
+__all__ = ["Chunk", "Customers", "Table", "open_sheets", "open_table"]
 
 
 class Frame(Protocol):
@@ -36,40 +34,58 @@ Customers = str | os.PathLike[str] | Frame | Sequence[Mapping[str, object]]
 def open_table(
     source: Customers, options: ReadOptions | None = None, name: str | None = None
 ) -> Iterator[Table]:
-    """Opens a file, a frame or a list of records. `name` is what messages call it."""
-    if isinstance(source, str | os.PathLike):
-        with tempfile.TemporaryDirectory(prefix="churn-") as scratch:
+    """Opens a file, a folder of Parquet, a frame or a list of records. Messages call it `name`."""
+    with open_sheets(source, options, name, every=False) as [table]:
+        yield table
+
+
+@contextmanager
+def open_sheets(
+    source: Customers,
+    options: ReadOptions | None = None,
+    name: str | None = None,
+    *,
+    every: bool = True,
+) -> Iterator[Sequence[Table]]:
+    """As `open_table`, but a workbook gives a table for `every` sheet that holds anything."""
+    with ExitStack() as stack:
+        if isinstance(source, str | os.PathLike):
             name = name or str(source)
             try:
-                table = _open_file(Path(source), name, options or ReadOptions(), Path(scratch))
+                with refusing_panics(name):
+                    tables = _open_file(Path(source), name, options or ReadOptions(), every, stack)
             except OSError as error:
                 raise InputError(f"cannot read {name}: {error.strerror}") from None
-            yield table
-    elif isinstance(source, Sequence):
-        yield RecordTable(name or "the list", lambda: [source], is_file=False)
-    elif hasattr(source, "__arrow_c_stream__"):
-        from churn.tables.frames import FrameTable
+        elif isinstance(source, Sequence):
+            tables = [RecordTable(name or "the list", lambda: [(source, None)], is_file=False)]
+        elif hasattr(source, "__arrow_c_stream__"):
+            from churn.tables.frames import FrameTable
 
-        yield FrameTable(name or "the frame", source)
-    else:
-        wanted = "a path, a pandas or Polars frame, or a list of records"
-        raise InputError(f"customers must be {wanted}, not {type(source).__name__}")
+            tables = [FrameTable(name or "the frame", source)]
+        else:
+            wanted = "a path, a pandas or Polars frame, or a list of records"
+            raise InputError(f"customers must be {wanted}, not {type(source).__name__}")
+        yield tables
 
 
-def _open_file(path: Path, name: str, options: ReadOptions, scratch: Path) -> Table:
-    path = unpacked(path, name, options, scratch)
-    if start_of(path).startswith(b"PAR1"):
-        from churn.tables.frames import ParquetTable
+def _open_file(
+    path: Path, name: str, options: ReadOptions, every: bool, stack: ExitStack
+) -> Sequence[Table]:
+    path = path if path.is_dir() else unpacked(path, name, options, stack)
+    match form := form_of(path, name):
+        case "parquet":
+            from churn.tables.parquet import ParquetTable
 
-        return ParquetTable(name, path, options)
-    if is_workbook(path):
-        from churn.tables.workbook import WorkbookTable
+            return [ParquetTable(name, path, options)]
+        case "workbook":
+            from churn.tables.workbook import open_workbook
 
-        return WorkbookTable(name, path, options)
-    path, encoding = as_utf8(path, name, options, scratch)
-    if _JSON.match(start_of(path)):
-        table: Table = open_json(name, path, options)
-    else:
-        table = DelimitedTable(name, path, options)
-    table.encoding = encoding
-    return table
+            return open_workbook(name, path, options, every)
+        case "sas7bdat" | "xport":
+            from churn.tables.sas import SasTable
+
+            return [SasTable(name, path, options, form)]
+    path, decoding = as_utf8(path, name, options, stack)
+    table = open_json(name, path, options) if is_json(path) else DelimitedTable(name, path, options)
+    table.decoding = decoding
+    return [table]

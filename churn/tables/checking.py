@@ -1,24 +1,30 @@
 """Applies the record rules to a table, a column of a chunk at a time."""
 
 from collections.abc import Iterator, Sequence
+from functools import cached_property
 
 import numpy as np
 import polars as pl
 
-from churn.binding import ID_KEY
-from churn.errors import InputError
+from churn.errors import InputError, Message
+from churn.ids import ID_KEY
 from churn.phrases import listed
-from churn.records import Checked, Validator, read_ids
+from churn.records import Checked, Ids, Validator
 from churn.rules import WHOLE_RECORD, ChoiceRule, Note, NumberRule, Rule
-from churn.schema import Flag, Floats, Rows
-from churn.tables.table import Chunk, Table, as_text, blank
+from churn.schema import Flag, Number, Rows
+from churn.tables.id_column import id_elsewhere
+from churn.tables.ids import id_texts
+from churn.tables.table import Chunk, Table, as_text
 
 _NO_FIELDS = "; it is for another model, lacks a header row, or is JSON with text around it"
 
 
 class TableChecker:
-    def __init__(self, validator: Validator, table: Table) -> None:
-        """Raises `InputError` if a field has no column, or two."""
+    def __init__(self, validator: Validator, table: Table, id_column: str | None = None) -> None:
+        """Raises `InputError` if a field has no column, or two, or if the id's column is unclear.
+
+        The id is in `id_column`, or else under a name that the model knows, or else is looked for.
+        """
         self._validator, self._table = validator, table
         self._binding = binding = validator.binder.bind(table.columns)
         self._spellings = {
@@ -26,41 +32,71 @@ class TableChecker:
             for place, rule in enumerate(validator.rules)
             if isinstance(rule, ChoiceRule)
         }
-        self.has_ids = binding.id is not None
-        if not table.needs_every_column:
-            return
-        fields = zip(validator.schema.names, binding.fields, strict=True)
-        if missing := [name for name, position in fields if position is None]:
-            none = len(missing) == len(binding.fields)
-            hint = _NO_FIELDS if none else ""
-            raise InputError(f"{table.name} has no column for {listed(missing)}{hint}")
-        if binding.problems and not table.keeps_records:
-            doubled = listed(note.field for note in binding.problems)
-            raise InputError(f"{table.name} has two columns for {doubled}; rename or remove one")
+        if table.needs_every_column:
+            self._require_columns(ignore_id=id_column is not None)
+        self._named_id = binding.id if id_column is None else table.require(id_column)
 
-    def chunks(self, also: Sequence[int] = ()) -> Iterator[Chunk]:
+    def _require_columns(self, ignore_id: bool) -> None:
+        table, binding = self._table, self._binding
+        fields = zip(self._validator.schema.names, binding.fields, strict=True)
+        if missing := [name for name, position in fields if position is None]:
+            hint = _NO_FIELDS if len(missing) == len(binding.fields) else ""
+            raise InputError(f"{table.name} has no column for {listed(missing)}{hint}")
+        doubled = [n.field for n in binding.problems if not (ignore_id and n.field == ID_KEY)]
+        if doubled and not table.keeps_records:
+            raise InputError(
+                f"{table.name} has two columns for {listed(doubled)}; rename or remove one"
+            )
+
+    @cached_property
+    def id_position(self) -> int | None:
+        if self._named_id is not None or self._binding.problems:
+            return self._named_id
+        table, schema = self._table, self._validator.schema
+        free = [at for at in range(len(table.columns)) if at not in self._binding.fields]
+        position = id_elsewhere(table, free, "name the id's column with {id}")
+        if position is not None:
+            lacks = f" has no {schema.id_column}, and" if schema.id_column else ""
+            fact = f"{table.name}{lacks} has its ids in {table.columns[position]}"
+            table.notices.append(Message(fact, "{id} overrules that"))
+        return position
+
+    def chunks(self, also: Sequence[int] = (), *, with_ids: bool = True) -> Iterator[Chunk]:
         """The chunks that `check` takes, with further columns if the caller wants them."""
-        bound = [] if self._table.keeps_records else [*self._binding.fields, self._binding.id]
+        id_at = self.id_position if with_ids else None
+        bound = [*self._binding.fields, id_at]
+        if self._table.keeps_records:
+            bound = [] if id_at == self._binding.id else [id_at]
         fields = zip(self._validator.rules, self._binding.fields, strict=True)
         numbers = {at for rule, at in fields if at is not None and isinstance(rule, NumberRule)}
         wanted = [*(at for at in bound if at is not None), *also]
-        return self._table.chunks(wanted, numbers - {*also, self._binding.id})
+        return self._table.chunks(wanted, numbers - {*also, id_at})
 
     def check(self, chunk: Chunk) -> tuple[Checked, pl.Series]:
         """Values and notes, and the ids as text: row numbers, where the table has no id."""
-        if chunk.records is None:
-            checked, ids = self._check_columns(chunk)
-        else:
-            checked, texts = self._validator.check(chunk.records)
+        checked, texts = self._check(chunk)
+        if self.id_position is None and not self._binding.problems:
+            ids = pl.int_range(chunk.first_row, chunk.first_row + chunk.size, eager=True)
+        elif texts is not None and self.id_position == self._binding.id:
             ids = pl.Series(texts, dtype=pl.String)
+        else:
+            assert self.id_position is not None
+            ids = id_texts(self._table, chunk.columns[self.id_position], checked)
+        return checked, ids.cast(pl.String).alias(ID_KEY)
+
+    def check_values(self, chunk: Chunk) -> Checked:
+        return self._check(chunk)[0]
+
+    def _check(self, chunk: Chunk) -> tuple[Checked, Ids | None]:
+        if chunk.records is None:
+            checked, ids = self._check_columns(chunk), None
+        else:
+            checked, ids = self._validator.check(chunk.records)
         for row, fault in chunk.faults.items():
             checked.problems[row] = [Note(WHOLE_RECORD, fault)]
-        if not self.has_ids:
-            first = chunk.first_row
-            ids = pl.int_range(first, first + chunk.size, eager=True).cast(pl.String)
-        return checked, ids.alias(ID_KEY)
+        return checked, ids
 
-    def _check_columns(self, chunk: Chunk) -> tuple[Checked, pl.Series]:
+    def _check_columns(self, chunk: Chunk) -> Checked:
         table, validator = self._table, self._validator
         checked = Checked(np.empty((chunk.size, len(validator.rules)), order="F"))
         columns = []
@@ -70,33 +106,27 @@ class TableChecker:
             if place in self._spellings:
                 plain = as_text(cells).cast(self._spellings[place], strict=False).to_physical()
             else:
-                plain = cells = table.numbers(position, cells)
+                plain = table.numbers(position, cells)
             checked.values[:, place] = plain.to_numpy()
-            columns.append(cells)
+            columns.append((cells, plain))
         for place, rows in validator.unsettled(checked.values):
-            unread = columns[place].gather(rows)
-            if isinstance(validator.schema.fields[place], Flag):
-                unread = table.without_markers(unread)
-            rule = validator.rules[place]
-            checked.values[rows, place] = _read_distinct(rule, unread, rows, checked)
-        if self._binding.id is None:
-            return checked, pl.Series(dtype=pl.String)
-        return checked, id_texts(table, chunk.columns[self._binding.id], checked)
+            rule, field = validator.rules[place], validator.schema.fields[place]
+            cells, plain = (column.gather(rows) for column in columns[place])
+            if isinstance(field, Flag) and cells.dtype == pl.String:
+                cells = table.without_markers(cells)
+            elif isinstance(field, Number):
+                # The rule gets the text of what is no number, which may be a blank's marker.
+                odd = plain.is_nan().fill_null(False) & (cells.dtype == pl.String)
+                _read_distinct(rule, plain.filter(~odd), rows[~odd.to_numpy()], place, checked)
+                cells, rows = cells.filter(odd), rows[odd.to_numpy()]
+            _read_distinct(rule, cells, rows, place, checked)
+        return checked
 
 
-def id_texts(table: Table, cells: pl.Series, checked: Checked) -> pl.Series:
-    """Ids as text, null where blank. One that cannot be trusted refuses its row in `checked`."""
-    if cells.dtype.is_integer():
-        return cells.cast(pl.String)
-    if cells.dtype == pl.String:
-        if not cells.str.contains(r"^$|\s").any():
-            return cells
-        return table.trimmed(cells).set(blank(cells), None)
-    return pl.Series(read_ids(cells.to_list(), checked), dtype=pl.String)
-
-
-def _read_distinct(rule: Rule, cells: pl.Series, rows: Rows, checked: Checked) -> Floats:
-    """Asks the rule once for each different cell."""
+def _read_distinct(rule: Rule, cells: pl.Series, rows: Rows, field: int, checked: Checked) -> None:
+    """Fills in a field's values for these rows, asking the rule once for each different cell."""
+    if not len(rows):
+        return
     if cells.dtype.is_nested() or cells.dtype in (pl.Object, pl.Null):
         distinct, places = cells.to_list(), np.arange(len(cells))
     else:
@@ -107,4 +137,4 @@ def _read_distinct(rule: Rule, cells: pl.Series, rows: Rows, checked: Checked) -
     noted = np.array([note is not None for note in notes])[places]
     for row, place in zip(rows[noted].tolist(), places[noted].tolist(), strict=True):
         checked.note(row, notes[place])
-    return np.array(values)[places]
+    checked.values[rows, field] = np.array(values)[places]

@@ -1,136 +1,107 @@
 """CSV and its relatives, in UTF-8."""
 
-import csv
-import re
+import codecs
 from collections.abc import Collection, Iterator, Sequence
-from functools import cached_property
+from contextlib import suppress
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 import numpy as np
 import polars as pl
 
-from churn.errors import InputError
+from churn.errors import Message
 from churn.phrases import counted
 from churn.reading import LONGEST_ROW, MB, ReadOptions
 from churn.tables.dialect import dialect_of
+from churn.tables.encoding import not_in
+from churn.tables.forms import start_of
 from churn.tables.notation import WrittenTable
-from churn.tables.regular import read_regular
+from churn.tables.splitting import Block, OpenQuoteError, split_rows
 from churn.tables.table import Chunk, blank
-from churn.tables.unpack import not_in, start_of
-
-if TYPE_CHECKING:
-    from churn.tables.ragged import Strays
-
-_BLOCK = 4 * MB
 
 
 class DelimitedTable(WrittenTable):
     def __init__(self, name: str, path: Path, options: ReadOptions) -> None:
-        head = start_of(path, LONGEST_ROW).decode(errors="replace")
-        dialect = dialect_of(head, name)
+        self._dialect = dialect = dialect_of(start_of(path, LONGEST_ROW), name, options)
         super().__init__(name, dialect.names, options)
-        self._path, self._size = path, path.stat().st_size
-        self._separator, self._width = dialect.separator, dialect.width
-        self._header_lines = dialect.header_lines
+        self._path, self.preamble = path, dialect.preamble
         with path.open("rb") as file:
-            self._quoted = any(b'"' in block for block in iter(lambda: file.read(MB), b""))
-        self._rows_are_lines = not (self._quoted or re.search("\r[^\n]", head))
-        self.points_may_group = self._separator != "," or self._quoted
-        self.point_by_default = self._separator != ";"
+            quoted = any(b'"' in block for block in iter(lambda: file.read(MB), b""))
+        self.points_may_group = dialect.separator != "," or quoted
+        self.point_by_default = dialect.separator != ";"
+        if dialect.has_row_names:
+            fact = f"{name} has no name for its first column, which was taken for R's row names"
+            self.notices.append(Message(fact))
 
     def _read(self, wanted: Sequence[int], numbers: Collection[int]) -> Iterator[Chunk]:
-        try:
-            if self._rows_are_lines:
-                yield from self._read_lines(wanted, numbers if self.has_plain_points else ())
-                return
-            for blocks, chunk in enumerate(self._read_any(self._path, self._header_lines, wanted)):
-                self.share_read = min(1.0, (blocks + 1) * LONGEST_ROW / self._size)
-                yield chunk
-        except UnicodeError:
-            raise not_in(self.name, "UTF-8") from None
-        except EOFError:
-            raise InputError(
-                f"{self.name} has a quote that is never closed,"
-                f" or a row over the limit of {LONGEST_ROW // MB} MB"
-            ) from None
-
-    def _read_lines(self, wanted: Sequence[int], numbers: Collection[int]) -> Iterator[Chunk]:
+        dialect, size = self._dialect, self._path.stat().st_size
+        numbers = numbers if self.has_plain_points else ()
         with self._path.open("rb") as file:
-            for _ in range(self._header_lines):
-                file.readline()
-            while block := file.read(_BLOCK):
-                if len(rest := file.readline(LONGEST_ROW)) == LONGEST_ROW:
-                    raise EOFError
-                block += rest
-                self.share_read = file.tell() / self._size
-                columns = None
-                if self._width == len(self.columns):
-                    columns = read_regular(block, self._separator, self._width, wanted, numbers)
-                if columns:
-                    yield Chunk(len(columns[0]), dict(zip(wanted, columns, strict=True)))
-                else:
-                    numbers = ()  # Where one number is written oddly, more will be.
-                    yield from self._read_any(block, 0, wanted)
+            file.seek(dialect.header_bytes)
+            for block in split_rows(file, dialect.separator, dialect.header_lines + 1, self.name):
+                self.share_read = min(1.0, file.tell() / size)
+                yield self._chunk(block, wanted, numbers, is_last=file.tell() >= size)
 
-    def _read_any(self, source: Path | bytes, skip: int, wanted: Sequence[int]) -> Iterator[Chunk]:
-        from churn.tables.ragged import read_ragged  # Arrow is slow to import.
-
-        for frame, strays in read_ragged(source, self._separator, self._width, skip):
-            yield self._chunk(frame, strays, wanted)
-
-    def _chunk(self, frame: pl.DataFrame, strays: "Strays", wanted: Sequence[int]) -> Chunk:
-        """Each stray is put back as a row of nulls, with a fault. Empty rows go."""
-        if self._quoted:
-            self._refuse_open_quotes(frame, [text for text, _ in strays.values()])
+    def _chunk(
+        self, block: Block, wanted: Sequence[int], numbers: Collection[int], is_last: bool
+    ) -> Chunk:
+        """Empty rows go. A row that cannot be read stays, as nulls with a fault."""
+        self._refuse_swallowed_rows(block)
+        width, filled = self._dialect.width, block.filled(self._dialect.separator)
+        whole, cells = (block.cells == width) & filled, block.cells[filled]
         faults = {
-            row: f"has {counted(cells, 'cell')} where the other rows have {self._width}"
-            for row, (text, cells) in strays.items()
-            if text.replace(self._separator, "").strip('" \t\x1a')
+            row: f"has {counted(cells[row], 'cell')} where the other rows have {width}"
+            for row in np.flatnonzero(cells != width).tolist()
         }
-        if strays:
-            places = np.arange(len(frame) + len(strays), dtype=float)
-            places[np.delete(np.arange(len(places)), list(strays))] = np.arange(len(frame))
-            places[list(strays)] = np.nan
-            frame = frame.select(pl.all().gather(pl.Series(places).cast(pl.UInt32, strict=False)))
-        if self._width > len(self.columns):
-            overrun = ~blank(frame.to_series(-1))
-            faults |= dict.fromkeys(overrun.arg_true(), "has more cells than the header has names")
-
-        empty = np.arange(len(frame))
-        for cells in frame:
-            if len(empty):
-                empty = empty[blank(cells if len(empty) == len(cells) else cells[empty]).to_numpy()]
-        kept = np.ones(len(frame), bool)
-        kept[empty] = False
-        kept[list(faults)] = True
-        if not kept.all():
-            frame, renumbered = frame.filter(kept), kept.cumsum() - 1
-            faults = {int(renumbered[row]): fault for row, fault in faults.items()}
-        columns = {position: frame.to_series(position) for position in wanted}
+        if self._is_cut_short(block, is_last):
+            whole[np.flatnonzero(filled)[-1]], faults[len(cells) - 1] = False, "is cut short"
+        spare = [*range(len(self.columns), width)]
+        frame = self._cells(block.only(whole), [*wanted, *spare], numbers)
         if faults:
-            columns = {at: cells.scatter(sorted(faults), None) for at, cells in columns.items()}
-        return Chunk(len(frame), columns, faults)
+            sources = pl.Series(whole[filled].cumsum() - 1).scatter(sorted(faults), None)
+            frame = [column.gather(sources) for column in frame]
+        columns = dict(zip(wanted, frame, strict=False))
+        chunk = Chunk(len(cells), columns, faults, numbers=block.lines[:-1][filled], unit="line")
+        if spare:
+            overruns = (~blank(frame[-1])).arg_true()
+            chunk.refuse(dict.fromkeys(overruns, "has more cells than the header has names"))
+        return chunk
 
-    def _refuse_open_quotes(self, frame: pl.DataFrame, ragged: list[str]) -> None:
-        """Arrow lets an open quote swallow the rows below it, which would then go unscored."""
-        mark = f"\\x{ord(self._separator):02x}"
-        whole_row = rf"[\r\n](?:[^\r\n{mark}]*{mark}){{{min(self._width - 1, 20)}}}"
-        for cells in [*frame, pl.Series(ragged, dtype=pl.String)]:
-            if cells.str.contains(whole_row).any() and self._open_quote:
-                raise InputError(f"{self.name} has an unclosed quote on line {self._open_quote}")
+    def _cells(self, text: bytes, wanted: list[int], numbers: Collection[int]) -> list[pl.Series]:
+        if not (text and wanted):
+            return [pl.Series(dtype=pl.String) for _ in wanted]
 
-    @cached_property
-    def _open_quote(self) -> int | None:
-        """The first line of a row that runs on over others and does not end as CSV must."""
-        with self._path.open(encoding="utf-8", errors="replace", newline="") as lines:
-            reader = csv.reader(lines, delimiter=self._separator, strict=True)
-            while True:
-                first = reader.line_num + 1
-                try:
-                    next(reader)
-                except StopIteration:
-                    return None
-                except csv.Error:
-                    if reader.line_num > first:
-                        return first
+        def read(floats: Collection[int]) -> list[pl.Series]:
+            positions = range(self._dialect.width)
+            return pl.read_csv(
+                b"\n" + text,  # Polars takes text that starts with `x^` for a compressed file.
+                skip_lines=1,
+                has_header=False,
+                separator=self._dialect.separator,
+                quote_char='"' if b'"' in text else None,
+                schema={str(at): pl.Float64 if at in floats else pl.String for at in positions},
+                columns=wanted,
+            ).get_columns()
+
+        with suppress(pl.exceptions.ComputeError):  # Some number is not written plainly.
+            return read(numbers)
+        return read(())
+
+    def _is_cut_short(self, block: Block, is_last: bool) -> bool:
+        """Whether the file ends inside a character. Raises for any other text that is not UTF-8."""
+        if block.text.isascii():
+            return False
+        decoder = codecs.getincrementaldecoder("utf-8")()
+        try:
+            decoder.decode(block.text.rstrip(b"\r\n"), final=not is_last)
+        except UnicodeDecodeError as error:
+            line = block.lines[0] + block.text.count(b"\n", 0, error.start)
+            raise not_in(self.name, "UTF-8", self._options, f" (see line {line:,})") from None
+        return bool(decoder.getstate()[0])
+
+    def _refuse_swallowed_rows(self, block: Block) -> None:
+        """Two stray quotes, such as ditto marks, make one legal cell of the rows between them."""
+        separator, least = self._dialect.separator.encode(), self._dialect.width - 1
+        for row in np.flatnonzero(np.diff(block.lines) > 1) if least > 2 else ():
+            lines = block.text[block.ends[row - 1] if row else 0 : block.ends[row]].splitlines()
+            if all(line.count(separator) >= least for line in lines if line):
+                raise OpenQuoteError(self.name, block.lines[row])

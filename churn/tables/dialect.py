@@ -9,8 +9,11 @@ from itertools import islice
 from statistics import median_high
 
 from churn.errors import InputError
+from churn.reading import ReadOptions
+from churn.spelling import is_id_name
+from churn.tables.encoding import not_in
+from churn.tables.forms import unsupported
 from churn.tables.header import HEAD_ROWS, header_at, is_empty, names_in
-from churn.tables.unpack import not_in
 
 _SEPARATOR_LINE = re.compile(r'"?sep=(.)"?\s*$', re.IGNORECASE | re.MULTILINE)
 
@@ -26,9 +29,13 @@ class Dialect:
     header_lines: int
     names: list[str]
     width: int
+    header_bytes: int
+    preamble: list[str]
+    has_row_names: bool
 
 
-def dialect_of(head: str, name: str) -> Dialect:
+def dialect_of(start: bytes, name: str, options: ReadOptions) -> Dialect:
+    head = start.decode(errors="replace")
     declared = _SEPARATOR_LINE.match(head)
     readings = {mark: _head_rows(head, mark) for mark in (declared[1] if declared else ",;\t|")}
     separator = max(readings, key=lambda mark: _fit(readings[mark]))
@@ -38,12 +45,31 @@ def dialect_of(head: str, name: str) -> Dialect:
     at = header_at([cells for cells, _ in rows])
     header, header_lines = rows[at]
     if "\0" in "".join(header) or not separator.isascii():
-        raise InputError(f"{name} is not a table: churn reads CSV, xlsx, Parquet and JSON")
+        raise unsupported(name)
     if "\ufffd" in "".join(header):
-        raise not_in(name, "UTF-8")
-    names = [cell.strip() for cell in header]
-    width = _width(names, [cells for cells, _ in rows[at + 1 :]])
-    return Dialect(separator, header_lines, names[:width], width)
+        raise not_in(name, "UTF-8", options)
+    names, body = [cell.strip() for cell in header], [cells for cells, _ in rows[at + 1 :]]
+    # Between commas, the extra cell may be half of a number, unless names are quoted as R does it.
+    could_be_r = len(names) > 2 and (separator != "," or head.startswith('"'))
+    if has_row_names := could_be_r and _has_row_names(names, body):
+        names.insert(0, "")
+    width = _width(names, body)
+    header_bytes = sum(map(len, start.splitlines(keepends=True)[:header_lines]))
+    preamble = [cell for cells, _ in rows[: at + 1] for cell in cells]
+    return Dialect(
+        separator, header_lines, names[:width], width, header_bytes, preamble, has_row_names
+    )
+
+
+def _has_row_names(names: list[str], body: list[list[str]]) -> bool:
+    """R starts each row with its number, and gives that column no name."""
+    if not body or any(len(row) != len(names) + 1 for row in body[:-1] or body):
+        return False
+    firsts, seconds = ({"".join(row[at : at + 1]) for row in body} for at in (0, 1))
+    # If the id would not be unique, it may be the last column that has lost its name.
+    shifts_the_id = is_id_name(names[0]) and len(seconds) < 0.95 * len(body)
+    numbered = len(firsts) == len(body) and all(map(str.isdecimal, firsts))
+    return numbered and not shifts_the_id and not is_empty(row[-1] for row in body)
 
 
 def _head_rows(head: str, separator: str) -> list[_Row]:
@@ -58,13 +84,13 @@ def _head_rows(head: str, separator: str) -> list[_Row]:
     return rows
 
 
-def _fit(rows: list[_Row]) -> tuple[int, int]:
+def _fit(rows: list[_Row]) -> tuple[int, int, int]:
     """The right separator gives an early header of many names, above rows about as long."""
     if not rows:
-        return 0, 0
+        return 0, 0, 0
     at = header_at([cells for cells, _ in rows])
     below = [len(cells) for cells, _ in rows[at + 1 :] or rows[:1]]
-    return min(names_in(rows[at][0]), median_high(below)), -at
+    return min(names_in(rows[at][0]), median_high(below)), -at, min(len(rows[at][0]), *below)
 
 
 def _width(names: list[str], body: list[list[str]]) -> int:

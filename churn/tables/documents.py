@@ -1,17 +1,19 @@
 """JSON, JSON Lines and lists of records."""
 
-from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from itertools import islice
+from itertools import chain, islice
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import polars as pl
 
 from churn.errors import InputError, TooLargeError
-from churn.jsontext import containers_in, parse, parse_each
+from churn.jsontext import RepeatedKeys, containers_in, parse, parse_each
 from churn.reading import LONGEST_ROW, MB, ReadOptions
-from churn.records import is_record
+from churn.records import flattened, is_record
+from churn.schema import Rows
 from churn.spelling import fold_key
 from churn.tables.table import Chunk, Table, cell_text, refuse_width
 from churn.tables.unpack import too_large
@@ -20,6 +22,9 @@ _RECORDS_A_CHUNK = 10_000
 # What even an empty object takes in memory.
 _BYTES_AN_OBJECT = 64
 
+# Records, and the numbers of their lines if they have any.
+_Batch = tuple[Sequence[Any], Rows | None]
+
 
 @dataclass(frozen=True)
 class _BrokenLine:
@@ -27,19 +32,24 @@ class _BrokenLine:
 
 
 class RecordTable(Table):
-    """Its columns are the keys of all its records."""
+    """Its columns are the keys of all its records, and of objects inside: `account.balance`."""
 
     keeps_records = True
 
     def __init__(
-        self, name: str, batches: Callable[[], Iterable[Sequence[Any]]], *, is_file: bool = True
+        self, name: str, batches: Callable[[], Iterable[_Batch]], *, is_file: bool = True
     ) -> None:
         self._batches, self._total = batches, 0
         self.needs_every_column = is_file
         spellings: dict[str, str] = {}
-        for batch in batches():
+        self._is_nested = False
+        for batch, _ in batches():
             self._total += len(batch)
-            for keys in dict.fromkeys(tuple(one) for one in batch if is_record(one)):
+            records = [one for one in batch if type(one) is dict or is_record(one)]
+            kinds = set(map(type, chain.from_iterable([one.values() for one in records])))
+            if any(issubclass(kind, Mapping | RepeatedKeys) for kind in kinds):
+                self._is_nested, records = True, list(map(flattened, records))
+            for keys in dict.fromkeys(map(tuple, records)):
                 for key in map(str, keys):
                     spellings.setdefault(fold_key(key), key)
             refuse_width(name, len(spellings))
@@ -48,9 +58,13 @@ class RecordTable(Table):
 
     def _read(self, wanted: Sequence[int], numbers: Collection[int]) -> Iterator[Chunk]:
         done = 0
-        for batch in self._batches():
+        for batch, lines in self._batches():
             for start in range(0, len(batch), _RECORDS_A_CHUNK):
-                chunk = self._chunk(batch[start : start + _RECORDS_A_CHUNK], wanted)
+                some = slice(start, start + _RECORDS_A_CHUNK)
+                records = list(map(flattened, batch[some])) if self._is_nested else batch[some]
+                chunk = self._chunk(records, wanted)
+                if lines is not None:
+                    chunk.numbers, chunk.unit = lines[some], "line"
                 done += chunk.size
                 self.share_read = done / self._total
                 yield chunk
@@ -92,7 +106,7 @@ def open_json(name: str, path: Path, options: ReadOptions) -> RecordTable:
         records = _records(parse(text))
     except InputError as error:
         raise InputError(f"{name}: {error}") from None
-    return RecordTable(name, lambda: [records])
+    return RecordTable(name, lambda: [(records, None)])
 
 
 def _is_json_lines(path: Path) -> bool:
@@ -102,14 +116,17 @@ def _is_json_lines(path: Path) -> bool:
     return len(lines) == 2 and all(line.startswith("{") for line in lines)
 
 
-def _lines(name: str, path: Path) -> Iterator[list[object]]:
+def _lines(name: str, path: Path) -> Iterator[_Batch]:
+    first = 1
     with path.open(encoding="utf-8", errors="surrogateescape") as file:
         while block := file.read(LONGEST_ROW):
-            lines = list(filter(str.strip, (block + file.readline(LONGEST_ROW)).split("\n")))
-            if max(map(len, lines), default=0) >= LONGEST_ROW:
+            lines = (block + file.readline(LONGEST_ROW)).split("\n")
+            if max(map(len, lines)) >= LONGEST_ROW:
                 raise TooLargeError(f"{name} has a line over the limit of {LONGEST_ROW // MB} MB")
-            texts = [line.encode(errors="surrogateescape") for line in lines]
-            yield parse_each(texts) or list(map(_line, texts))
+            filled = [place for place, line in enumerate(lines) if line.strip()]
+            texts = [lines[place].encode(errors="surrogateescape") for place in filled]
+            yield parse_each(texts) or list(map(_line, texts)), first + np.array(filled, np.intp)
+            first += len(lines) - 1
 
 
 def _line(text: bytes) -> object:

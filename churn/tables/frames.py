@@ -1,73 +1,104 @@
-"""Tables whose columns have types already: Parquet files, and frames in memory."""
+"""Tables whose columns have types already. A struct's fields are columns: `account.balance`."""
 
-from collections.abc import Collection, Iterator, Sequence
-from pathlib import Path
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from contextlib import suppress
 from typing import Any
 
 import polars as pl
 import pyarrow as pa
-import pyarrow.parquet
 
 from churn.errors import InputError
-from churn.reading import ReadOptions
 from churn.tables.table import Chunk, Table, cell_text
-from churn.tables.unpack import too_large
+
+# A column's name, then the names of the struct fields that lead to a leaf.
+Steps = tuple[str, ...]
 
 
-class ParquetTable(Table):
-    def __init__(self, name: str, path: Path, options: ReadOptions) -> None:
-        self._path = path
-        try:
-            metadata = pyarrow.parquet.read_metadata(path)
-            super().__init__(name, metadata.schema.to_arrow_schema().names)
-        except (pa.ArrowException, OSError):
-            raise _damaged(name) from None
-        self._total = metadata.num_rows
-        stored = sum(metadata.row_group(i).total_byte_size for i in range(metadata.num_row_groups))
-        if max(stored, 4 * self._total * len(self.columns)) > options.most_unpacked:
-            raise too_large(name, options.most_unpacked)
-
-    def _read(self, wanted: Sequence[int], numbers: Collection[int]) -> Iterator[Chunk]:
-        names, done = [self.columns[position] for position in wanted], 0
-        try:
-            with pyarrow.parquet.ParquetFile(self._path, pre_buffer=False) as file:
-                for batch in file.iter_batches(self._chunk_rows, columns=names, use_threads=False):
-                    done += len(batch)
-                    self.share_read = done / self._total
-                    cells = (pl.Series(batch.column(name)) for name in names)
-                    yield Chunk(len(batch), dict(zip(wanted, cells, strict=True)))
-        except (pa.ArrowException, OSError):
-            raise _damaged(self.name) from None
+def leaves(names: Iterable[str], arrays: Iterable[Any]) -> Iterator[tuple[Steps, Any]]:
+    for name, array in zip(names, arrays, strict=True):
+        if pa.types.is_struct(array.type) and array.type.num_fields:
+            inner = leaves((field.name for field in array.type), array.flatten())
+            yield from (((name, *steps), leaf) for steps, leaf in inner)
+        else:
+            yield (name,), array
 
 
-def _damaged(name: str) -> InputError:
-    return InputError(f"{name} is a damaged Parquet file; export it again")
+class ArrowTable(Table):
+    def __init__(self, name: str, schema: Any) -> None:
+        found = list(leaves(schema.names, (pa.nulls(0, kind) for kind in schema.types)))
+        self._paths = [steps for steps, _ in found]
+        super().__init__(name, [".".join(steps) for steps in self._paths])
+        self.unreadable = {at for at, (_, array) in enumerate(found) if _panics(array.type)}
+
+    def _series(self, position: int, array: Any) -> pl.Series:
+        """Bytes, UUIDs and dictionaries come as text."""
+        if position in self.unreadable:
+            raise InputError(
+                f"in {self.name}, {self.columns[position]} has the type {array.type}, which cannot"
+                " be read; export it as a number or as text"
+            )
+        if isinstance(array.type, pa.BaseExtensionType) or pa.types.is_binary(array.type):
+            return _texts(array.to_pylist())
+        cells = pl.Series(array)
+        if cells.dtype == pl.Binary:
+            return _texts(cells.to_list())
+        return cells.cast(pl.String) if cells.dtype in (pl.Categorical, pl.Enum) else cells
 
 
-class FrameTable(Table):
+def _panics(kind: Any) -> bool:
+    """Whether Polars cannot hold this type."""
+    if pa.types.is_dictionary(kind):
+        return _panics(kind.value_type)
+    odd = pa.types.is_decimal256, pa.types.is_interval, pa.types.is_union
+    inner = (kind.field(place).type for place in range(kind.num_fields))
+    return any(test(kind) for test in odd) or any(map(_panics, inner))
+
+
+def _texts(cells: Iterable[object]) -> pl.Series:
+    return pl.Series(list(map(cell_text, cells)), dtype=pl.String)
+
+
+class FrameTable(ArrowTable):
     """In a pandas frame NaN means blank, as it does to pandas. Elsewhere it is refused."""
 
     def __init__(self, name: str, frame: Any) -> None:
         if hasattr(frame, "iloc"):
-            # An id is often the index. Its name is what tells it from a row count.
-            named = [name for name in frame.index.names if name and name not in frame.columns]
-            frame = frame.reset_index(named) if named else frame
-        elif not isinstance(frame, pl.DataFrame):
-            frame = pl.DataFrame(frame)
-        self._frame = frame
-        super().__init__(name, [str(column) for column in frame.columns])
+            frame = _from_pandas(frame)
+        elif isinstance(frame, pl.DataFrame):
+            frame = _from_polars(frame)
+        else:
+            frame = pa.table(frame)
+        super().__init__(name, frame.schema)
+        self._size = len(frame)
+        self._arrays = [array for _, array in leaves(frame.schema.names, frame.columns)]
 
     def _read(self, wanted: Sequence[int], numbers: Collection[int]) -> Iterator[Chunk]:
-        columns = {position: self._column(position) for position in wanted}
-        for start in range(0, len(self._frame), self._chunk_rows):
-            size = min(self._chunk_rows, len(self._frame) - start)
-            yield Chunk(size, {at: cells.slice(start, size) for at, cells in columns.items()})
+        for start in range(0, self._size, self._chunk_rows):
+            size = min(self._chunk_rows, self._size - start)
+            arrays = {at: self._arrays[at].slice(start, size) for at in wanted}
+            yield Chunk(size, {at: self._series(at, array) for at, array in arrays.items()})
 
-    def _column(self, position: int) -> pl.Series:
-        if isinstance(self._frame, pl.DataFrame):
-            return self._frame.to_series(position)
-        cells = self._frame.iloc[:, position]
-        if cells.dtype != object:
-            return pl.Series(pa.array(cells, from_pandas=True))
-        pairs = zip(cells, cells.isna(), strict=True)
-        return pl.Series([None if gap else cell_text(cell) for cell, gap in pairs], dtype=pl.String)
+
+def _from_polars(frame: pl.DataFrame) -> Any:
+    """Arrow has no Python objects and no 128-bit integers, so those become text."""
+    odd = [cells for cells in frame if cells.dtype in (pl.Object, pl.Int128, pl.UInt128)]
+    frame = frame.with_columns(_texts(cells.to_list()).alias(cells.name) for cells in odd)
+    return frame.to_arrow(compat_level=pl.CompatLevel.newest())
+
+
+def _from_pandas(frame: Any) -> Any:
+    # An id is often the index. Its name is what tells it from a row count.
+    named = [name for name in frame.index.names if name and name not in frame.columns]
+    frame = frame.reset_index(named) if named else frame
+    arrays = [_pandas_column(cells) for _, cells in frame.items()]
+    return pa.table(arrays, names=[str(name) for name in frame.columns])
+
+
+def _pandas_column(cells: Any) -> Any:
+    cells = cells.sparse.to_dense() if hasattr(cells, "sparse") else cells
+    # Arrow would make one type of a column of mixed Python objects, such as 1.0 of True.
+    if cells.dtype != object or {*map(type, cells.dropna())} in ({str}, {dict}):
+        with suppress(pa.ArrowException, OverflowError):
+            return pa.array(cells, from_pandas=True)
+    pairs = zip(cells, cells.isna(), strict=True)
+    return pa.array([None if gap else cell_text(cell) for cell, gap in pairs], pa.string())

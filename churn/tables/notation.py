@@ -55,7 +55,7 @@ class WrittenTable(Table):
 
     def __init__(self, name: str, columns: Sequence[str], options: ReadOptions) -> None:
         super().__init__(name, columns)
-        self._decimal = options.decimal
+        self._options, self._decimal = options, options.decimal
         self._survey_lock = threading.Lock()
         self._shown: set[tuple[int, str, str]] | None = None
 
@@ -109,8 +109,8 @@ class WrittenTable(Table):
         if len(decimals) != 1:
             raise InputError(
                 f"in {self.name}, {self.columns[position]} has numbers written like 1{mark}234,"
-                " which could be thousands or a fraction; name the decimal mark:"
-                " --decimal . or --decimal ,"
+                " which could be thousands or a fraction",
+                f"name the decimal mark, . or , with {self._options.parameter('decimal')}",
             )
         return decimals.pop()
 

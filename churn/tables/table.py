@@ -2,15 +2,25 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Collection, Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, field
+from decimal import Decimal
+from uuid import UUID
 
+import numpy as np
 import polars as pl
 
-from churn.errors import InputError, NoRowsError, TooLargeError
+from churn.errors import InputError, Message, NoRowsError, TooLargeError
+from churn.jsontext import RepeatedKeys
 from churn.phrases import figure, listed
 from churn.reading import MOST_COLUMNS
 from churn.rules import as_number, is_blank
-from churn.spelling import fold_key
+from churn.schema import Rows
+from churn.spelling import fold_key, fold_value
+from churn.tables.encoding import Decoding
+
+# Stands, among texts, for a cell that holds a list or an object.
+NESTED = "[…]"
 
 _CHUNK_CELLS = 500_000
 
@@ -19,9 +29,10 @@ _CHUNK_CELLS = 500_000
 class Chunk:
     """Some rows of the wanted columns, which are keyed by position.
 
-    `faults` says what is wrong with each row that could not be split into cells; its cells are
+    `faults` says what is wrong with each row that cannot be used; the cells in doubt are
     null. JSON keeps its `records` too, since the record rules depend on each one's own keys.
-    `first_row` counts customers from 1: titles, the header and empty rows have no number.
+    `first_row` counts customers from 1: titles, the header and empty rows have no number. A form
+    whose rows have numbers of their own gives them in `numbers`, and their name in `unit`.
     """
 
     size: int
@@ -29,48 +40,13 @@ class Chunk:
     faults: dict[int, str] = field(default_factory=dict)
     records: Sequence[object] | None = None
     first_row: int = 1
+    numbers: Rows | None = None
+    unit: str = "row"
 
-
-class Table(ABC):
-    # Whether a column that no row has is the table's fault, rather than each record's.
-    needs_every_column = True
-    keeps_records = False
-
-    def __init__(self, name: str, columns: Sequence[str]) -> None:
-        refuse_width(name, len(columns))
-        self.name = name
-        self.columns = list(columns)
-        self._folded = [fold_key(column) for column in columns]
-        self.encoding: str | None = None
-        self.share_read = 0.0
-
-    @property
-    def remarks(self) -> list[str]:
-        """What the user should know of how the file was read."""
-        read_as = f"{self.name} was read as {self.encoding}; --encoding overrules that"
-        return [read_as] if self.encoding else []
-
-    @abstractmethod
-    def _read(self, wanted: Sequence[int], numbers: Collection[int]) -> Iterator[Chunk]: ...
-
-    def chunks(self, wanted: Iterable[int], numbers: Collection[int] = ()) -> Iterator[Chunk]:
-        """Reads from the top. May be called again, even while an earlier reading is under way.
-
-        `numbers` are the columns that are wanted only as numbers, and so may come as floats.
-        """
-        first_row = 1
-        for chunk in self._read(sorted(set(wanted)), numbers):
-            chunk.first_row = first_row
-            first_row += chunk.size
-            if chunk.size:
-                yield chunk
-        if first_row == 1 and self.needs_every_column:
-            raise NoRowsError(f"{self.name} has no rows of customers")
-
-    def whole(self, wanted: Iterable[int]) -> Chunk:
-        chunks = list(self.chunks(wanted))
-        if not chunks:
-            raise NoRowsError(f"{self.name} has no rows of customers")
+    @staticmethod
+    def joined(chunks: "Sequence[Chunk]") -> "Chunk":
+        """All the chunks of a table, as one."""
+        numbers = [chunk.numbers for chunk in chunks if chunk.numbers is not None]
         return Chunk(
             size=sum(chunk.size for chunk in chunks),
             columns={
@@ -82,10 +58,83 @@ class Table(ABC):
                 for chunk in chunks
                 for row, fault in chunk.faults.items()
             },
+            records=[record for chunk in chunks for record in chunk.records or ()] or None,
+            numbers=np.concatenate(numbers) if numbers else None,
+            unit=chunks[0].unit,
         )
 
+    def refuse(self, faults: dict[int, str]) -> None:
+        """Gives these rows a fault, and takes away their cells."""
+        if faults:
+            sources = pl.int_range(self.size, eager=True).scatter(sorted(faults), None)
+            self.columns = {at: cells.gather(sources) for at, cells in self.columns.items()}
+            self.faults |= faults
+
+    def number(self, row: int) -> int:
+        return self.first_row + row if self.numbers is None else int(self.numbers[row])
+
+    def where(self, rows: Iterable[int]) -> str:
+        """Where a user finds these rows in the file: `line 7, 12`."""
+        return f"{self.unit} {listed(map(self.number, sorted(rows)), most=8)}"
+
+
+class Table(ABC):
+    """`preamble` has the cells of the header and of any rows above it.
+
+    `unreadable` are the columns whose type cannot be read. They matter only if they are wanted.
+    `notices` say what was assumed in reading the table, and hold no customer's data.
+    """
+
+    # Whether a column that no row has is the table's fault, rather than each record's.
+    needs_every_column = True
+    keeps_records = False
+
+    def __init__(self, name: str, columns: Sequence[str]) -> None:
+        refuse_width(name, len(columns))
+        self.name = name
+        self.columns = list(columns)
+        self._folded = [fold_key(column) for column in columns]
+        self.preamble: list[str] = []
+        self.unreadable: set[int] = set()
+        self.notices: list[Message] = []
+        self.decoding: Decoding | None = None
+        self.share_read = 0.0
+
+    @property
+    def remarks(self) -> list[Message]:
+        """What the user should know of how the table was read."""
+        return [*([self.decoding.remark] if self.decoding else []), *self.notices]
+
+    @property
+    def readable(self) -> list[int]:
+        return [at for at in range(len(self.columns)) if at not in self.unreadable]
+
+    @abstractmethod
+    def _read(self, wanted: Sequence[int], numbers: Collection[int]) -> Iterator[Chunk]: ...
+
+    def chunks(self, wanted: Iterable[int], numbers: Collection[int] = ()) -> Iterator[Chunk]:
+        """Reads from the top. May be called again, even while an earlier reading is under way.
+
+        `numbers` are the columns that are wanted only as numbers, and so may come as floats.
+        """
+        first_row = 1
+        with refusing_panics(self.name):
+            for chunk in self._read(sorted(set(wanted)), numbers):
+                chunk.first_row = first_row
+                first_row += chunk.size
+                if chunk.size:
+                    yield chunk
+        if first_row == 1 and self.needs_every_column:
+            raise NoRowsError(f"{self.name} has no rows of customers")
+
+    def whole(self, wanted: Iterable[int]) -> Chunk:
+        chunks = list(self.chunks(wanted))
+        if not chunks:
+            raise NoRowsError(f"{self.name} has no rows of customers")
+        return Chunk.joined(chunks)
+
     def refuse_rows_past(self, limit: int, task: str) -> None:
-        if any(chunk.first_row + chunk.size - 1 > limit for chunk in self.chunks([0])):
+        if any(chunk.first_row + chunk.size - 1 > limit for chunk in self.chunks([])):
             raise TooLargeError(f"{self.name} has over {limit:,} rows, the most to {task} here")
 
     def find(self, *names: str) -> int | None:
@@ -97,6 +146,9 @@ class Table(ABC):
             if fold_key(name) in folded:
                 return folded.index(fold_key(name))
         return None
+
+    def is_named(self, position: int, names: Iterable[str]) -> bool:
+        return self._folded[position] in map(fold_key, names)
 
     def require(self, name: str) -> int:
         position = self.find(name)
@@ -131,6 +183,17 @@ class Table(ABC):
         return _CHUNK_CELLS // max(len(self.columns), 10)
 
 
+@contextmanager
+def refusing_panics(name: str) -> Iterator[None]:
+    """A library written in Rust panics on input that it cannot handle, and that is no Exception."""
+    try:
+        yield
+    except BaseException as error:
+        if type(error).__name__ != "PanicException":  # Each library has a class of its own.
+            raise
+        raise InputError(f"{name} holds something that cannot be read; export it as CSV") from None
+
+
 def refuse_width(name: str, columns: int) -> None:
     if columns > MOST_COLUMNS:
         raise TooLargeError(f"{name} has {columns:,} columns; the limit is {MOST_COLUMNS:,}")
@@ -143,12 +206,30 @@ def blank(cells: pl.Series) -> pl.Series:
 def cell_text(cell: object) -> str | None:
     if cell is None or isinstance(cell, str):
         return cell
-    return figure(cell) if isinstance(cell, float) else str(cell)
+    if isinstance(cell, float):
+        # The exponent shows that a float this large may have lost digits.
+        return np.format_float_scientific(cell, trim="-") if abs(cell) >= 1e15 else figure(cell)
+    if isinstance(cell, bytes):
+        return _bytes_text(cell)
+    if isinstance(cell, Decimal):
+        return fold_value(cell)
+    return NESTED if isinstance(cell, list | dict | RepeatedKeys | np.ndarray) else str(cell)
+
+
+def _bytes_text(cell: bytes) -> str:
+    """Text that was stored as bytes; or else a UUID, or hexadecimal digits."""
+    text = cell.decode(errors="surrogateescape")
+    if text.isprintable():
+        return text
+    return str(UUID(bytes=cell)) if len(cell) == 16 else cell.hex()
 
 
 def as_text(cells: pl.Series) -> pl.Series:
+    """A whole number has no decimals, whatever its type."""
     if cells.dtype.is_float():
         return cells.cast(pl.String).str.strip_suffix(".0")
-    if cells.dtype.is_nested() or cells.dtype in (pl.Object, pl.Binary, pl.Duration):
+    if isinstance(cells.dtype, pl.Decimal) and cells.dtype.scale:
+        return cells.cast(pl.String).str.strip_chars_end("0").str.strip_suffix(".")
+    if cells.dtype.is_nested() or cells.dtype == pl.Duration:
         return pl.Series([cell_text(cell) for cell in cells.to_list()], dtype=pl.String)
     return cells.cast(pl.String)

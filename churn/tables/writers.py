@@ -8,9 +8,10 @@ from typing import BinaryIO
 
 import polars as pl
 
-from churn.atomic import staged
+from churn.atomic import staged_file
 from churn.errors import InputError, TooLargeError
 from churn.phrases import listed
+from churn.scratch import scratch_folder
 
 Frames = Iterable[pl.DataFrame]
 Writer = Callable[[Frames, BinaryIO], None]
@@ -60,7 +61,10 @@ def _write_workbook(frames: Frames, file: BinaryIO) -> None:
 
     # Zipped in memory, because a zip that meets a full disk cannot be closed quietly.
     zipped = io.BytesIO()
-    with xlsxwriter.Workbook(zipped, {"constant_memory": True}) as book:
+    with (
+        scratch_folder() as scratch,
+        xlsxwriter.Workbook(zipped, {"constant_memory": True, "tmpdir": scratch}) as book,
+    ):
         sheet, row = book.add_worksheet(), 0
         sheet.add_write_handler(str, lambda sheet, *cell: sheet.write_string(*cell))
         for frame in map(_flat, frames):
@@ -112,6 +116,8 @@ def refuse_target(target: Path, *inputs: Path | None) -> None:
         raise InputError(f"cannot write {target}: {cause}")
     if target.exists() and any(path and path.exists() and target.samefile(path) for path in inputs):
         raise InputError(f"{target} is an input of this command; write to another file")
+    if any(path and path.resolve() in target.resolve().parents for path in inputs):
+        raise InputError(f"{target} is inside a folder that is an input; write it elsewhere")
 
 
 def refuse_table_target(target: Path, *inputs: Path | None) -> None:
@@ -123,7 +129,7 @@ def refuse_table_target(target: Path, *inputs: Path | None) -> None:
 @contextmanager
 def writing(target: Path) -> Iterator[BinaryIO]:
     try:
-        with staged(target) as draft, draft.open("wb") as file:
+        with staged_file(target) as draft, draft.open("wb") as file:
             yield file
     except OSError as error:
         raise InputError(f"cannot write {target}: {error.strerror or error}") from None

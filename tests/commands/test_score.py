@@ -37,7 +37,7 @@ def test_writes_the_form_that_the_suffix_names(demo, tmp_path, form):
     result = run("score", "in.csv", "--demo", "-o", f"out.{form}", cwd=tmp_path)
     assert (result.returncode, result.stdout) == (3, "")
     assert result.stderr.splitlines()[-1] == "2 scored, 1 of them warned; 1 refused"
-    assert_frame_equal(READERS[form](tmp_path / f"out.{form}"), demo.score(table))
+    assert_frame_equal(READERS[form](tmp_path / f"out.{form}"), demo.score(tmp_path / "in.csv"))
 
 
 def test_reads_a_pipe_and_prints_csv_with_reasons():

@@ -5,6 +5,8 @@ import pytest
 from sklearn.metrics import roc_auc_score
 
 import churn
+from churn.store import Store
+from tests.files import workbook
 from tests.support import SAMPLE, assert_fails, bank_table, run
 from training import synthetic
 
@@ -42,6 +44,26 @@ def test_a_later_version_waits_to_be_activated_and_may_not_need_new_fields(own_s
     assert churn.load(own_store).version == "first"
     assert run(*command, "--name=c", "--activate", "--force").returncode == 0
     assert churn.load(own_store).version == "c"
+
+
+def test_a_model_no_better_than_chance_is_saved_but_activated_only_if_asked(tmp_path):
+    noise = synthetic.customers(600).with_columns(pl.col("Exited").shuffle(seed=0))
+    noise.write_csv(tmp_path / "noise.csv")
+    command = "train", "noise.csv", "--recipe=logistic"
+    assert "not shown to be better than chance" in run(*command, cwd=tmp_path).stderr
+    store = Store(tmp_path / "models")
+    assert (len(store.versions()), store.active()) == (1, None)
+    run(*command, "--activate", "--name=asked", cwd=tmp_path)
+    assert store.active() == "asked"
+
+
+def test_each_file_has_its_own_options_for_reading(tmp_path):
+    first, second = ([t.columns, *t.rows()] for t in (TABLE, synthetic.customers(300, seed=1)))
+    (tmp_path / "a.xlsx").write_bytes(workbook(May=first, June=first[:9]))
+    (tmp_path / "b.xlsx").write_bytes(workbook(May=second[:9], June=second))
+    command = "train", "a.xlsx", "--sheet=May", "--test=b.xlsx", "--recipe=logistic"
+    assert_fails(run(*command, cwd=tmp_path), "b.xlsx has several sheets", "--test-sheet")
+    assert "on 300 rows" in run(*command, "--test-sheet=June", cwd=tmp_path).stdout
 
 
 TABLE = synthetic.customers(300)

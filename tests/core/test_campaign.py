@@ -3,13 +3,22 @@ import json
 import numpy as np
 import polars as pl
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 from python_calamine import load_workbook
+from statsmodels.stats import proportion
 
 from churn import InputError
 from churn.campaign.plan import make_plan
 from churn.campaign.result import compare_groups, measure_campaign
-from churn.campaign.selection import Terms, control_needed, group_sizes, smallest_save_rate
-from churn.tables import open_table
+from churn.campaign.selection import (
+    Terms,
+    control_needed,
+    group_sizes,
+    held_back,
+    smallest_save_rate,
+)
+from churn.tables import open_sheets, open_table
 from tests.support import SAMPLE, assert_fails, run
 from training import synthetic
 
@@ -20,9 +29,10 @@ TERMS = {"budget": 900, "cost": 10, "value": 500, "save_rate": 0.3}
 OPTIONS = [f"--{name.replace('_', '-')}={value}" for name, value in TERMS.items()]
 
 
-def plan(model, customers=CUSTOMERS, skip=("none",), ignore_drift=False, **terms):
-    with open_table(customers) as table, open_table(pl.DataFrame({"customer_id": skip})) as skips:
-        return make_plan(model, table, Terms(**TERMS | terms), [skips], ignore_drift=ignore_drift)
+def plan(model, customers=CUSTOMERS, skip=None, ignore_drift=False, **terms):
+    with open_table(customers) as table, open_sheets(pl.DataFrame({"customer_id": skip})) as sheets:
+        skips = [] if skip is None else [sheets]
+        return make_plan(model, table, Terms(**TERMS | terms), skips, ignore_drift=ignore_drift)
 
 
 def result(planned, outcomes, **options):
@@ -45,7 +55,17 @@ def test_takes_the_best_who_are_still_here_and_holds_a_tenth_back_for_free(demo)
     assert rows["reasons"].list.len().to_list() == [2] * 100
 
 
-def test_the_control_group_is_drawn_by_the_seed_alone(demo):
+@given(st.integers(0, 2**32), st.integers(0, 99))
+def test_another_campaign_holds_back_other_ranks_and_the_same_one_the_same(seed, draw):
+    ids, scores = [f"C{n}" for n in range(200)], np.random.default_rng(draw).random(200)
+    held = held_back(ids, scores, 20, seed)
+    assert held.sum() == 20
+    assert (held_back(ids[::-1], scores[::-1], 20, seed)[::-1] == held).all()
+    for other in ((["D0", *ids[1:]], scores, 20, seed), (ids, scores * 0.9, 20, seed)):
+        assert (held_back(*other) & held).sum() < 10
+
+
+def test_a_plan_is_reproduced_from_its_seed_in_any_order_of_rows(demo):
     first, reordered, other = plan(demo), plan(demo, CUSTOMERS.reverse()), plan(demo, seed=1)
     assert (
         first.rows(0)
@@ -122,6 +142,24 @@ def test_the_intervals_cover_a_known_effect_19_times_in_20(calls, control, churn
         assert np.mean([one.low <= truth <= one.high for one in intervals]) == pytest.approx(
             0.95, abs=0.025
         )
+
+
+@pytest.mark.parametrize("control", [22, 100])
+@pytest.mark.parametrize("sigma", [1, 1.5])
+def test_the_interval_on_money_holds_for_skewed_values(control, sigma):
+    random, calls, covered = np.random.default_rng(0), 9 * control, []
+    for _ in range(1500):
+        values = random.lognormal(6, sigma, calls + control)
+        money = simulate(random, calls, control, 0.3, 0.3, values).money_kept
+        covered.append(money.low <= 0.3 * 0.3 * values[:calls].sum() <= money.high)
+    assert np.mean(covered) == pytest.approx(0.95, abs=0.025)
+
+
+def test_the_interval_on_the_difference_is_that_of_statsmodels():
+    found = simulate(np.random.default_rng(0), 180, 20, 0.3, 0.3, np.ones(200))
+    counts = found.control.left, 20, found.contact.left, 180
+    expected = proportion.confint_proportions_2indep(*counts, method="newcomb")
+    assert (found.difference.low, found.difference.high) == pytest.approx(expected)
 
 
 def test_the_smallest_effect_is_found_four_times_in_five():

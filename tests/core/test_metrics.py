@@ -3,7 +3,7 @@ import pytest
 from sklearn import metrics as reference
 from sklearn.calibration import calibration_curve
 
-from churn.metrics import auc_difference, calibration, measure, ranking
+from churn.metrics import auc, auc_difference, calibration, measure, ranking
 
 
 def sample(seed, rows=1000):
@@ -49,6 +49,22 @@ def test_the_riskiest_tenth_and_the_calibration_error():
     assert ours.leavers_in_riskiest_tenth == pytest.approx(left[order[-100:]].sum() / left.sum())
     gaps = (scores - left)[order].reshape(10, 100).mean(axis=1)
     assert ours.calibration_error == pytest.approx(np.abs(gaps).mean())
+
+
+def test_intervals_count_customers_not_rows():
+    left, scores = sample(2, 500)
+    customers = np.repeat(np.arange(500), 11)
+    repeated = measure(left[customers], scores[customers], 0.5, customers)
+    assert repeated.auc_interval == pytest.approx(measure(left, scores, 0.5).auc_interval)
+    assert (repeated.rows, repeated.customers) == (5500, 500)
+
+    # Where a customer's rows differ, and some end in leaving, a bootstrap by customer is the judge.
+    random = np.random.default_rng(0)
+    left = left[customers] & (random.random(5500) < 0.7)
+    scores = scores[customers] + random.normal(0, 0.05, 5500)
+    draws = ((11 * random.integers(500, size=(500, 1)) + np.arange(11)).ravel() for _ in range(500))
+    expected = np.quantile([auc(left[rows], scores[rows]) for rows in draws], [0.025, 0.975])
+    assert measure(left, scores, 0.5, customers).auc_interval == pytest.approx(expected, abs=0.008)
 
 
 def test_the_intervals_cover_the_truth_19_times_in_20():

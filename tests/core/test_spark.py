@@ -3,7 +3,7 @@ import sys
 
 import polars as pl
 import pytest
-from polars.testing import assert_frame_equal
+from polars.testing import assert_frame_equal, assert_series_equal
 
 from churn import InputError
 from tests.support import bank_table, run
@@ -27,6 +27,20 @@ def test_spark_gives_what_the_command_gives(model, store, tmp_path, monkeypatch)
     with builder.getOrCreate() as spark:
         customers = spark.read.parquet(str(path)).repartition(3)
         ours = pl.DataFrame(score(model, customers, reasons=2).toArrow())
+        odd = customers.selectExpr(
+            "cast(CustomerId as decimal(38, 10)) as client_no",
+            "cast(HasCrCard as decimal(38, 10)) as HasCrCard",
+            "cast(IsActiveMember as float) as IsActiveMember",
+            "'x' as `Acct. type`",
+            "make_interval(1, 2) as Wait",
+            "interval 3 months as Term",
+            *{*customers.columns} - {"CustomerId", "HasCrCard", "IsActiveMember"},
+        )
+        typed = pl.DataFrame(score(model, odd, reasons=2).toArrow())
+        assert_frame_equal(typed.sort("customer_id"), ours.sort("customer_id"), abs_tol=1e-5)
+        customers.write.partitionBy("Geography").parquet(str(tmp_path / "parts"))
+        parts = model.score(tmp_path / "parts").sort("customer_id")["churn_probability"]
+        assert_series_equal(parts, ours.sort("customer_id")["churn_probability"], abs_tol=1e-5)
         for dropped in ("CustomerId", "Age"):
             with pytest.raises(InputError, match=dropped):
                 score(model, customers.drop(dropped))

@@ -11,7 +11,9 @@ import pytest
 
 import churn
 from churn import ModelError
-from churn.manifest import HASHED
+from churn.compatibility import breaking_changes
+from churn.manifest import FORMAT_VERSION, HASHED
+from churn.schema import Schema
 from churn.store import Store
 from tests.support import assert_fails, run
 
@@ -33,7 +35,7 @@ def test_a_half_copied_version_is_refused(own_store, name, damage):
             "does not reproduce",
         ),
         (lambda stored: stored["inputs"].pop(), "does not fit"),
-        (lambda stored: stored.update(format_version=2), "upgrade churn"),
+        (lambda stored: stored.update(format_version=FORMAT_VERSION + 1), "upgrade churn"),
     ],
 )
 def test_a_manifest_that_would_change_the_scores_is_refused(own_store, edit, message):
@@ -65,6 +67,24 @@ def test_use_refuses_what_would_break_callers(own_store):
     assert Store(own_store).active() == "first"
     assert run("models", "use", "wider", "--force", "--models", own_store).returncode == 0
     assert Store(own_store).active() == "wider"
+
+
+def schema(id_column="CLIENTNUM", **field):
+    return Schema(fields=({"name": "Plan", "kind": "category"} | field,), id_column=id_column)
+
+
+@pytest.mark.parametrize(
+    ("new", "changes"),
+    [
+        (schema(values=("A", "b", "c")), []),
+        (schema(values=("a",), pooled=True), []),
+        (schema(values=("a", "c")), ["its Plan no longer takes b"]),
+        (schema(kind="number", low=0, high=1), ["its Plan no longer takes a, b"]),
+        (schema("Kunde", values=("a", "b")), ["it no longer takes the id as CLIENTNUM"]),
+    ],
+)
+def test_a_lost_category_or_a_renamed_id_would_break_callers(new, changes):
+    assert breaking_changes(new, schema(values=("a", "b"))) == changes
 
 
 def test_a_full_disk_leaves_the_store_as_it_was(own_store, demo, monkeypatch):
@@ -106,7 +126,7 @@ def test_a_writer_killed_at_any_step_leaves_the_store_whole(own_store):
         assert store.load().version == "first"
     assert (status, store.load().version) == (0, "demo")
     assert step > 8
-    assert not list(own_store.glob(".draft*"))
+    assert not list(own_store.glob(".churn-*/contents"))
 
 
 def test_of_two_first_trainings_one_is_activated(own_store, tmp_path):

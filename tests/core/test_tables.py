@@ -8,7 +8,6 @@ import zipfile
 
 import polars as pl
 import pytest
-import xlsxwriter
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from polars.testing import assert_frame_equal
@@ -17,6 +16,7 @@ from churn.errors import InputError, TooLargeError
 from churn.reading import MB, ReadOptions
 from churn.tables import open_table
 from churn.tables.table import as_text
+from tests.files import workbook
 from tests.support import public_table
 from training import synthetic
 
@@ -45,18 +45,6 @@ def zipped(**members):
     with zipfile.ZipFile(data, "w", zipfile.ZIP_DEFLATED) as archive:
         for name, content in members.items():
             archive.writestr(name, content)
-    return data.getvalue()
-
-
-def workbook(**sheets):
-    data = io.BytesIO()
-    with xlsxwriter.Workbook(
-        data, {"strings_to_formulas": False, "strings_to_urls": False}
-    ) as book:
-        for name, rows in sheets.items():
-            sheet = book.add_worksheet(name)
-            for number, row in enumerate(rows):
-                sheet.write_row(number, 0, row)
     return data.getvalue()
 
 
@@ -159,20 +147,35 @@ def test_the_public_workbook_scores_as_its_csv(demo):
     assert_frame_equal(from_csv, from_xlsx, check_exact=True)
 
 
-@pytest.mark.parametrize(("encoding", "word"), [("gb18030", "北京分行"), ("cp1252", "España")])
-@pytest.mark.parametrize("plain_rows", [0, 50_000])
-def test_finds_and_names_the_encoding(saved, encoding, word, plain_rows):
-    text = "id,city\n" + "1,Paris\n" * plain_rows + f"2,{word}\n" * 5
-    with open_table(saved(text.encode(encoding))) as table:
-        assert table.whole([1]).columns[1][-1] == word
-        assert encoding in table.remarks[0]
+CITIES = {
+    "cp1250": ("Łódź", "Kraków", "Gdańsk"),
+    "cp1251": ("Москва", "Казань", "Самара"),
+    "cp1252": ("Genève", "Besançon", "São Paulo"),
+    "cp1254": ("İstanbul", "Muğla", "Şanlıurfa"),
+    "cp932": ("東京支店", "大阪支店", "さいたま"),
+    "cp949": ("서울", "부산", "대구"),
+    "gb18030": ("北京分行", "上海分行", "天津分行"),
+}
+
+
+@pytest.mark.parametrize("encoding", CITIES)
+@pytest.mark.parametrize("plain_rows", [0, 500])
+def test_finds_the_encoding_and_shows_words_as_read_in_errors_too(saved, encoding, plain_rows):
+    cities = CITIES[encoding]
+    text = "id,city\n" + "1,Paris\n" * plain_rows + "".join(f"2,{c}\n" for c in cities) * 100
+    path, said = saved(text.encode(encoding)), f"read as {encoding}, which gives {cities[0]}"
+    with open_table(path) as table:
+        assert tuple(table.whole([1]).columns[1][-3:]) == cities
+        assert said in str(table.remarks[0])
+    with pytest.raises(InputError, match=f"no column x.*{said}.*`encoding`"):
+        numbers(path)
 
 
 def test_the_encoding_can_be_named(saved):
     path = saved("id,city\n1,Łódź\n".encode("cp1250"))
     with open_table(path, ReadOptions(encoding="cp1250")) as table:
         assert table.whole([1]).columns[1][0] == "Łódź"
-    with pytest.raises(InputError, match="--encoding"):
+    with pytest.raises(InputError, match=r"line 2.*`encoding`"):
         numbers(path, "city", encoding="utf-8")
 
 
@@ -203,7 +206,7 @@ def test_does_not_make_a_number_of_other_text(saved, cell):
 )
 def test_an_ambiguous_column_asks_for_the_decimal_mark(saved, cell, as_point, as_comma):
     path = saved(f"id;x\n1;{cell}\n2;7\n")
-    with pytest.raises(InputError, match=r"x has numbers .* --decimal"):
+    with pytest.raises(InputError, match=r"x has numbers .* `decimal`"):
         numbers(path)
     assert numbers(path, decimal=".") == [as_point, 7]
     assert numbers(path, decimal=",") == [as_comma, 7]
@@ -232,7 +235,7 @@ def test_ragged_rows_are_refused_by_number_in_every_chunk(demo, saved):
     scored = demo.score(saved("\n".join(["A title", "", *lines]))).with_row_index(offset=1)
     refused = scored.drop_nulls("error")
     assert refused["index"].to_list() == ragged
-    assert refused["error"][0] == "row 1: record has 15 cells where the other rows have 14"
+    assert refused["error"][0] == "line 4: record has 15 cells where the other rows have 14"
     expected = demo.score(table).with_row_index(offset=1).filter(~pl.col("index").is_in(ragged))
     assert_frame_equal(scored.drop_nulls("churn"), expected, abs_tol=1e-5)
 
@@ -241,7 +244,7 @@ def test_a_bad_json_line_costs_only_itself(demo, saved):
     lines = CLEAN.head(3).write_ndjson().splitlines()
     errors = demo.score(saved("\n".join([*lines[:2], lines[2][:40], "7", lines[2]])))["error"]
     assert errors.is_null().to_list() == [True, True, False, False, True]
-    assert errors[2] == "row 3: record is not valid JSON"
+    assert errors[2] == "line 3: record is not valid JSON"
 
 
 BROKEN = {
@@ -252,16 +255,16 @@ BROKEN = {
         lambda n, line: line.replace(",L", ',"L') if n == 5 else line
     ),
     "unclosed quote on line 8": each_line(lambda n, line: line[:-1] + '"1' if n == 7 else line),
-    "several sheets .* --sheet": workbook(March=ROWS, April=ROWS),
+    "several sheets .* `sheet`": workbook(March=ROWS, April=ROWS),
     "must hold one table": zipped(a=TEXT, b=TEXT),
     "cut short": gzip.compress(TEXT.encode())[:-30],
     "damaged or cut": workbook(Data=ROWS)[:-200],
     "damaged Parquet": parquet(CLEAN)[:-30],
     "not valid JSON at line 1": FORMS["JSON as a batch"][:-9],
-    "save it as plain .xlsx": b"\xd0\xcf\x11\xe0" + bytes(600),
+    "damaged workbook": b"\xd0\xcf\x11\xe0" + bytes(600),
     "not a table": b"\x89PNG\r\n\x1a\n" + bytes(range(256)) * 9,
     "2,001 columns": ",".join(f"c{n}" for n in range(2001)) + "\n",
-    "reaches XFD1048576": workbook(Data=[*ROWS, *[[]] * (2**20 - 62), [None] * 16383 + [1]]),
+    "100 million cells": workbook(Data=[*ROWS, *[[]] * (2**20 - 62), [None] * 16383 + [1]]),
 }
 
 

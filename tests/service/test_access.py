@@ -5,6 +5,7 @@ import subprocess
 
 import httpx
 import pytest
+from openapi_spec_validator import OpenAPIV31SpecValidator
 
 from app.service import Service
 from app.settings import Settings
@@ -28,6 +29,16 @@ def test_with_keys_everything_but_probes_docs_and_the_page_needs_one(store):
         assert server.get("/static/%2e%2e/settings.py").status_code == 404
         for headers in ({"X-API-Key": "old-key"}, {"Authorization": "bearer new-key"}):
             assert server.post("/predict", json=RECORD, headers=headers).status_code == 200
+
+
+def test_without_a_key_the_document_shows_nothing_from_training(model, store):
+    with serving("--models", store, CHURN_API_KEYS="a-key") as server:
+        replies = [
+            server.get("/openapi.json", headers={"X-API-Key": k}) for k in ("", "no", "a-key")
+        ]
+    for secret in ("Germany", "CreditScore", "CustomerId", f"version {model.version}"):
+        assert [secret in reply.text for reply in replies] == [False, False, True]
+    OpenAPIV31SpecValidator(replies[0].json()).validate()
 
 
 def test_keys_in_a_file_rotate_without_a_restart(tmp_path):

@@ -146,7 +146,7 @@ def test_the_demo_gives_way_only_to_a_model_that_its_callers_can_use(model, demo
     with serving(cwd=tmp_path) as server:
         store.add(model.folder)
         store.activate("first")
-        eventually(lambda: has_logged(server, "needs new fields (Branch), and so a restart"))
+        eventually(lambda: has_logged(server, "a restart, since it needs new fields (Branch)"))
         assert server.get("/ready").json()["model_version"] == "demo"
         store.add(shutil.copytree(demo.folder, tmp_path / "alike"))
         store.activate("alike", force=True)

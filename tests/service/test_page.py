@@ -49,7 +49,7 @@ def test_a_dropped_file_becomes_scores_and_the_commands_plan(page, server, store
         "#drop", "drop", {"dataTransfer": page.evaluate_handle(make, table.write_csv())}
     )
     expect(page.locator("#file-status")).to_contain_text("599 scored")
-    expect(page.locator("#refused")).to_contain_text("row 5: Age is required")
+    expect(page.locator("#refused")).to_contain_text("line 6: Age is required")
     expect(page.locator("#riskiest td").first).to_contain_text(MARKUP)
     with page.expect_download() as scores:
         page.click("#download-scores")

@@ -87,19 +87,19 @@ def test_finds_who_left(name, leaver, stayer, options):
 @pytest.mark.parametrize(
     ("table", "options", "message"),
     [
-        (TABLE.rename({"Exited": "Gone"}), {}, "--target .candidates: Gender, .*Gone"),
+        (TABLE.rename({"Exited": "Gone"}), {}, "candidates: Gender, .*Gone.*`target`"),
         (TABLE.with_columns(Churn="Exited"), {}, "candidates: Exited, Churn"),
         (TABLE, {"target": "Left"}, "no column Left"),
-        (TABLE.with_columns(Exited=labelled("A", "B")), {}, "a, b; name it with --positive"),
-        (TABLE.with_columns(Exited=labelled(2, 1)), {}, "--positive"),
-        (TABLE.rename({"Exited": "Retained"}), {"target": "Retained"}, "--positive"),
+        (TABLE.with_columns(Exited=labelled("A", "B")), {}, "a, b; name it with `positive`"),
+        (TABLE.with_columns(Exited=labelled(2, 1)), {}, "`positive`"),
+        (TABLE.rename({"Exited": "Retained"}), {"target": "Retained"}, "`positive`"),
         (TABLE, {"positive": "gone"}, "never gone"),
         (TABLE.with_columns(Exited=0), {}, "one class only"),
         (TABLE.head(50), {}, "too few to learn from"),
         (TABLE.with_columns(age="Age"), {}, "two columns named Age"),
         (TABLE.select("CustomerId", "Exited"), {}, "no column to learn from"),
-        (TABLE, {"limits": {"Gender": (0, 1)}}, "--limit is for number"),
-        (TABLE, {"limits": {"Age": (0, 30)}}, "outside its --limit"),
+        (TABLE, {"limits": {"Gender": (0, 1)}}, "not a number feature"),
+        (TABLE, {"limits": {"Age": (0, 30)}}, "outside its limits"),
         (TABLE, {"keep": ["Exited"]}, "cannot be a feature"),
         (TABLE, {"aliases": {"age": "Tenure"}}, "already in use"),
         (TABLE, {"aliases": {"Name__c": "Surname"}}, "neither a feature nor the id"),
@@ -163,10 +163,10 @@ def test_stray_cells_ragged_rows_and_missing_labels_are_named(tmp_path):
     data = prepared(tmp_path / "t.csv")
     assert (field(data, "Age").kind, field(data, "Age").may_be_blank) == ("number", False)
     strays, ragged, unlabelled, *_ = data.remarks
-    assert ragged.endswith("line up with the columns): row 21")
-    assert unlabelled.endswith("(no outcome is given): row 12")
+    assert ragged.endswith("the other rows have 14): line 22")
+    assert unlabelled.endswith("(no outcome is given): line 13")
     assert strays.startswith("Age has 2 cells")
-    assert strays.endswith("row 7, 9")
+    assert strays.endswith("line 8, 10")
 
 
 def test_a_slip_in_a_category_is_pointed_out():
@@ -177,7 +177,7 @@ def test_a_slip_in_a_category_is_pointed_out():
 
 def test_stops_on_an_export_made_after_people_left():
     zeroed = TABLE.with_columns(Balance=pl.when(LEFT).then(0).otherwise("Balance"))
-    with pytest.raises(InputError, match=r"Balance is 0 for 100% of leavers.*--outcomes"):
+    with pytest.raises(InputError, match=r"Balance is 0 for 100% of leavers.*`outcomes`"):
         prepared(zeroed)
     assert "Balance" in prepared(zeroed, keep=["Balance"]).schema.names
 
@@ -188,7 +188,7 @@ def test_outcomes_come_from_a_later_file_by_id():
     assert prepared(snapshot, outcomes=later).fingerprint == expected
     stayers = later.filter(~LEFT).drop("Exited")
     assert prepared(snapshot, outcomes=stayers, absent_means="left").fingerprint == expected
-    with pytest.raises(InputError, match="--absent-means left"):
+    with pytest.raises(InputError, match="`absent_means`"):
         prepared(snapshot, outcomes=later.filter(~LEFT))
     gone = prepared(TABLE.with_columns(Exited=ROW <= 30), outcomes=later)
     assert "Exited" in gone.left_out

@@ -113,12 +113,34 @@ def test_the_default_matches_logistic_regression_where_it_is(train):
 
 
 def test_a_student_that_failed_to_learn_is_not_shipped(train, monkeypatch):
-    monkeypatch.setattr(distillation, "_WIDTH", 1)
-    monkeypatch.setattr(distillation, "_EPOCHS", 1)
+    monkeypatch.setattr(distillation, "_EFFORTS", [distillation._Effort(4, 1, 1)])
     monkeypatch.setattr(distillation, "_EXTRA_ROWS", 1)
     manifest = train(synthetic.customers(2000)).manifest
     assert "logistic regression was saved" in manifest.remarks[-1]
+    assert (manifest.recipe, manifest.distillation) == ("logistic", None)
     assert manifest.metrics.auc == pytest.approx(manifest.baselines[LOGISTIC].auc, abs=1e-4)
+
+
+def test_a_student_that_falls_short_of_its_teacher_is_taught_again(train, monkeypatch):
+    weak = distillation._Effort(ramps=4, width=2, epochs=1)
+    monkeypatch.setattr(distillation, "_EFFORTS", [weak, distillation._EFFORTS[0]])
+    manifest = train(synthetic.customers(2000)).manifest
+    taught = manifest.distillation
+    assert (taught.attempts, len(manifest.epochs)) == (2, 12)
+    assert taught.student_auc == pytest.approx(manifest.metrics.auc, abs=1e-3)
+    assert taught.student_auc == pytest.approx(taught.teacher_auc, abs=0.01)
+
+
+def test_a_heavy_tailed_column_that_is_mostly_zero_is_learned(train):
+    random = np.random.default_rng(0)
+    fees = (random.random(6000) < 0.05) * random.lognormal(4, 2, 6000).round(2)
+    age = random.integers(18, 80, 6000)
+    left = random.random(6000) < np.where(fees > 0, 0.7, age / 250)
+    table = pl.DataFrame({"Age": age, "Fees": fees, "Churn": left})
+    model = train(table)
+    small_fees = model.score(table.filter(pl.col("Fees").is_between(0.01, 100)))
+    assert small_fees["churn_probability"].mean() == pytest.approx(0.7, abs=0.07)
+    assert model.manifest.distillation.attempts == 1
 
 
 def test_the_textbook_network_has_its_493_parameters(train):
@@ -144,3 +166,19 @@ def test_a_version_holds_no_customer(model, bank_file):
     private = [*table["Surname"].unique(), *table["CustomerId"].cast(str), *rare]
     text = "".join((model.folder / name).read_text() for name in ("manifest.json", "report.html"))
     assert not {*private} & {*re.findall(r"[\w.]+", text)}
+
+
+def test_no_stored_figure_is_one_customers(model, bank_file):
+    amounts = pl.read_csv(bank_file).select("Balance", "EstimatedSalary").to_numpy()
+    amounts = np.unique(amounts[amounts % 1 > 0])
+    text = "".join((model.folder / name).read_text() for name in ("manifest.json", "report.html"))
+    assert not {*map(str, amounts.tolist())} & {*re.findall(r"[\d.]+", text)}
+
+    # The ends of the ramps can be worked out from the network's weights.
+    network = keras.saving.load_model(model.folder / "model.keras")
+    kernel, bias = network.layers[0].get_weights()
+    for place, one in enumerate(model.manifest.inputs):
+        if model.schema.names[one.field] == "EstimatedSalary":
+            ramps = kernel[place] != 0
+            ends = (1 - bias[ramps]) / kernel[place, ramps] * one.scale + one.center
+            np.testing.assert_allclose(ends, ends.round(-1), atol=0.1)

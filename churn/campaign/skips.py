@@ -1,0 +1,111 @@
+"""Finds the customers whom a skip list names. In doubt it skips a customer, or stops the plan."""
+
+from collections.abc import Sequence
+from contextlib import suppress
+
+import numpy as np
+import polars as pl
+
+from churn.campaign.summary import SkipMatch
+from churn.errors import InputError, NoRowsError
+from churn.ids import read_id
+from churn.records import Checked
+from churn.spelling import is_id_name
+from churn.tables import Chunk, Table
+from churn.tables.appearance import filled_texts, numbers_the_rows
+from churn.tables.ids import every_row, id_texts, ids_in, refuse_bad_ids, refuse_near_matches
+
+# The sheets of one file.
+SkipList = Sequence[Table]
+
+
+def skipped(
+    customers: pl.Series, lists: Sequence[SkipList], id_names: Sequence[str], allow_unmatched: bool
+) -> tuple[pl.Series, list[SkipMatch]]:
+    """Whether each customer is on any list, and what matched. `id_names` are the id's names."""
+    keys, listed, matches = _key(customers), [customers.clear()], []
+    for sheets in lists:
+        found = [one for sheet in sheets for one in _Sheet(sheet, customers, keys).read(id_names)]
+        if not (allow_unmatched or any(match.matched for match, _ in found)):
+            raise InputError(
+                f"the skip list matches nobody: {'; '.join(str(match) for match, _ in found)}",
+                "check that it has these customers' ids, and if none of them is on it,"
+                " add {allow_unmatched_skip}",
+            )
+        matches += [match for match, _ in found]
+        listed += [ids for _, ids in found]
+    return keys.is_in(pl.concat(listed).implode()).fill_null(False), matches
+
+
+def _key(ids: pl.Series) -> pl.Series:
+    """Someone who opted out must not be called because of a space, a dash or a capital."""
+    bare = ids.str.to_lowercase().str.replace_all(r"[\W_]", "")
+    return bare.zip_with((bare != "").fill_null(True), ids)
+
+
+class _Sheet:
+    def __init__(self, table: Table, customers: pl.Series, keys: pl.Series) -> None:
+        self._table, self._customers, self._keys = table, customers, keys.implode()
+        self._rows = Chunk(0, {})
+        with suppress(NoRowsError):
+            self._rows = every_row(table, table.readable)
+        self._ids = {at: self._read(cells) for at, cells in self._rows.columns.items()}
+        self._hits = {at: self._matching(ids) for at, ids in self._ids.items()}
+
+    def read(self, id_names: Sequence[str]) -> list[tuple[SkipMatch, pl.Series]]:
+        """For each column of ids, how many matched and their keys."""
+        table, chosen = self._table, self._id_columns(id_names)
+        self._refuse_damage(chosen)
+        found: list[tuple[str | None, int, pl.Series]]
+        found = [(table.columns[at], self._ids[at].n_unique(), self._hits[at]) for at in chosen]
+        # In a list with no header, the first id was taken for one.
+        above = self._read(pl.Series(table.preamble, dtype=pl.String))
+        self._refuse_near_matches(above)
+        if len(hits := self._matching(above)):
+            found.append(("the first row", len(hits), hits))
+        return [
+            (SkipMatch(table=table.name, column=column, ids=ids, matched=len(hits)), hits)
+            for column, ids, hits in found or [(None, 0, self._customers.clear())]
+        ]
+
+    def _refuse_damage(self, chosen: list[int]) -> None:
+        """Where nothing matches, any column may have held the ids."""
+        table, rows = self._table, self._rows
+        if any(read_id(cell.strip())[1] for cell in table.preamble):
+            raise InputError(f"{table.name} starts with an id that has lost digits")
+        matched = [at for at in chosen if len(self._hits[at])]
+        for position in chosen if matched else self._ids:
+            mostly_lost = len(self._ids[position]) < len(filled_texts(rows.columns[position])) / 2
+            if position in chosen or mostly_lost:
+                ids = ids_in(table, rows, position)
+                if matched == [position]:
+                    refuse_bad_ids(table, rows, ids, repeats=True)
+            self._refuse_near_matches(self._ids[position])
+
+    def _id_columns(self, id_names: Sequence[str]) -> list[int]:
+        """Those that match any customer, but for columns of numbers that match by chance."""
+        table = self._table
+        named = [at for at in self._ids if table.is_named(at, id_names)]
+        matching = [at for at, hits in self._hits.items() if len(hits)]
+        counters = [at for at in matching if at not in named and numbers_the_rows(self._ids[at])]
+        matching = [at for at in matching if at not in counters] or matching
+        like_ids = [at for at in self._ids if at in named or is_id_name(table.columns[at])]
+        if any(at in named and not numbers_the_rows(self._ids[at]) for at in matching):
+            matching = [at for at in matching if at in like_ids or self._is_too_long_for_chance(at)]
+        # A column with the id's own name is always checked for damage, even if nothing matches.
+        return list(dict.fromkeys([*matching, *named])) or like_ids
+
+    def _is_too_long_for_chance(self, position: int) -> bool:
+        return not self._hits[position].str.contains("^[0-9]{1,6}$").all()
+
+    def _read(self, cells: pl.Series) -> pl.Series:
+        ids = id_texts(self._table, cells, Checked(np.empty((len(cells), 0))))
+        return ids.drop_nulls().str.strip_chars()
+
+    def _refuse_near_matches(self, ids: pl.Series) -> None:
+        unmatched = ids.filter(~_key(ids).is_in(self._keys))
+        refuse_near_matches(self._table.name, unmatched, self._customers)
+
+    def _matching(self, ids: pl.Series) -> pl.Series:
+        keys = _key(ids).unique()
+        return keys.filter(keys.is_in(self._keys))
