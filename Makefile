@@ -5,7 +5,7 @@ BIN = $(VENV)/bin
 ARGS =
 PYTHONS = 3.11 3.12 3.13 3.14
 
-.PHONY: serve install test lint demo sample lock check-locks bench
+.PHONY: serve install test lint demo sample lock check-locks newest-uvicorn bench
 
 serve: $(VENV)/serve.installed
 	$(BIN)/churn serve $(ARGS)
@@ -48,6 +48,11 @@ check-locks: $(BIN)/uv
 		$(BIN)/uv pip compile requirements/$$lock.txt --quiet --python $(BIN)/python \
 			--python-version $$python --only-binary :all: --no-binary pyspark >/dev/null || exit; \
 	done; done
+
+# The fast protocol extends a private class of uvicorn's, so it is tried on the newest release too.
+newest-uvicorn: $(VENV)/dev.installed
+	$(BIN)/uv pip install --quiet --python $(BIN)/python --target $(VENV)/newest --no-deps --upgrade uvicorn
+	PYTHONPATH=$(abspath $(VENV))/newest $(BIN)/pytest tests/app/server
 
 bench: $(VENV)/dev.installed
 	VENV=$(VENV) benchmarks/peers/install.sh

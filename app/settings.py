@@ -6,10 +6,10 @@ from typing import Any
 from pydantic import PositiveInt, SecretStr, ValidationError
 from pydantic_settings import BaseSettings, SettingsConfigDict
 
-from churn.engines import EngineName
 from churn.errors import InputError, ModelError
-from churn.model import Model
-from churn.store import DEFAULT_STORE, Store, demo_folder, load
+from churn.models.engines import EngineName
+from churn.models.store import DEFAULT_STORE, Store, demo_folder, version_folder
+from churn.models.version import ModelVersion
 
 
 class Settings(BaseSettings):
@@ -48,20 +48,20 @@ class Settings(BaseSettings):
     def store(self) -> Store:
         return Store(self.models or DEFAULT_STORE)
 
-    def load_model(self, *, or_demo: bool = False) -> Model:
+    def load_model(self, *, or_demo: bool = False) -> ModelVersion:
         """With `or_demo`, the demo stands in when no store is named and none is active."""
         unset = self.models is None and not self.demo and self.store.active() is None
         if self.demo or (unset and or_demo):
-            return Model(demo_folder(), self.engine)
+            return ModelVersion(demo_folder(), self.engine)
         if unset:
             raise ModelError(
                 f"no model is active in ./{DEFAULT_STORE}; train one with `churn train FILE`,"
                 " name a store with --models, or try the demo with --demo"
             )
-        return load(self.store.root, self.engine)
+        return ModelVersion(version_folder(self.store.root), self.engine)
 
 
-def announce(model: Model) -> str:
+def announce(model: ModelVersion) -> str:
     if model.is_demo:
         source = model.manifest.provenance.file
         return f"Using the demo model, trained on the public table {source}: not for real customers"

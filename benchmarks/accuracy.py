@@ -18,7 +18,7 @@ from sklearn.preprocessing import StandardScaler
 
 import training
 from benchmarks.common import header, public_table, row
-from churn.metrics import measure
+from churn.statistics.metrics import measure
 
 # Each table's target and its value for a leaver, which the rivals need and the product finds.
 TABLES = {

@@ -8,13 +8,14 @@ import numpy as np
 import polars as pl
 
 import training
-from app.served import Served
+from app.serving.monitored_model import MonitoredModel
 from benchmarks.common import header, row
 from benchmarks.workloads import DEMO
-from churn.census import Watcher
-from churn.records import Checked
-from churn.scoring import score_table
-from churn.tables import open_table
+from churn.drift.counts import DriftMonitor
+from churn.formats.opening import open_table
+from churn.records.validator import Checked
+from churn.scoring.entry import score
+from churn.scoring.tables import score_table
 from training import synthetic
 
 SIZES = 300, 1000, 10_000, 100_000
@@ -38,9 +39,9 @@ SHIFTS = {
 
 
 def reports_drift(model, customers):
-    watcher = Watcher(model)
+    watcher = DriftMonitor(model)
     with open_table(customers) as table:
-        list(score_table(model, table, watchers=[watcher.add]))
+        list(score_table(model, table, observers=[watcher.add]))
     return watcher.drift().status == "drift"
 
 
@@ -65,15 +66,15 @@ def main():
 
 def cost():
     """What the service spends on its score and drift counts."""
-    served = Served(DEMO, None)
+    served = MonitoredModel(DEMO, None)
     header("customers scored together", "µs a customer to count them")
     for size in (1, 16, 1000):
         checked, _ = DEMO.validator.check(synthetic.customers(64_000).to_dicts())
         parts = np.split(checked.values, len(checked.values) // size)
-        batches = [DEMO.score_checked(Checked(part)) for part in parts]
+        batches = [score(DEMO, Checked(part), None) for part in parts]
         began = time.perf_counter()
         for scores in batches:
-            served.watch(scores)
+            served.observe(scores)
         served.flush()
         row([size, f"{1e6 * (time.perf_counter() - began) / len(checked.values):.2f}"])
 

@@ -10,7 +10,7 @@ from sklearn.model_selection import StratifiedKFold
 
 from benchmarks.common import header, public_table, row
 from benchmarks.workloads import DEMO
-from churn.engines import predict
+from churn.models.engines import predict
 
 
 def main():

@@ -13,7 +13,7 @@ import churn
 from benchmarks import workloads
 from benchmarks.common import header, row
 from benchmarks.servers import BIN, KEY, LOAD_CORE, SERVER_CORE, started
-from churn.store import Store
+from churn.models.store import Store
 
 REQUESTS = 1_000_000
 MOST_ROUNDS = 40

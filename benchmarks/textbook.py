@@ -6,7 +6,7 @@ from sklearn.model_selection import train_test_split
 
 from benchmarks.accuracy import product
 from benchmarks.common import header, public_table, row
-from churn.baselines import EVERYONE_STAYS
+from churn.evaluation.baselines import EVERYONE_STAYS
 
 RECIPES = {
     "Churn_Modelling.csv": ["mlp-6-6", "distilled"],

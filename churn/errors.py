@@ -37,7 +37,16 @@ class Message(NamedTuple):
 class ChurnError(Exception):
     """One plain line that names the cause and, where there is one, the cure.
 
-    `fact` and `advice` are those of a `Message`. Code further up may add to `messages`.
+    Args:
+        fact: What is wrong.
+        advice: The cure, with the names of parameters in braces.
+
+    Attributes:
+        messages: These two as a `Message`, and any that callers have added.
+
+    >>> error = InputError("the workbook has several sheets", "choose one with {sheet}")
+    >>> str(error), error.parameters
+    ('the workbook has several sheets; choose one with `sheet`', ['sheet'])
     """
 
     def __init__(self, fact: str = "", advice: str = "") -> None:

@@ -10,13 +10,14 @@ from pyspark.sql import Column, DataFrame
 from pyspark.sql.types import DataType, StructType
 
 from churn.errors import InputError
-from churn.model import Model
-from churn.scoring import scored_rows
+from churn.formats.frames import FrameTable
+from churn.models.version import ModelVersion
+from churn.records.spelling import is_id_name
+from churn.scoring import entry
+from churn.scoring.tables import scored_rows
 from churn.scratch import scratch_folder
-from churn.spelling import is_id_name
-from churn.tables import Table
 from churn.tables.checking import TableChecker
-from churn.tables.frames import FrameTable
+from churn.tables.table import Table
 
 _NAME = "the DataFrame"
 _COLUMNS = (
@@ -26,11 +27,29 @@ _COLUMNS = (
 _REASONS = ", reasons array<struct<field: string, effect: double>>"
 
 
-def score(model: Model, customers: DataFrame, reasons: int = 0, id: str | None = None) -> DataFrame:
-    """The columns of a scored file, a row for each customer. The model travels with the job.
+def score(
+    model: ModelVersion, customers: DataFrame, reasons: int = 0, id: str | None = None
+) -> DataFrame:
+    """Scores each customer on the executors. The model travels with the job.
 
-    Spark's rows have no order, so `customers` must have an id column to join the scores back on.
-    `id` names it, where it is not the one that the model was trained with.
+    Args:
+        model: What `churn.load` gave.
+        customers: It needs a column of ids, since Spark's rows have no order to join scores by.
+        reasons: How many of the fields that moved each score most to give, up to 50.
+        id: The column of ids. By default it is the model's, or else the one named like an id.
+
+    Returns:
+        A row for each customer, with the columns of `Model.score`.
+
+    Raises:
+        InputError: If a field or the id has no column.
+
+    >>> import churn, churn.spark
+    >>> from pyspark.sql import SparkSession
+    >>> model, spark = churn.load(churn.demo_folder()), SparkSession.builder.getOrCreate()
+    >>> customers = spark.createDataFrame([model.manifest.example | {"customer_id": "A-1"}])
+    >>> churn.spark.score(model, customers).select("customer_id", "churn").collect()
+    [Row(customer_id='A-1', churn=False)]
     """
     # Spark reads a dot in a name as a struct's, so the columns go by their positions instead.
     numbered = customers.toDF(*(f"c{position}" for position in range(len(customers.columns))))
@@ -51,7 +70,7 @@ def score(model: Model, customers: DataFrame, reasons: int = 0, id: str | None =
             table = FrameTable(_NAME, batch.rename_columns(names))
             checker = TableChecker(local.validator, table, names[0])
             for checked, ids in map(checker.check, checker.chunks()):
-                rows = scored_rows(local, ids, local.score_checked(checked, reasons))
+                rows = scored_rows(local, entry.score(local, checked, ids, reasons))
                 yield from _as_spark_expects(rows)
 
     return used.mapInArrow(score_partition, _COLUMNS + (_REASONS if reasons else ""))
@@ -65,26 +84,26 @@ def _leaves(name: str, column: Column, kind: DataType) -> Iterator[tuple[str, Co
         yield name, column
 
 
-def _used_columns(model: Model, header: Table, id_column: str | None) -> list[int]:
+def _used_columns(model: ModelVersion, header: Table, id_column: str | None) -> list[int]:
     """The positions of the id and then of the fields."""
-    binding = model.validator.binder.bind(header.columns)
-    if id_column is None and binding.id is None:
+    match = model.validator.matcher.match(header.columns)
+    if id_column is None and match.id is None:
         named = [name for name in header.columns if is_id_name(name)]
         if len(named) != 1:
             advice = "name it with {id}"
             raise InputError(f"{_NAME} needs an id column, and has no {model.id_name}", advice)
         [id_column] = named
         logging.getLogger("churn").warning("%s has its ids in %s", _NAME, id_column)
-    positions = TableChecker(model.validator, header, id_column).id_position, *binding.fields
+    positions = TableChecker(model.validator, header, id_column).id_position, *match.fields
     return list(dict.fromkeys(at for at in positions if at is not None))
 
 
-def _unpack(version: str, files: dict[str, bytes]) -> Model:
+def _unpack(version: str, files: dict[str, bytes]) -> ModelVersion:
     with scratch_folder() as scratch:
         (folder := scratch / version).mkdir()
         for name, content in files.items():
             (folder / name).write_bytes(content)
-        return Model(folder)
+        return ModelVersion(folder)
 
 
 def _as_spark_expects(rows: pl.DataFrame) -> Any:

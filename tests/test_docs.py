@@ -1,8 +1,11 @@
 """Runs each page's `sh` and `python` blocks, in order, in an empty folder that has the sample.
 
+A `text` or `json` block right after one is what it prints. There, `…` stands for anything.
 Blocks marked `bash` install things or need other programs; `test_install.py` covers the README's.
 """
 
+import doctest
+import importlib
 import re
 import shutil
 import subprocess
@@ -15,7 +18,9 @@ from app.settings import Settings
 from tests.support import ROOT, environment, serving
 
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
-BLOCK = re.compile(r"^```(sh|python)\n(.*?)^```", re.MULTILINE | re.DOTALL)
+BLOCK = re.compile(
+    r"^```(sh|python)\n(.*?)^```(?:\n\n```(?:text|json)\n(.*?)^```)?", re.MULTILINE | re.DOTALL
+)
 SERVES = re.compile(r"^(\w+=\S+ )*(churn serve|uvicorn) ?.*")
 
 
@@ -27,7 +32,7 @@ def test_the_examples_run(page, tmp_path):
     shutil.copy(ROOT / "data" / "synthetic_customers.csv", tmp_path / "data")
     with ExitStack() as stack:
         server = stack.enter_context(serving("--demo"))
-        for language, block in BLOCK.findall(page.read_text()):
+        for language, block, shown in BLOCK.findall(page.read_text()):
             if SERVES.match(block):
                 for line in block.splitlines():
                     stack.close()
@@ -40,9 +45,33 @@ def test_the_examples_run(page, tmp_path):
             if language == "python":
                 command = [sys.executable, "-c", code]
             result = subprocess.run(
-                command, cwd=tmp_path, env=environment(), capture_output=True, text=True
+                command,
+                cwd=tmp_path,
+                env=environment(),
+                stdout=subprocess.PIPE,
+                stderr=subprocess.STDOUT,
+                text=True,
             )
-            assert result.returncode == 0, block + result.stdout + result.stderr
+            assert result.returncode == 0, block + result.stdout
+            pieces = (re.escape(" ".join(piece.split())) for piece in shown.split("…"))
+            assert shown, f"this example does not show what it prints: {block}"
+            assert re.fullmatch(".*".join(pieces), " ".join(result.stdout.split())), result.stdout
+
+
+@pytest.mark.parametrize(
+    "name",
+    [
+        "app.main",
+        "churn.api",
+        "churn.errors",
+        "churn.models.store",
+        "training.options",
+        "training.pipeline",
+    ],
+)
+def test_the_docstrings_examples_run(name):
+    failed, tried = doctest.testmod(importlib.import_module(name))
+    assert (failed, tried > 0) == (0, True)
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)

@@ -1,12 +1,14 @@
 """Imports run one way, and the plain install needs no training library."""
 
 import ast
+import re
 import subprocess
 import sys
+from graphlib import TopologicalSorter
 
 import pytest
 
-from tests.support import ROOT, SAMPLE
+from tests.support import ROOT, SAMPLE, environment
 
 TRAINING_LIBRARIES = {
     "catboost",
@@ -24,18 +26,77 @@ FORBIDDEN = {
     "app": {"training", *TRAINING_LIBRARIES},
 }
 EXCEPTIONS = {
-    "churn/stock.py": {"joblib", "pandas"},
-    "churn/quiet_keras.py": {"keras", "tensorflow"},
-    "app/commands/train.py": {"training"},
+    "churn/models/keras_engine.py": {"joblib", "pandas"},
+    "churn/models/quiet_keras.py": {"keras", "tensorflow"},
+    "app/cli/train.py": {"training"},
+}
+# Each package's rooms and loose modules, from the bottom up. One may import only those before it.
+ORDER = {
+    "churn": "errors phrases scratch atomic records statistics tables formats models scoring"
+    " outcomes drift evaluation report campaign api spark __init__",
+    "training": "options data recipes artifacts pipeline synthetic __init__",
+    "app": "__init__ settings telemetry http serving kserve openapi routes server main cli",
 }
 
 
+def module_of(path):
+    return ".".join(path.relative_to(ROOT).with_suffix("").parts).removesuffix(".__init__")
+
+
+MODULES = {module_of(path): path for package in ORDER for path in (ROOT / package).rglob("*.py")}
+
+
 def imported(path):
+    """The modules that a file imports anywhere, even inside a function."""
     for node in ast.walk(ast.parse(path.read_text())):
         if isinstance(node, ast.Import):
-            yield from (alias.name.split(".")[0] for alias in node.names)
+            yield from (alias.name for alias in node.names)
         elif isinstance(node, ast.ImportFrom):
-            yield node.module.split(".")[0]
+            for alias in node.names:
+                inner = f"{node.module}.{alias.name}"
+                yield inner if inner in MODULES else node.module
+
+
+def room_of(module):
+    return [*module.split("."), "__init__"][1]
+
+
+@pytest.mark.parametrize("package", ORDER)
+def test_rooms_import_only_those_below_them(package):
+    order = ORDER[package].split()
+    ours = {name: path for name, path in MODULES.items() if name.split(".")[0] == package}
+    assert {*map(room_of, ours)} == {*order}
+    upward = [
+        (name, other)
+        for name, path in ours.items()
+        for other in ours.keys() & imported(path)
+        if order.index(room_of(other)) > order.index(room_of(name))
+    ]
+    assert upward == []
+    assert len(list((ROOT / package).glob("*.py"))) <= 8
+    assert all(
+        ast.get_docstring(ast.parse(p.read_text())) for p in ROOT.glob(f"{package}/**/__init__.py")
+    )
+
+
+def test_no_modules_import_each_other_in_a_circle():
+    graph = {name: MODULES.keys() & imported(path) for name, path in MODULES.items()}
+    assert {*TopologicalSorter(graph).static_order()} == MODULES.keys()
+
+
+def test_only_the_command_line_names_its_flags():
+    core = [
+        path for name, path in MODULES.items() if not name.startswith(("app", "training.synthetic"))
+    ]
+    assert [path for path in core if re.search(r"(?<![\w-])--[a-z]", path.read_text())] == []
+
+
+def test_importing_changes_nothing_global():
+    state = "gc.get_threshold(), gc.get_freeze_count(), dict(os.environ), signal.getsignal(15),"
+    state += "threading.active_count(), logging.root.handlers[:]"
+    program = f"import gc, logging, os, signal, threading; before = {state}\n"
+    program += f"import app.cli, app.main, churn, training; assert before == ({state})"
+    subprocess.run([sys.executable, "-c", program], check=True, env=environment())
 
 
 @pytest.mark.parametrize("package", FORBIDDEN)
@@ -43,7 +104,7 @@ def test_imports_run_one_way(package):
     found = {
         path.relative_to(ROOT).as_posix(): crossing
         for path in (ROOT / package).rglob("*.py")
-        if (crossing := FORBIDDEN[package] & {*imported(path)})
+        if (crossing := FORBIDDEN[package] & {name.split(".")[0] for name in imported(path)})
     }
     assert found == {
         name: allowed for name, allowed in EXCEPTIONS.items() if name.startswith(package)

@@ -12,8 +12,8 @@ import pytest
 from polars.testing import assert_frame_equal
 
 import churn
-from churn.manifest import FORMAT_VERSION
-from churn.store import Store
+from churn.models.manifest import FORMAT_VERSION
+from churn.models.store import Store
 from tests.support import ROOT, run
 
 

@@ -1,4 +1,4 @@
-"""Everything that a user can decide about a training. `churn train --help` explains each."""
+"""Everything that a user can decide about a training."""
 
 import math
 import re
@@ -18,7 +18,32 @@ Progress = Callable[[str, float], None]
 
 @dataclass(frozen=True, kw_only=True)
 class Options:
-    """`limits` maps a column to its minimum and maximum; `aliases` maps a new name to a column."""
+    """Each is an option of `churn train` too. Columns may be named in any case.
+
+    Attributes:
+        target: The column that says who left, if it has none of the usual names.
+        positive: The target's value for a leaver. Every other value counts as stayed.
+        id: The column of customers' ids.
+        exclude: Columns to leave out.
+        category: Columns to read as categories.
+        keep: Columns to use that would be left out, such as a suspected leak.
+        limits: For a number's column, the least and the most to accept. Either may be None.
+        aliases: Further names that callers may use, each with its column.
+        absent_means: `left`, if the customers whom the table of outcomes lacks have left.
+        horizon: The period that the outcome covers, such as "2 years".
+        recipe: The kind of network.
+        seed: Decides the split and the fit.
+        threshold: The probability above which the verdict is churn.
+        name: The version's name. By default it is the time.
+        description: A note for the report and for `GET /model`.
+
+    Raises:
+        InputError: If a value is out of range.
+
+    >>> import training
+    >>> training.Options(exclude=["Gender"], limits={"Age": (0, 120)}).recipe
+    'distilled'
+    """
 
     target: str | None = None
     positive: str | None = None

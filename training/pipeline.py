@@ -12,31 +12,35 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from pydantic_core import to_jsonable_python
 
+from churn.api import Model
 from churn.errors import INSTALL_TRAIN, InputError, Message, ModelError
-from churn.manifest import sha256
-from churn.model import Model
-from churn.reading import ReadOptions
-from churn.schema import Floats
+from churn.models.manifest import sha256
+from churn.models.store import DEFAULT_STORE, Store
+from churn.records.schema import Floats
 from churn.scratch import scratch_folder
-from churn.store import DEFAULT_STORE, Store
+from churn.tables.options import ReadOptions
 from training.options import Options, Progress
 
 if TYPE_CHECKING:
     import polars as pl
 
-    from churn.tables import Customers
-    from training.dataset import Dataset
+    from churn.formats.opening import Customers
+    from training.data.dataset import Dataset
 
 _EXTRA = ("sklearn", "pandas", "catboost", "onnx", "keras", "tensorflow")
 
 
 @dataclass(frozen=True)
 class Trained:
-    """`activated` is true if the store had no active version, and so now has this one. A
-    model that is not shown to beat chance is not activated. `notices` say how the files were read.
+    """What `train` gives.
 
-    `split` has each row's `row` number in its table, its `side` (`train`, `test` or `left out`),
-    and its `label` and `score`.
+    Attributes:
+        model: The new version.
+        activated: Whether it is now active: the store had no active version, and this one's
+            held-out AUC is shown to be above 0.5.
+        split: Each row's `row` number in its table, its `side` (`train`, `test` or `left out`), and
+            its `label` and `score`.
+        notices: How files that were not UTF-8 were read, with a few of their words.
     """
 
     model: Model
@@ -57,17 +61,37 @@ def train(
     outcomes_reading: ReadOptions | None = None,
     progress: Progress = lambda stage, share: None,
 ) -> Trained:
-    """Trains on a file, a frame or a list of records, and adds one version to the store `models`.
+    """Trains a model, and adds it to a store as a new version.
 
-    `test` replaces the held-out fifth. `outcomes` is a later table that says, by id, who left.
-    Each of the three tables has its own options for reading it.
-    Raises `ChurnError`, with the store as it was, if the table or the store cannot be used.
+    Args:
+        table: The customers: the path of a table, a pandas or Polars frame, or a list of records.
+        options: What to overrule of training's own decisions.
+        models: The store, which is made if it does not exist.
+        test: Customers to judge the model on, in place of a held-out fifth of `table`.
+        outcomes: A later table that says, by id, who left.
+        reading: The encoding, decimal mark and sheet of `table`, where it leaves them open.
+        test_reading: The same, for `test`.
+        outcomes_reading: The same, for `outcomes`.
+        progress: Is called with each stage's name and the share of it that is done.
+
+    Returns:
+        The model, whether it was activated, and the split.
+
+    Raises:
+        ChurnError: If the table or the store cannot be used. The store is then as it was.
+
+    >>> import tempfile, training, training.synthetic
+    >>> customers, options = training.synthetic.customers(1000), training.Options(recipe="logistic")
+    >>> with tempfile.TemporaryDirectory() as store:
+    ...     trained = training.train(customers, options, models=store)
+    >>> trained.activated, trained.model.manifest.metrics.rows
+    (True, 200)
     """
     if missing := [name for name in _EXTRA if find_spec(name) is None]:
         raise InputError(f"training needs {missing[0]}; {INSTALL_TRAIN}")
     # Imported late: TensorFlow takes seconds to load, and a bad table should be told at once.
-    from churn.tables import open_table
-    from training.dataset import prepare
+    from churn.formats.opening import open_table
+    from training.data.dataset import prepare
 
     options, store = options or Options(), Store(Path(models))
     now = datetime.now(UTC).replace(microsecond=0)
@@ -88,7 +112,7 @@ def train(
     data.remarks[:0] = [notice.fact for each in tables for notice in each.notices]
     data.remarks[:0] = [f"{t.name} was read as {t.decoding.encoding}" for t in tables if t.decoding]
     progress("Loading TensorFlow", 0)
-    from training.version import write_version
+    from training.artifacts.writer import write_version
 
     chosen = {"test": _name(test), "outcomes": _name(outcomes)} | asdict(options)
     for how in readings:
@@ -117,7 +141,7 @@ def train(
 
 
 def _name(source: object) -> str | None:
-    """A file's name without its folder, which is no business of the model's readers."""
+    """A file's name without its folder, since the manifest must not hold a local path."""
     return Path(source).name or None if isinstance(source, str | os.PathLike) else None
 
 

@@ -6,7 +6,8 @@ from fastapi import APIRouter, FastAPI, Request, Response
 from fastapi.responses import HTMLResponse, JSONResponse
 from fastapi.staticfiles import StaticFiles
 
-from app.runtime import runtime_of
+from app.openapi.document import describe
+from app.routes.dependencies import CurrentRuntime
 
 _PAGE = Path(__file__).parents[1] / "page"
 _POLICY = (
@@ -30,11 +31,10 @@ async def swagger_ui() -> Response:
 
 
 @router.get("/openapi.json")
-async def openapi_document(request: Request) -> Response:
+async def openapi_document(request: Request, runtime: CurrentRuntime) -> Response:
     """Open to all, so that Swagger UI can ask for a key. The model's part needs one."""
-    runtime = runtime_of(request)
-    allowed = not runtime.access.needs_key or runtime.access.has_key(request.scope["churn.headers"])
-    document = request.app.document(runtime.served.model if allowed else None)
+    allowed = not runtime.access.needs_key or runtime.access.has_key(dict(request.headers.raw))
+    document = describe(request.app.openapi(), runtime.served.model if allowed else None)
     if prefix := request.scope.get("root_path", "").rstrip("/"):
         document["servers"] = [{"url": prefix}]
     return JSONResponse(document, headers={"Cache-Control": "no-store"})

@@ -2,11 +2,12 @@ from contextlib import ExitStack
 
 from fastapi import APIRouter, Request, Response
 
-from app import openapi, uploads
-from app.replies import JsonReply
+from app.http.replies import JsonReply
+from app.openapi import document as openapi
+from app.routes import uploads
+from app.routes.dependencies import CurrentRuntime
 from app.routes.files import MOST_EXPLAINED
-from app.runtime import runtime_of
-from app.uploads import MEDIA_TYPES, Upload, download, work_on_upload
+from app.routes.uploads import MEDIA_TYPES, Upload, download, work_on_upload
 from churn.campaign.selection import Terms
 from churn.campaign.summary import PlanSummary
 from churn.errors import InputError, TooLargeError
@@ -44,7 +45,7 @@ router = APIRouter(tags=["Campaign"], responses=openapi.errors())
         },
     ),
 )
-async def plan_campaign(request: Request) -> Response:
+async def plan_campaign(request: Request, runtime: CurrentRuntime) -> Response:
     """Gives the plan that `churn campaign plan` writes or, with `format=json`, its summary."""
 
     def work(upload: Upload) -> Response:
@@ -53,7 +54,7 @@ async def plan_campaign(request: Request) -> Response:
         form, terms, model = (
             upload.choice("format", _FORMATS),
             _terms(upload),
-            runtime_of(request).served.model,
+            runtime.served.model,
         )
         with ExitStack() as stack:
             table = stack.enter_context(upload.table())
@@ -76,7 +77,7 @@ async def plan_campaign(request: Request) -> Response:
             raise TooLargeError(f"an uploaded plan holds up to {MOST_EXPLAINED:,} customers")
         return download([plan.rows()], "plan", form)
 
-    return await work_on_upload(request, work)
+    return await work_on_upload(request, runtime, work)
 
 
 def _terms(upload: Upload) -> Terms:

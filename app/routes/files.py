@@ -2,12 +2,12 @@ from urllib.parse import quote
 
 from fastapi import APIRouter, Request, Response
 
-from app import openapi, uploads
-from app.replies import JsonReply
-from app.routes.predict import reasons_asked
-from app.runtime import runtime_of
-from app.uploads import MEDIA_TYPES, Upload, download, work_on_upload
-from churn.digest import Digest
+from app.http.replies import JsonReply
+from app.openapi import document as openapi
+from app.routes import uploads
+from app.routes.dependencies import CurrentRuntime, Reasons
+from app.routes.uploads import MEDIA_TYPES, Upload, download, work_on_upload
+from churn.scoring.summary import ScoreSummary
 
 MOST_EXPLAINED = 100_000
 _LONGEST_REMARKS = 400
@@ -25,21 +25,19 @@ _UPLOAD = uploads.documented()
     responses={200: {"content": {kind: {} for kind in MEDIA_TYPES.values()}}},
     openapi_extra=_UPLOAD | {"parameters": [openapi.REASONS, _FORMAT, *_UPLOAD["parameters"]]},
 )
-async def predict_file(request: Request) -> Response:
+async def predict_file(request: Request, runtime: CurrentRuntime, reasons: Reasons) -> Response:
     """Takes a table in any form, and gives what `churn score` writes: CSV by default."""
-    reasons = reasons_asked(request)
 
     def work(upload: Upload) -> Response:
-        from churn.scoring import Totals, score_table
+        from churn.scoring.tables import Totals, score_table
 
-        form, served = upload.choice("format", (*MEDIA_TYPES,)), runtime_of(request).served
+        form, served = upload.choice("format", (*MEDIA_TYPES,)), runtime.served
         totals = Totals()
         with upload.table() as table:
             if reasons:
                 table.refuse_rows_past(MOST_EXPLAINED, "give reasons for")
-            watchers = served.watch, totals.add
-            frames = score_table(served.model, table, reasons, watchers, upload.text("id"))
-            response = download(frames, "scores", form)
+            frames = score_table(served.model, table, reasons, [served.observe], upload.text("id"))
+            response = download(totals.counting(frames), "scores", form)
         response.headers.update(
             {f"X-Rows-{name.title()}": str(n) for name, n in vars(totals).items()}
         )
@@ -49,23 +47,23 @@ async def predict_file(request: Request) -> Response:
             response.headers["X-Remarks"] = quote(remarks[:_LONGEST_REMARKS], safe=" ,;:'")
         return response
 
-    return await work_on_upload(request, work)
+    return await work_on_upload(request, runtime, work)
 
 
 @router.post(
     "/predict/summary",
     summary="Sum up a table's scores",
-    response_model=Digest,
+    response_model=ScoreSummary,
     openapi_extra=_UPLOAD,
 )
-async def predict_summary(request: Request) -> Response:
+async def predict_summary(request: Request, runtime: CurrentRuntime) -> Response:
     """Gives the counts, the spread of scores, the riskiest customers and the first refused rows."""
 
     def work(upload: Upload) -> Response:
-        from churn.scoring import digest_table
+        from churn.scoring.tables import summarize_table
 
-        served = runtime_of(request).served
+        served = runtime.served
         with upload.table() as table:
-            return JsonReply(digest_table(served.model, table, upload.text("id")))
+            return JsonReply(summarize_table(served.model, table, upload.text("id")))
 
-    return await work_on_upload(request, work)
+    return await work_on_upload(request, runtime, work)

@@ -6,16 +6,17 @@ from typing import Any
 
 from fastapi import APIRouter, Request, Response
 
-from app import openapi
-from app.access import Headers
-from app.inference import OUTPUTS, run_inference
-from app.limits import refuse_size
-from app.problems import HttpError
-from app.queue import Deliver
-from app.runtime import Runtime, runtime_of
-from app.served import Served
-from churn.reading import MB
-from churn.schema import Category, Field
+from app.http.access import Headers
+from app.http.errors import HttpError
+from app.http.limits import refuse_size
+from app.kserve.inference import OUTPUTS, run_inference
+from app.openapi import document as openapi
+from app.routes.dependencies import CurrentRuntime
+from app.serving.batcher import Deliver
+from app.serving.monitored_model import MonitoredModel
+from app.serving.runtime import Runtime
+from churn.records.schema import Category, Field
+from churn.tables.options import MB
 
 _MODEL = "/v2/models/churn"
 _VERSIONED = _MODEL + "/versions/{version}"
@@ -45,14 +46,14 @@ async def server_ready() -> dict[str, bool]:
 
 @router.get(_MODEL + "/ready", responses=_GUARDED)
 @router.get(_VERSIONED + "/ready", include_in_schema=False)
-async def model_ready(request: Request) -> dict[str, Any]:
-    return {"name": "churn", "ready": bool(_served(request))}
+async def model_ready(request: Request, runtime: CurrentRuntime) -> dict[str, Any]:
+    return {"name": "churn", "ready": bool(_served(request, runtime))}
 
 
 @router.get(_MODEL, responses=_GUARDED)
 @router.get(_VERSIONED, include_in_schema=False)
-async def model_metadata(request: Request) -> dict[str, Any]:
-    model = _served(request).model
+async def model_metadata(request: Request, runtime: CurrentRuntime) -> dict[str, Any]:
+    model = _served(request, runtime).model
     inputs = {field.name: _datatype(field) for field in model.schema.fields}
     ends: dict[str, Any] = {"inputs": inputs, "outputs": OUTPUTS}
     return {"name": "churn", "versions": [model.version], "platform": model.engine_name} | {
@@ -68,15 +69,15 @@ async def model_metadata(request: Request) -> dict[str, Any]:
     openapi_extra=openapi.body("InferenceRequest"),
 )
 @router.post(_VERSIONED + "/infer", include_in_schema=False)
-async def infer(request: Request) -> Response:
+async def infer(request: Request, runtime: CurrentRuntime) -> Response:
     """Each field is an input tensor. One refused customer refuses the request, and is named."""
-    runtime, headers = runtime_of(request), request.scope["churn.headers"]
+    headers = dict(request.headers.raw)
     packed = headers.get(b"content-encoding") in (b"gzip", b"deflate")
 
     def work(body: bytes) -> Response:
         if packed:
             body = _unpacked(body, runtime.settings.max_body_mb * MB)
-        return _reply(_served(request), headers, body, runtime.settings.max_batch)
+        return _reply(_served(request, runtime), headers, body, runtime.settings.max_batch)
 
     return await runtime.limits.work_on_body(request, work, heavy=packed)
 
@@ -85,7 +86,7 @@ def answer_plain(runtime: Runtime, headers: Headers, body: bytes, deliver: Deliv
     deliver(_reply(runtime.served, headers, body, runtime.settings.max_batch))
 
 
-def _reply(served: Served, headers: Headers, body: bytes, most: int) -> Response:
+def _reply(served: MonitoredModel, headers: Headers, body: bytes, most: int) -> Response:
     length = headers.get(_JSON_LENGTH.lower().encode())
     if length is not None and not (length.isdigit() and len(length) < 12):
         raise HttpError(400, f"{_JSON_LENGTH} must be a number of bytes")
@@ -98,8 +99,8 @@ def _reply(served: Served, headers: Headers, body: bytes, most: int) -> Response
     )
 
 
-def _served(request: Request) -> Served:
-    served = runtime_of(request).served
+def _served(request: Request, runtime: Runtime) -> MonitoredModel:
+    served = runtime.served
     if request.path_params.get("version") not in (None, served.model.version):
         raise HttpError(404, f"the version in service is {served.model.version}")
     return served

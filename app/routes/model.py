@@ -1,12 +1,12 @@
-from fastapi import APIRouter, Request, Response
+from fastapi import APIRouter, Response
 from fastapi.responses import HTMLResponse
 
-from app import openapi
-from app.replies import JsonReply
-from app.runtime import runtime_of
-from churn.manifest import Provenance, Record
-from churn.metrics import Metrics
-from churn.schema import Field, Frozen
+from app.http.replies import JsonReply
+from app.openapi import document as openapi
+from app.routes.dependencies import CurrentRuntime
+from churn.models.manifest import Provenance, Record
+from churn.records.schema import Field, Frozen
+from churn.statistics.metrics import Metrics
 
 router = APIRouter(prefix="/model", tags=["Model"], responses=openapi.errors(401))
 
@@ -31,9 +31,9 @@ class ModelReply(Frozen):
 
 
 @router.get("", summary="Describe the model", response_model=ModelReply)
-async def describe_model(request: Request) -> Response:
+async def describe_model(runtime: CurrentRuntime) -> Response:
     """Gives the version in service, its fields and their rules, and how well it did held out."""
-    model = runtime_of(request).served.model
+    model = runtime.served.model
     manifest = model.manifest
     reply = ModelReply(
         model_version=model.version,
@@ -55,8 +55,6 @@ async def describe_model(request: Request) -> Response:
 
 
 @router.get("/report", summary="Read the model's report", response_class=HTMLResponse)
-async def model_report(request: Request) -> Response:
+async def model_report(runtime: CurrentRuntime) -> Response:
     policy = "default-src 'none'; style-src 'unsafe-inline'; sandbox allow-same-origin allow-modals"
-    return HTMLResponse(
-        runtime_of(request).served.model.report, headers={"Content-Security-Policy": policy}
-    )
+    return HTMLResponse(runtime.served.model.report, headers={"Content-Security-Policy": policy})

@@ -1,8 +1,8 @@
-from fastapi import APIRouter, Request
+from fastapi import APIRouter
 from typing_extensions import TypedDict
 
-from app import openapi
-from app.runtime import runtime_of
+from app.openapi import document as openapi
+from app.routes.dependencies import CurrentRuntime
 
 router = APIRouter(tags=["Operate"], responses={403: openapi.errors()[403]})
 
@@ -22,6 +22,6 @@ async def health() -> Health:
 
 
 @router.get("/ready", summary="Able to score")
-async def ready(request: Request) -> Readiness:
+async def ready(runtime: CurrentRuntime) -> Readiness:
     """A worker answers only once its model has passed its hashes and its probe scores."""
-    return {"status": "ready", "model_version": runtime_of(request).served.model.version}
+    return {"status": "ready", "model_version": runtime.served.model.version}

@@ -5,19 +5,20 @@ from dataclasses import dataclass, replace
 import numpy as np
 import polars as pl
 
-from churn.census import Watcher
-from churn.drift import Drift
+from churn.drift.counts import DriftMonitor
+from churn.drift.detection import Drift
 from churn.errors import InputError
-from churn.ids import ID_KEY
-from churn.labels import read_labels
-from churn.manifest import Target
-from churn.model import Model
-from churn.rules import Note
-from churn.schema import Values
-from churn.scoring import scored_rows
-from churn.tables import Chunk, Table
+from churn.models.manifest import Target
+from churn.models.version import ModelVersion
+from churn.outcomes.labels import read_labels
+from churn.records.ids import ID_KEY
+from churn.records.rules import Note
+from churn.records.schema import Values
+from churn.scoring.entry import score
+from churn.scoring.tables import scored_rows
 from churn.tables.checking import TableChecker
 from churn.tables.ids import ids_in, refuse_bad_ids
+from churn.tables.table import Chunk, Table
 
 
 @dataclass(frozen=True)
@@ -31,13 +32,13 @@ class Candidates:
 
 
 def read_candidates(
-    model: Model,
+    model: ModelVersion,
     table: Table,
     value: float | str,
     outcome: tuple[int, Target] | None,
     id_column: str | None,
 ) -> Candidates:
-    checker, watcher = TableChecker(model.validator, table, id_column), Watcher(model)
+    checker, monitor = TableChecker(model.validator, table, id_column), DriftMonitor(model)
     if (id_at := checker.id_position) is None:
         fact = f"a plan needs ids, and {table.name} has no column {model.id_name}"
         raise InputError(fact, "name the id's column with {id}")
@@ -53,9 +54,7 @@ def read_candidates(
         for row in set(np.flatnonzero(~(np.abs(worth) < 1e15)).tolist()) - chunk.faults.keys():
             checked.note(row, Note(str(value), "must be a number, to give the customer's value"))
         gone = read_labels(table, chunk, *outcome) == 1 if outcome else np.zeros(chunk.size, bool)
-        scores = model.score_checked(checked)
-        watcher.add(scores)
-        scored = scored_rows(model, ids, scores, chunk)
+        scored = scored_rows(model, score(model, checked, ids, observers=[monitor.add]), chunk)
         frames.append(scored.select(ID_KEY, "churn_probability", "error", value=worth, gone=gone))
         matrices.append(checked.values)
         id_chunks.append(replace(chunk, columns={id_at: chunk.columns[id_at]}, records=None))
@@ -64,4 +63,4 @@ def read_candidates(
     ids = ids_in(table, everyone, id_at)
     refuse_bad_ids(table, everyone, ids)
     rows = pl.concat(frames).with_columns(ids.alias(ID_KEY))
-    return Candidates(rows, np.concatenate(matrices), watcher.drift(), table.columns[id_at])
+    return Candidates(rows, np.concatenate(matrices), monitor.drift(), table.columns[id_at])

@@ -18,27 +18,28 @@ from churn.campaign.selection import (
 from churn.campaign.skips import SkipList, skipped
 from churn.campaign.summary import PlanSummary, Point
 from churn.errors import InputError
-from churn.ids import ID_KEY
-from churn.labels import outcome_column
-from churn.model import Model
-from churn.records import Checked
-from churn.schema import Floats, Values
-from churn.scoring import named_refusals, reasons_column
-from churn.tables import Table
+from churn.models.version import ModelVersion
+from churn.outcomes.labels import outcome_column
+from churn.records.ids import ID_KEY
+from churn.records.schema import Floats, Values
+from churn.records.validator import Checked
+from churn.scoring.entry import score
+from churn.scoring.tables import named_refusals, reasons_column
+from churn.tables.table import Table
 
 _CURVE_POINTS = 60
 
 
 @dataclass(frozen=True)
 class Plan:
-    model: Model
+    model: ModelVersion
     summary: PlanSummary
     chosen: pl.DataFrame
     values: Values
 
     def rows(self, reasons: int = 3) -> pl.DataFrame:
         """The plan as it is saved. `value` and `call_cost` are there for `campaign result`."""
-        found = self.model.score_checked(Checked(self.values), reasons).reasons
+        found = score(self.model, Checked(self.values), self.chosen[ID_KEY], reasons).reasons
         return self.chosen.select(
             ID_KEY,
             "group",
@@ -52,7 +53,7 @@ class Plan:
 
 
 def make_plan(
-    model: Model,
+    model: ModelVersion,
     table: Table,
     terms: Terms,
     skips: Sequence[SkipList] = (),

@@ -10,15 +10,14 @@ import numpy as np
 import polars as pl
 
 from churn.errors import InputError
-from churn.ids import ID_KEY
-from churn.metrics import Z95
-from churn.outcomes import join_outcomes
+from churn.formats.writers import unguarded
+from churn.outcomes.join import join_outcomes
 from churn.phrases import counted
-from churn.schema import Flags, Floats, Frozen
-from churn.tables import Table
+from churn.records.ids import ID_KEY
+from churn.records.schema import Flags, Floats, Frozen
+from churn.statistics.metrics import Z95
 from churn.tables.ids import every_row, ids_in, refuse_bad_ids, refuse_rows
-from churn.tables.table import as_text
-from churn.tables.writers import unguarded
+from churn.tables.table import Table, as_text
 
 
 class Estimate(Frozen):

@@ -10,9 +10,9 @@ from statistics import NormalDist
 import numpy as np
 
 from churn.errors import InputError
-from churn.metrics import Z95
-from churn.rules import as_number
-from churn.schema import Flags, Floats
+from churn.records.rules import as_number
+from churn.records.schema import Flags, Floats
+from churn.statistics.metrics import Z95
 
 # An effect "can be shown" when four campaigns in five would find it at 95% confidence.
 _DETECTABLE = Z95 + NormalDist().inv_cdf(0.8)

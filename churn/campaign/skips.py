@@ -8,12 +8,12 @@ import polars as pl
 
 from churn.campaign.summary import SkipMatch
 from churn.errors import InputError, NoRowsError
-from churn.ids import read_id
-from churn.records import Checked
-from churn.spelling import is_id_name
-from churn.tables import Chunk, Table
+from churn.records.ids import read_id
+from churn.records.spelling import is_id_name
+from churn.records.validator import Checked
 from churn.tables.appearance import filled_texts, numbers_the_rows
 from churn.tables.ids import every_row, id_texts, ids_in, refuse_bad_ids, refuse_near_matches
+from churn.tables.table import Chunk, Table
 
 # The sheets of one file.
 SkipList = Sequence[Table]

@@ -3,7 +3,7 @@
 from pydantic import computed_field
 
 from churn.phrases import counted, listed
-from churn.schema import Frozen
+from churn.records.schema import Frozen
 
 
 class Point(Frozen):

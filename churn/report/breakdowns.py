@@ -4,11 +4,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from churn.histogram import Histogram
-from churn.labelled import Labelled
-from churn.model import Model
-from churn.schema import Field, Flags, Floats, Number, Rows
-from churn.spelling import words
+from churn.models.version import ModelVersion
+from churn.outcomes.labelled import Labelled
+from churn.records.schema import Field, Flags, Floats, Number, Rows
+from churn.records.spelling import words
+from churn.statistics.histogram import Histogram
 
 _MOST_BARS = 13
 _SEX_WORDS = {"sex", "gender", "female", "male", "geschlecht", "sexe", "sexo", "性别", "пол"}
@@ -81,7 +81,7 @@ def _bins(histogram: Histogram, values: Floats) -> Rows:
     return np.searchsorted([*histogram.edges, np.inf], values, side="right")
 
 
-def distributions(model: Model, customers: Labelled) -> list[Distribution]:
+def distributions(model: ModelVersion, customers: Labelled) -> list[Distribution]:
     found = []
     for field, histogram, values in zip(
         model.schema.fields, model.manifest.histograms, customers.values.T, strict=True
@@ -102,7 +102,7 @@ def distributions(model: Model, customers: Labelled) -> list[Distribution]:
     return found
 
 
-def drivers(model: Model, customers: Labelled) -> list[tuple[str, float]]:
+def drivers(model: ModelVersion, customers: Labelled) -> list[tuple[str, float]]:
     """Each field's mean absolute effect on a sample of customers, largest first."""
     size = max(20, 2_000 // len(model.schema.fields))
     sample = customers.values[customers.sample(size)]
@@ -110,7 +110,7 @@ def drivers(model: Model, customers: Labelled) -> list[tuple[str, float]]:
     return sorted(zip(model.schema.names, means.tolist(), strict=True), key=lambda pair: -pair[1])
 
 
-def groups(model: Model, customers: Labelled, scores: Floats) -> dict[str, list[Group]]:
+def groups(model: ModelVersion, customers: Labelled, scores: Floats) -> dict[str, list[Group]]:
     """For flags, small categories and age bands."""
     found: dict[str, list[Group]] = {}
     for field, histogram, values in zip(
@@ -129,7 +129,7 @@ def groups(model: Model, customers: Labelled, scores: Floats) -> dict[str, list[
     return found
 
 
-def sensitive_fields(model: Model) -> dict[str, str]:
+def sensitive_fields(model: ModelVersion) -> dict[str, str]:
     """The fields that hold sex or age, by their names, and which of the two each holds."""
     return {
         field.name: "sex" if _is_sex(field) else "age"

@@ -5,10 +5,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from churn.labelled import Labelled
-from churn.manifest import Epoch
-from churn.metrics import calibration, calibration_bins, ranking
-from churn.schema import CROWD, Floats
+from churn.models.manifest import Epoch
+from churn.outcomes.labelled import Labelled
+from churn.records.schema import CROWD, Floats
+from churn.statistics.metrics import calibration, calibration_bins, ranking
 
 _MOST_POINTS = 150
 

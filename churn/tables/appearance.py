@@ -6,7 +6,7 @@ from typing import Literal
 import numpy as np
 import polars as pl
 
-from churn.spelling import fold_key, words
+from churn.records.spelling import fold_key, words
 from churn.tables.table import as_text, blank
 
 # `sure`: the values could hardly be anything but ids. `maybe`: they could be an amount or a count.

@@ -7,11 +7,11 @@ import numpy as np
 import polars as pl
 
 from churn.errors import InputError, Message
-from churn.ids import ID_KEY
 from churn.phrases import listed
-from churn.records import Checked, Ids, Validator
-from churn.rules import WHOLE_RECORD, ChoiceRule, Note, NumberRule, Rule
-from churn.schema import Flag, Number, Rows
+from churn.records.ids import ID_KEY
+from churn.records.rules import WHOLE_RECORD, ChoiceRule, Note, NumberRule, Rule
+from churn.records.schema import Flag, Number, Rows
+from churn.records.validator import Checked, Ids, Validator
 from churn.tables.id_column import id_elsewhere
 from churn.tables.ids import id_texts
 from churn.tables.table import Chunk, Table, as_text
@@ -26,7 +26,7 @@ class TableChecker:
         The id is in `id_column`, or else under a name that the model knows, or else is looked for.
         """
         self._validator, self._table = validator, table
-        self._binding = binding = validator.binder.bind(table.columns)
+        self._match = match = validator.matcher.match(table.columns)
         self._spellings = {
             place: pl.Enum([spelling for spelling in rule.plain if isinstance(spelling, str)])
             for place, rule in enumerate(validator.rules)
@@ -34,15 +34,15 @@ class TableChecker:
         }
         if table.needs_every_column:
             self._require_columns(ignore_id=id_column is not None)
-        self._named_id = binding.id if id_column is None else table.require(id_column)
+        self._named_id = match.id if id_column is None else table.require(id_column)
 
     def _require_columns(self, ignore_id: bool) -> None:
-        table, binding = self._table, self._binding
-        fields = zip(self._validator.schema.names, binding.fields, strict=True)
+        table, match = self._table, self._match
+        fields = zip(self._validator.schema.names, match.fields, strict=True)
         if missing := [name for name, position in fields if position is None]:
-            hint = _NO_FIELDS if len(missing) == len(binding.fields) else ""
+            hint = _NO_FIELDS if len(missing) == len(match.fields) else ""
             raise InputError(f"{table.name} has no column for {listed(missing)}{hint}")
-        doubled = [n.field for n in binding.problems if not (ignore_id and n.field == ID_KEY)]
+        doubled = [n.field for n in match.problems if not (ignore_id and n.field == ID_KEY)]
         if doubled and not table.keeps_records:
             raise InputError(
                 f"{table.name} has two columns for {listed(doubled)}; rename or remove one"
@@ -50,10 +50,10 @@ class TableChecker:
 
     @cached_property
     def id_position(self) -> int | None:
-        if self._named_id is not None or self._binding.problems:
+        if self._named_id is not None or self._match.problems:
             return self._named_id
         table, schema = self._table, self._validator.schema
-        free = [at for at in range(len(table.columns)) if at not in self._binding.fields]
+        free = [at for at in range(len(table.columns)) if at not in self._match.fields]
         position = id_elsewhere(table, free, "name the id's column with {id}")
         if position is not None:
             lacks = f" has no {schema.id_column}, and" if schema.id_column else ""
@@ -64,25 +64,23 @@ class TableChecker:
     def chunks(self, also: Sequence[int] = (), *, with_ids: bool = True) -> Iterator[Chunk]:
         """The chunks that `check` takes, with further columns if the caller wants them."""
         id_at = self.id_position if with_ids else None
-        bound = [*self._binding.fields, id_at]
+        bound = [*self._match.fields, id_at]
         if self._table.keeps_records:
-            bound = [] if id_at == self._binding.id else [id_at]
-        fields = zip(self._validator.rules, self._binding.fields, strict=True)
+            bound = [] if id_at == self._match.id else [id_at]
+        fields = zip(self._validator.rules, self._match.fields, strict=True)
         numbers = {at for rule, at in fields if at is not None and isinstance(rule, NumberRule)}
         wanted = [*(at for at in bound if at is not None), *also]
         return self._table.chunks(wanted, numbers - {*also, id_at})
 
-    def check(self, chunk: Chunk) -> tuple[Checked, pl.Series]:
-        """Values and notes, and the ids as text: row numbers, where the table has no id."""
+    def check(self, chunk: Chunk) -> tuple[Checked, pl.Series | None]:
+        """Values and notes, and the ids as text if the table has any."""
         checked, texts = self._check(chunk)
-        if self.id_position is None and not self._binding.problems:
-            ids = pl.int_range(chunk.first_row, chunk.first_row + chunk.size, eager=True)
-        elif texts is not None and self.id_position == self._binding.id:
-            ids = pl.Series(texts, dtype=pl.String)
-        else:
-            assert self.id_position is not None
-            ids = id_texts(self._table, chunk.columns[self.id_position], checked)
-        return checked, ids.cast(pl.String).alias(ID_KEY)
+        if self.id_position is None and not self._match.problems:
+            return checked, None
+        if texts is not None and self.id_position == self._match.id:
+            return checked, pl.Series(texts, dtype=pl.String)
+        assert self.id_position is not None
+        return checked, id_texts(self._table, chunk.columns[self.id_position], checked)
 
     def check_values(self, chunk: Chunk) -> Checked:
         return self._check(chunk)[0]
@@ -100,7 +98,7 @@ class TableChecker:
         table, validator = self._table, self._validator
         checked = Checked(np.empty((chunk.size, len(validator.rules)), order="F"))
         columns = []
-        for place, position in enumerate(self._binding.fields):
+        for place, position in enumerate(self._match.fields):
             assert position is not None
             cells = chunk.columns[position]
             if place in self._spellings:

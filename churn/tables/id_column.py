@@ -12,7 +12,7 @@ import polars as pl
 
 from churn.errors import InputError
 from churn.phrases import listed
-from churn.spelling import is_customer_id_name, is_id_name, words
+from churn.records.spelling import is_customer_id_name, is_id_name, words
 from churn.tables.appearance import filled_texts, is_row_number_name, numbers_the_rows, shape_of
 from churn.tables.table import Chunk, Table, as_text
 

@@ -7,9 +7,9 @@ import numpy as np
 import polars as pl
 
 from churn.errors import InputError, Message
-from churn.ids import SUSPECT_CHARACTERS, exact_below, read_id
 from churn.phrases import counted
-from churn.records import Checked
+from churn.records.ids import SUSPECT_CHARACTERS, exact_below, read_id
+from churn.records.validator import Checked
 from churn.tables.table import Chunk, Table, as_text
 
 _SUSPECT = rf"^\s*$|[{SUSPECT_CHARACTERS}]"

@@ -11,18 +11,25 @@ import numpy as np
 import polars as pl
 
 from churn.errors import InputError, Message, NoRowsError, TooLargeError
-from churn.jsontext import RepeatedKeys
 from churn.phrases import figure, listed
-from churn.reading import MOST_COLUMNS
-from churn.rules import as_number, is_blank
-from churn.schema import Rows
-from churn.spelling import fold_key, fold_value
-from churn.tables.encoding import Decoding
+from churn.records.json_parser import RepeatedKeys
+from churn.records.rules import as_number, is_blank
+from churn.records.schema import Rows
+from churn.records.spelling import fold_key, fold_value
+from churn.tables.options import MOST_COLUMNS
 
 # Stands, among texts, for a cell that holds a list or an object.
 NESTED = "[…]"
 
 _CHUNK_CELLS = 500_000
+
+
+@dataclass(frozen=True)
+class Decoding:
+    """`remark` shows words from the file, so it is for the user's eyes and is never stored."""
+
+    encoding: str
+    remark: Message
 
 
 @dataclass

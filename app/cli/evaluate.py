@@ -1,0 +1,82 @@
+from pathlib import Path
+from typing import Annotated
+
+from typer import Option
+
+from app.cli import options as shared
+from app.cli.terminal import say, show, show_metrics
+from app.settings import Settings
+from churn.tables.options import ReadOptions
+
+
+def evaluate(
+    file: shared.File,
+    report: Annotated[
+        Path | None, Option(metavar="OUT.html", help="Write the full report.")
+    ] = None,
+    against: Annotated[
+        str | None, Option(metavar="VERSION", help="Compare with this version on the same rows.")
+    ] = None,
+    as_json: shared.AsJson = False,
+    id_column: shared.Id = None,
+    target: shared.Target = None,
+    positive: shared.Positive = None,
+    models: shared.Models = None,
+    demo: shared.Demo = False,
+    encoding: shared.Encoding = None,
+    decimal: shared.Decimal = None,
+    sheet: shared.Sheet = None,
+) -> None:
+    """Judge the model on a later table that says who left."""
+    from churn.evaluation.evaluate import evaluate as judge
+    from churn.formats.opening import open_table
+    from churn.formats.writers import refuse_target, writing
+
+    model = shared.chosen_model(models, demo)
+    other = None if against is None else Settings.read(models, demo=False).store.load(against)
+    if report:
+        refuse_target(report, file, *model.files, *(other.files if other else ()))
+    with open_table(file, ReadOptions(encoding, decimal, sheet), file.name) as table:
+        found, customers = judge(
+            model, table, id_column=id_column, target=target, positive=positive, against=other
+        )
+    say(*table.remarks)
+    if report:
+        from churn.report.rendering import render_report
+
+        with writing(report) as out:
+            out.write(render_report(model, customers, later=found).encode())
+        say(f"Wrote {report}")
+    if as_json:
+        say(*map(str, found.trained_on))
+        print(found.model_dump_json(indent=2, exclude_none=True))
+        return
+
+    metrics, rival = found.metrics, found.against
+    counted = f"{metrics.rows:,} customers"
+    if metrics.customers:
+        counted = f"{metrics.customers:,} customers in {metrics.rows:,} rows"
+    show(
+        f"{counted}, of {'which' if metrics.customers else 'whom'} {metrics.leavers:,} left."
+        " Not counted:"
+        f" {found.refused_rows:,} refused, {found.unlabelled_rows:,} with no outcome."
+    )
+    rivals = {rival.model_version: rival.metrics} if rival else {}
+    show_metrics({model.version: metrics, **rivals, **found.baselines})
+    show(
+        f"The riskiest tenth holds {metrics.leavers_in_riskiest_tenth:.0%} of the leavers."
+        f" Calibration error: {metrics.calibration_error:.4f}."
+        f" Held-out AUC at training: {model.manifest.metrics.auc:.4f}."
+    )
+    if rival:
+        low, high = rival.interval
+        show(
+            f"AUC against {rival.model_version} on the {rival.rows:,} rows that both score:"
+            f" {rival.auc_difference:+.4f} (paired 95% interval {low:+.4f} to {high:+.4f})."
+            + (
+                " The interval holds zero, so neither is shown to be better."
+                if low <= 0 <= high
+                else ""
+            )
+        )
+    show(*map(str, found.trained_on))

@@ -1,0 +1,41 @@
+"""Arguments and options that several commands share."""
+
+from pathlib import Path
+from typing import Annotated, Literal
+
+from typer import Argument, Option
+
+from app.cli.terminal import say
+from app.settings import Settings, announce
+from churn.models.reasons import MOST_REASONS
+from churn.models.version import ModelVersion
+
+File = Annotated[
+    Path, Argument(metavar="FILE", help="A table: CSV, a workbook, Parquet, JSON or SAS.")
+]
+Models = Annotated[Path | None, Option(metavar="DIR", help="The model store.  [default: ./models]")]
+Demo = Annotated[bool, Option("--demo", help="Use the demo model.")]
+Reasons = Annotated[
+    int,
+    Option(
+        min=0, max=MOST_REASONS, metavar="N", help="Give the N fields that moved each score most."
+    ),
+]
+AsJson = Annotated[bool, Option("--json", help="Print the figures as JSON.")]
+
+Target = Annotated[str | None, Option(metavar="COL", help="The column that says who left.")]
+Positive = Annotated[str | None, Option(metavar="VALUE", help="The target's value for a leaver.")]
+Id = Annotated[str | None, Option("--id", metavar="COL", help="The column of customer ids.")]
+AbsentMeans = Annotated[
+    Literal["left"] | None, Option(help="Customers whom the outcomes file lacks have left.")
+]
+
+Encoding = Annotated[str | None, Option(metavar="NAME", help="The table's text encoding.")]
+Decimal = Annotated[Literal[".", ","] | None, Option(help="The decimal mark, where it is unclear.")]
+Sheet = Annotated[str | None, Option(metavar="NAME", help="The workbook's sheet to read.")]
+
+
+def chosen_model(models: Path | None, demo: bool) -> ModelVersion:
+    model = Settings.read(models=models, demo=demo).load_model()
+    say(announce(model))
+    return model

@@ -1,0 +1,56 @@
+import shutil
+import sys
+import tempfile
+from pathlib import Path
+from typing import Annotated
+
+from typer import Exit, Option
+
+from app.cli import options as shared
+from app.cli.terminal import progress, say
+from churn.tables.options import ReadOptions
+
+
+def score(
+    file: shared.File,
+    output: Annotated[
+        Path | None,
+        Option(
+            "--output",
+            "-o",
+            metavar="OUT",
+            help=".csv, .parquet, .xlsx or .jsonl; else CSV is printed.",
+        ),
+    ] = None,
+    reasons: shared.Reasons = 0,
+    id_column: shared.Id = None,
+    models: shared.Models = None,
+    demo: shared.Demo = False,
+    encoding: shared.Encoding = None,
+    decimal: shared.Decimal = None,
+    sheet: shared.Sheet = None,
+) -> None:
+    """Score a table. Exits 0 if every row was scored, 3 if some were refused, 2 on a bad file."""
+    from churn.formats.opening import open_table
+    from churn.formats.writers import refuse_table_target, save, write_csv
+    from churn.scoring.tables import Totals, score_table
+
+    if output:
+        refuse_table_target(output, file)
+    model, totals = shared.chosen_model(models, demo), Totals()
+    with (
+        open_table(file, ReadOptions(encoding, decimal, sheet)) as table,
+        tempfile.TemporaryFile() as held,
+    ):
+        with progress() as report:
+            observers = [lambda _: report("Scoring", table.share_read)]
+            frames = totals.counting(score_table(model, table, reasons, observers, id_column))
+            # Printing waits for the end, so that a fault late in the file leaves no half result.
+            save(frames, output) if output else write_csv(frames, held)
+        held.seek(0)
+        shutil.copyfileobj(held, sys.stdout.buffer)
+    say(*table.remarks)
+    if reasons:
+        say(f"Reasons are measured from a base probability of {model.explainer.base}")
+    say(f"{totals.scored:,} scored, {totals.warned:,} of them warned; {totals.refused:,} refused")
+    raise Exit(3 if totals.refused else 0)

@@ -1,0 +1,69 @@
+"""Results go to standard output; progress and remarks go to standard error."""
+
+import re
+import sys
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+
+from churn.errors import Message
+from churn.statistics.metrics import Metrics
+
+_CONTROLS = re.compile(r"[\x00-\x1f\x7f-\x9f]")
+_SINGULAR = {"limits": "limit", "aliases": "alias"}
+
+
+def _safe(text: str) -> str:
+    """A table's text must not move the cursor or start a new line."""
+    return _CONTROLS.sub(" ", text)
+
+
+def show(*lines: str) -> None:
+    for line in lines:
+        print(_safe(line))
+
+
+def say(*lines: str | Message) -> None:
+    sys.stdout.flush()
+    for line in lines:
+        print(_safe(line if isinstance(line, str) else line.worded(as_option)), file=sys.stderr)
+
+
+def as_option(parameter: str) -> str:
+    return "--" + _SINGULAR.get(parameter, parameter).replace("_", "-")
+
+
+def show_table(rows: Sequence[Sequence[object]]) -> None:
+    """Aligned columns. One very long cell does not widen the rest."""
+    texts = [[str(cell) for cell in row] for row in rows]
+    widths = [min(max(map(len, column)), 40) for column in zip(*texts, strict=True)]
+    show(*("  " + "  ".join(map(str.ljust, row, widths)).rstrip() for row in texts))
+
+
+def show_metrics(named: dict[str, Metrics]) -> None:
+    header = "", "AUC", "95% interval", "accuracy", "precision", "recall", "F1", "log loss"
+    rows = [
+        (
+            name,
+            f"{m.auc:.4f}",
+            "{:.3f} to {:.3f}".format(*m.auc_interval),
+            *(f"{share:.2%}" for share in (m.accuracy, m.precision, m.recall)),
+            f"{m.f1:.3f}",
+            f"{m.log_loss:.4f}",
+        )
+        for name, m in named.items()
+    ]
+    show_table([header, *rows])
+
+
+@contextmanager
+def progress(*, log_stages: bool = False) -> Iterator[Callable[[str, float], None]]:
+    """A bar on a terminal. Elsewhere nothing, or with `log_stages` a line as each stage starts."""
+    if not sys.stderr.isatty():
+        yield lambda stage, share: say(f"{stage}...") if log_stages and not share else None
+        return
+    from rich.console import Console
+    from rich.progress import Progress
+
+    with Progress(console=Console(stderr=True), transient=True, redirect_stdout=False) as bar:
+        task = bar.add_task("Reading the table", total=1)
+        yield lambda stage, share: bar.update(task, description=stage, completed=share)

@@ -1,0 +1,173 @@
+import shlex
+from pathlib import Path
+from typing import Annotated, Literal
+
+from typer import Option
+
+from app.cli import options as shared
+from app.cli.terminal import progress, say, show, show_metrics, show_table
+from app.settings import Settings
+from churn.errors import InputError, Message, ModelError
+from churn.models.version import ModelVersion
+from churn.phrases import counted, figure, listed
+from churn.records.schema import Category, Field, Number
+from churn.tables.options import ReadOptions
+
+
+def _columns(help_text: str) -> object:
+    return Option(metavar="COL", help=f"{help_text} Repeatable.")
+
+
+def _of(option: str) -> object:
+    return Option(help=f"The same, for the file that {option} names.")
+
+
+def train(
+    file: shared.File,
+    target: shared.Target = None,
+    positive: shared.Positive = None,
+    id_column: shared.Id = None,
+    exclude: Annotated[list[str] | None, _columns("Leave a column out.")] = None,
+    category: Annotated[list[str] | None, _columns("Read a column as categories.")] = None,
+    keep: Annotated[list[str] | None, _columns("Use a column that would be left out.")] = None,
+    limit: Annotated[
+        list[str] | None, Option(metavar="COL=MIN:MAX", help="Refuse numbers outside. Repeatable.")
+    ] = None,
+    alias: Annotated[
+        list[str] | None, Option(metavar="NAME=COL", help="Another name for a field. Repeatable.")
+    ] = None,
+    test: Annotated[
+        Path | None, Option(metavar="FILE", help="Test on this, fit all of FILE.")
+    ] = None,
+    outcomes: Annotated[
+        Path | None, Option(metavar="FILE", help="A later file of who left.")
+    ] = None,
+    absent_means: shared.AbsentMeans = None,
+    horizon: Annotated[str | None, Option(help='The period the outcome covers: "2 years".')] = None,
+    recipe: Literal["distilled", "mlp-6-6", "mlp-12-24", "logistic"] = "distilled",
+    seed: int = 0,
+    threshold: Annotated[float, Option(help="Above this, the verdict is churn.")] = 0.5,
+    name: Annotated[str | None, Option(help="The version's name.  [default: the time]")] = None,
+    description: Annotated[str | None, Option(help="A note for /model and the report.")] = None,
+    split_out: Annotated[
+        Path | None, Option(metavar="FILE", help="Write each row's side, label and score.")
+    ] = None,
+    models: shared.Models = None,
+    activate: Annotated[bool, Option("--activate", help="Make the new version active.")] = False,
+    force: Annotated[
+        bool, Option("--force", help="Even if it could fail today's callers.")
+    ] = False,
+    encoding: shared.Encoding = None,
+    decimal: shared.Decimal = None,
+    sheet: shared.Sheet = None,
+    test_encoding: Annotated[str | None, _of("--test")] = None,
+    test_decimal: Annotated[Literal[".", ","] | None, _of("--test")] = None,
+    test_sheet: Annotated[str | None, _of("--test")] = None,
+    outcomes_encoding: Annotated[str | None, _of("--outcomes")] = None,
+    outcomes_sheet: Annotated[str | None, _of("--outcomes")] = None,
+) -> None:
+    """Train a model on a table of customers, and add it to the store."""
+    import training
+    from churn.formats.writers import refuse_table_target, save
+
+    store = Settings.read(models, demo=False).store
+    options = training.Options(
+        target=target,
+        positive=positive,
+        id=id_column,
+        exclude=exclude or (),
+        category=category or (),
+        keep=keep or (),
+        limits=dict(map(_limit, limit or ())),
+        aliases=dict(map(_alias, alias or ())),
+        absent_means=absent_means,
+        horizon=horizon,
+        recipe=recipe,
+        seed=seed,
+        threshold=threshold,
+        name=name,
+        description=description,
+    )
+    if split_out:
+        refuse_table_target(split_out, file, test, outcomes)
+    with progress(log_stages=True) as report:
+        trained = training.train(
+            file,
+            options,
+            models=store.root,
+            test=test,
+            outcomes=outcomes,
+            reading=ReadOptions(encoding, decimal, sheet),
+            test_reading=ReadOptions(test_encoding, test_decimal, test_sheet),
+            outcomes_reading=ReadOptions(outcomes_encoding, sheet=outcomes_sheet),
+            progress=report,
+        )
+    version = trained.model.version
+    _show(trained.model)
+    say(*trained.notices, f"Saved version {version} in the store {store.root}")
+    if split_out:
+        save([trained.split], split_out)
+    where = f" --models {shlex.quote(str(models))}" if models else ""
+    try:
+        active = trained.activated or (activate and store.activate(version, force=force))
+    except ModelError as error:
+        error.messages.append(Message(f"Then use: churn models use {version}{where} --force"))
+        raise
+    if active:
+        say("It is now the active version.")
+        return
+    if not trained.model.manifest.metrics.beats_chance:
+        say("It was not activated: it is not shown to be better than chance.")
+    say(f"To make it the active version: churn models use {version}{where}")
+
+
+def _limit(text: str) -> tuple[str, tuple[float | None, float | None]]:
+    try:
+        column, span = text.rsplit("=", 1)
+        minimum, maximum = (float(end) if end else None for end in span.split(":"))
+    except ValueError:
+        raise InputError(f"--limit {text} is not COL=MIN:MAX; either end may be empty") from None
+    return column, (minimum, maximum)
+
+
+def _alias(text: str) -> tuple[str, str]:
+    alias, equals, column = text.partition("=")
+    if not equals:
+        raise InputError(f"--alias {text} is not NAME=COL")
+    return alias, column
+
+
+def _show(model: ModelVersion) -> None:
+    manifest, provenance = model.manifest, model.manifest.provenance
+    target = manifest.target
+    show(
+        f"Target: {target.name} (left: {listed(target.left)}; stayed: {listed(target.stayed)})",
+        f"Id: {model.schema.id_column or 'none'}",
+        f"Fitted on {counted(provenance.training_rows, 'row')}"
+        f" with {counted(provenance.training_leavers, 'leaver')}",
+        "",
+        "Columns used",
+    )
+    show_table([(field.name, field.kind, _range(field)) for field in model.schema.fields])
+    if manifest.left_out:
+        show("", "Columns left out (--keep overrules)")
+        show_table(list(manifest.left_out.items()))
+    if manifest.remarks:
+        show("", "Take note", *(f"  {remark}" for remark in manifest.remarks))
+    metrics = manifest.metrics
+    of_whom = f" of {counted(metrics.customers, 'customer')}" if metrics.customers else ""
+    show("", f"Held-out scores, on {counted(metrics.rows, 'row')}{of_whom}")
+    show_metrics({manifest.recipe: manifest.metrics, **manifest.baselines})
+    if taught := manifest.distillation:
+        gap = taught.teacher_auc - taught.student_auc
+        show(f"Its teacher's AUC is {taught.teacher_auc:.4f}: a gap of {gap:+.4f}.")
+    show("", f"Report: {model.folder / 'report.html'}")
+
+
+def _range(field: Field) -> str:
+    if isinstance(field, Number):
+        text = f"{figure(field.low)} to {figure(field.high)}"
+    else:
+        text = listed(field.values, most=6)
+    text += "; rare values pooled" if isinstance(field, Category) and field.pooled else ""
+    return text + ("; may be blank" if field.may_be_blank else "")

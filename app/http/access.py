@@ -1,0 +1,108 @@
+"""Who may call: holders of a key or, where no keys are set, programs on this machine."""
+
+import re
+from collections.abc import Mapping
+from contextlib import suppress
+from functools import lru_cache
+from hmac import compare_digest
+from ipaddress import ip_address
+from typing import Any
+
+from app.http.errors import HttpError
+from app.settings import Settings
+from churn.errors import InputError
+
+Scope = Mapping[str, Any]
+Headers = dict[bytes, bytes]
+
+_OPEN = re.compile(
+    r"/(health|ready|docs|openapi\.json|static/.*|docs/assets/.*|v2/health/(live|ready)|)"
+)
+_SET_KEYS = "set CHURN_API_KEYS, or CHURN_ALLOW_KEYLESS=true if something else guards the port"
+
+
+class Access:
+    def __init__(self, settings: Settings) -> None:
+        self._settings = settings
+        self._page_hosts = {host.strip().lower() for host in settings.page_hosts.split(",")} - {""}
+        self.needs_key = bool(settings.api_keys or settings.api_keys_file)
+        try:
+            self._keys = self._read_keys()
+        except OSError as error:
+            raise InputError(f"cannot read CHURN_API_KEYS_FILE: {error.strerror}") from None
+        if self.needs_key and not self._keys:
+            raise InputError("CHURN_API_KEYS or CHURN_API_KEYS_FILE is set, but holds no key")
+
+    def refresh(self) -> None:
+        """Takes up rotated keys. While the file is being replaced, the old ones hold."""
+        with suppress(OSError):
+            self._keys = self._read_keys()
+
+    def refuse_address(self, host: str) -> None:
+        if not (self.needs_key or self._settings.allow_keyless or _is_loopback(host)):
+            raise InputError(
+                f"will not listen on {host or 'all addresses'} without keys: {_SET_KEYS}"
+            )
+
+    def check(self, scope: Scope, path: str, headers: Headers) -> None:
+        if not self.needs_key:
+            self._check_keyless(scope, headers)
+            return
+        if not (self.has_key(headers) or _OPEN.fullmatch(path)):
+            message = "send a valid API key in X-API-Key or Authorization: Bearer"
+            raise HttpError(401, message, {"WWW-Authenticate": "Bearer"})
+
+    def has_key(self, headers: Headers) -> bool:
+        offered, valid = headers.get(b"x-api-key") or _bearer(headers), False
+        for key in self._keys:
+            valid |= compare_digest(offered, key)
+        return valid
+
+    def _check_keyless(self, scope: Scope, headers: Headers) -> None:
+        host, origin = headers.get(b"host", b""), headers.get(b"origin")
+        if not self._settings.allow_keyless:
+            # A proxy on this machine calls from loopback, but says so on whose behalf.
+            relayed = b"x-forwarded-for" in headers or b"forwarded" in headers
+            if relayed or (scope["client"] and not _is_local(scope["client"][0])):
+                raise HttpError(403, f"without keys only this machine is served: {_SET_KEYS}")
+        site = headers.get(b"sec-fetch-site")
+        followed_a_link = scope["method"] == "GET" and headers.get(b"sec-fetch-dest") == b"document"
+        foreign = site in (b"cross-site", b"same-site") and not followed_a_link
+        if foreign or (origin and origin.partition(b"://")[2] != host):
+            raise HttpError(403, "without keys, requests from another site's page are refused")
+        # Another site can point its own name at this address, and so pass for this origin.
+        if origin or site or not self._settings.allow_keyless:
+            name = _host_name(host)
+            own = scope["server"] and name == scope["server"][0]
+            if name and not (own or _is_loopback(name) or name in self._page_hosts):
+                raise HttpError(403, "without keys, use localhost or a name in CHURN_PAGE_HOSTS")
+
+    def _read_keys(self) -> list[bytes]:
+        keys, file = self._settings.api_keys, self._settings.api_keys_file
+        text = keys.get_secret_value() if keys else ""
+        text += "," + file.read_text("utf-8-sig", "replace") if file else ""
+        return [key.strip().encode() for key in re.split(r"[,\n]", text) if key.strip()]
+
+
+def _bearer(headers: Headers) -> bytes:
+    scheme, _, token = headers.get(b"authorization", b"").partition(b" ")
+    return token.strip() if scheme.lower() == b"bearer" else b""
+
+
+@lru_cache(maxsize=64)
+def _host_name(host: bytes) -> str:
+    return re.sub(r":\d+$", "", host.decode("latin-1")).strip("[]").lower()
+
+
+@lru_cache(maxsize=64)
+def _is_loopback(host: str) -> bool:
+    try:
+        address = ip_address(host)
+    except ValueError:
+        return host == "localhost"
+    return (getattr(address, "ipv4_mapped", None) or address).is_loopback
+
+
+def _is_local(client: str) -> bool:
+    """A client with no IP address came through a Unix socket, or from within the process."""
+    return _is_loopback(client) or not ("." in client or ":" in client)

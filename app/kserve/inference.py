@@ -1,0 +1,64 @@
+"""Scores a request of the Open Inference Protocol through the same rules as any record."""
+
+from typing import Any, Literal
+
+from app.http.errors import HttpError
+from app.http.limits import refuse_containers, refuse_length
+from app.http.replies import encode
+from app.kserve.tensors import Output, read_cells, read_request, write_tensor
+from app.serving.monitored_model import MonitoredModel
+from churn.phrases import counted, listed
+from churn.records.rules import Note
+from churn.scoring.entry import score
+
+OUTPUTS: dict[str, Literal["FP64", "BOOL", "BYTES"]] = {
+    "churn_probability": "FP64",
+    "churn": "BOOL",
+    "warnings": "BYTES",
+}
+_DEFAULT_OUTPUTS = [Output("churn_probability"), Output("churn")]
+
+
+def run_inference(
+    served: MonitoredModel, header: bytes, binary: bytes, most: int
+) -> tuple[bytes, bytes]:
+    """The reply's JSON, and the binary tensors that follow it."""
+    refuse_containers(header)
+    request, model = read_request(header), served.model
+    shape, outputs = request.inputs[0].shape, request.outputs or _DEFAULT_OUTPUTS
+    refuse_length(shape[0], most)
+    if len(outputs) > len(OUTPUTS) or any(output.name not in OUTPUTS for output in outputs):
+        raise HttpError(400, f"the outputs are {listed(OUTPUTS)}")
+
+    keys = tuple(tensor.name for tensor in request.inputs)
+    checked, ids = model.validator.check_columns(keys, read_cells(request.inputs, binary), shape[0])
+    scores = score(model, checked, ids, observers=(served.observe,))
+    if checked.problems:
+        raise HttpError(422, _summed_up(checked.problems, "refused"))
+
+    reply: dict[str, Any] = {"model_name": "churn", "model_version": model.version, "outputs": []}
+    if request.id is not None:
+        reply["id"] = request.id
+    if checked.warnings:
+        reply["parameters"] = {"warnings": _summed_up(checked.warnings, "warned")}
+    tail = b""
+    for output in outputs:
+        cells: Any = scores.probabilities
+        if output.name == "churn":
+            cells = scores.probabilities > model.threshold
+        elif output.name == "warnings":
+            cells = ["; ".join(map(str, checked.warnings.get(row, ()))) for row in range(shape[0])]
+        as_binary = output.parameters and output.parameters.binary_data
+        if as_binary is None:
+            as_binary = request.parameters and request.parameters.binary_data_output
+        tensor, data = write_tensor(
+            output.name, OUTPUTS[output.name], cells, shape, bool(as_binary)
+        )
+        reply["outputs"].append(tensor)
+        tail += data
+    return encode(reply), tail
+
+
+def _summed_up(notes: dict[int, list[Note]], verb: str) -> str:
+    first = (f"index {row}: {'; '.join(map(str, notes[row]))}" for row in sorted(notes)[:10])
+    return f"{counted(len(notes), 'customer')} {verb}. {'. '.join(first)}"

@@ -1,0 +1,149 @@
+"""The Open Inference Protocol's tensors, as JSON and in its binary extension."""
+
+import struct
+from contextlib import suppress
+from math import prod
+from typing import Annotated, Any, Literal
+
+import msgspec
+import numpy as np
+
+from app.http.errors import HttpError
+from churn.records.vectorized import Cells, as_array
+
+_DTYPES = {
+    "BOOL": "?",
+    **{f"INT{bits}": f"<i{bits // 8}" for bits in (8, 16, 32, 64)},
+    **{f"UINT{bits}": f"<u{bits // 8}" for bits in (8, 16, 32, 64)},
+    **{f"FP{bits}": f"<f{bits // 8}" for bits in (16, 32, 64)},
+}
+_floats = msgspec.json.Decoder(list[float]).decode
+_whole_numbers = msgspec.json.Decoder(list[int]).decode
+_anything = msgspec.json.Decoder(list[Any]).decode
+_LENGTH = struct.Struct("<I")
+# Up to this many cells, an array costs more to set up than it saves.
+_FEW = 50
+
+_Size = Annotated[int, msgspec.Meta(ge=0)]
+
+
+class Parameters(msgspec.Struct):
+    binary_data_size: _Size | None = None
+    binary_data: bool | None = None
+    binary_data_output: bool = False
+
+
+class Output(msgspec.Struct):
+    name: str
+    parameters: Parameters | None = None
+
+
+class Tensor(msgspec.Struct):
+    name: str
+    shape: Annotated[list[_Size], msgspec.Meta(min_length=1, max_length=2)]
+    datatype: str
+    data: msgspec.Raw = msgspec.Raw(b"[]")
+    parameters: Parameters | None = None
+
+
+class InferRequest(msgspec.Struct):
+    inputs: Annotated[list[Tensor], msgspec.Meta(min_length=1)]
+    id: str | None = None
+    outputs: list[Output] | None = None
+    parameters: Parameters | None = None
+
+
+_decode = msgspec.json.Decoder(InferRequest).decode
+
+
+def read_request(header: bytes) -> InferRequest:
+    try:
+        request = _decode(header)
+    except (ValueError, RecursionError) as error:
+        # msgspec names types and places, never values.
+        cause = error if isinstance(error, msgspec.DecodeError) else "unreadable JSON"
+        raise HttpError(400, f"the body is not an inference request: {cause}") from None
+    rows = request.inputs[0].shape[0]
+    if any(tensor.shape[0] != rows or prod(tensor.shape[1:]) != 1 for tensor in request.inputs):
+        raise HttpError(400, "each input is one field, of shape [customers] or [customers, 1]")
+    return request
+
+
+def read_cells(tensors: list[Tensor], binary: bytes) -> list[Cells]:
+    columns: list[Cells] = []
+    start = 0
+    for place, tensor in enumerate(tensors):
+        if tensor.datatype != "BYTES" and tensor.datatype not in _DTYPES:
+            raise HttpError(400, f"input {place} has a datatype that is not supported")
+        size = tensor.parameters.binary_data_size if tensor.parameters else None
+        try:
+            if size is None:
+                cells = _from_json(tensor)
+            else:
+                cells = _from_binary(tensor, binary[start : (start := start + size)])
+        except (ValueError, RecursionError, struct.error):
+            cells = ()
+        if len(cells) != tensor.shape[0]:
+            raise HttpError(400, f"the data of input {place} does not fit its shape and datatype")
+        columns.append(cells)
+    if start != len(binary):
+        raise HttpError(400, "the binary data is not as long as the inputs say")
+    return columns
+
+
+def _from_json(tensor: Tensor) -> Cells:
+    if tensor.shape[0] > _FEW:
+        with suppress(ValueError, struct.error):
+            if tensor.datatype.startswith("FP"):
+                return as_array(_floats(tensor.data))
+            if tensor.datatype.startswith("INT"):
+                return as_array(_whole_numbers(tensor.data), "q")
+    data: list[Any] = _anything(tensor.data)
+    if data and type(data[0]) is list:
+        return [row[0] if type(row) is list and len(row) == 1 else row for row in data]
+    return data
+
+
+def _from_binary(tensor: Tensor, data: bytes) -> Cells:
+    if tensor.datatype != "BYTES":
+        return np.frombuffer(data, _DTYPES[tensor.datatype])
+    if tensor.shape[0] > _FEW and (short := _short_texts(data)):
+        return short
+    texts, end = [], 0
+    for _ in range(tensor.shape[0]):
+        start = end + _LENGTH.size
+        end = start + _LENGTH.unpack_from(data, end)[0]
+        texts.append(data[start:end].decode())
+    return texts if end == len(data) else ()
+
+
+def _short_texts(data: bytes) -> list[str] | None:
+    """Splits at once, if every text has 1 to 255 bytes: then each length is a byte and 3 zeros."""
+    raw = np.frombuffer(data, np.uint8).copy()
+    zeros = np.flatnonzero(raw == 0)
+    starts = zeros[::3] - 1
+    ends = starts + raw[starts] + 4
+    if not len(zeros) or len(zeros) % 3 or starts[0] or ends[-1] != len(raw):
+        return None
+    if np.count_nonzero(ends[:-1] != starts[1:]) or np.count_nonzero(zeros[2::3] - starts != 3):
+        return None
+    raw[starts] = 0
+    return raw.tobytes().decode().split("\0" * 4)[1:]
+
+
+def write_tensor(
+    name: str,
+    datatype: Literal["FP64", "BOOL", "BYTES"],
+    cells: Any,
+    shape: list[int],
+    binary: bool,
+) -> tuple[dict[str, object], bytes]:
+    """The tensor's JSON, and the bytes that follow the JSON if it is binary."""
+    tensor: dict[str, object] = {"name": name, "datatype": datatype, "shape": shape}
+    if not binary:
+        return tensor | {"data": cells if datatype == "BYTES" else cells.tolist()}, b""
+    if datatype == "BYTES":
+        data = b"".join(_LENGTH.pack(len(text)) + text for text in map(str.encode, cells))
+    else:
+        data = cells.astype(_DTYPES[datatype]).tobytes()
+    return tensor | {"parameters": {"binary_data_size": len(data)}}, data

@@ -1,0 +1,25 @@
+"""What routes ask FastAPI for. Each is async, or FastAPI would run it on a thread."""
+
+from typing import Annotated
+
+from fastapi import Depends, Request
+
+from app.serving.runtime import Runtime
+from churn.errors import InputError
+from churn.models.reasons import MOST_REASONS
+
+
+async def _runtime(request: Request) -> Runtime:
+    runtime: Runtime = request.app.state.runtime
+    return runtime
+
+
+async def _reasons(request: Request) -> int:
+    asked = request.query_params.get("reasons", "0")
+    if not (asked.isascii() and asked.isdigit() and len(asked) < 9 and int(asked) <= MOST_REASONS):
+        raise InputError(advice=f"{{reasons}} must be a whole number from 0 to {MOST_REASONS}")
+    return int(asked)
+
+
+CurrentRuntime = Annotated[Runtime, Depends(_runtime)]
+Reasons = Annotated[int, Depends(_reasons)]

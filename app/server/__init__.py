@@ -1,0 +1,1 @@
+"""The FastAPI application, and the faster HTTP protocol that `churn serve` adds."""

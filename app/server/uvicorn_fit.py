@@ -1,0 +1,34 @@
+"""Whether the installed uvicorn has the private parts that the fast protocol builds on."""
+
+import asyncio
+from contextlib import closing
+
+import uvicorn
+
+# The protocol overrides or reads each of these.
+_NEEDED = (
+    *("app", "client", "cycle", "deadline", "flow", "loop", "server", "server_state", "transport"),
+    *("on_message_begin", "on_message_complete", "shutdown", "_unset_keepalive_if_required"),
+    *("timeout_keep_alive", "timeout_keep_alive_task"),
+)
+
+
+def misfit() -> str | None:
+    """What is missing, if anything is."""
+    try:
+        from uvicorn.protocols.http.httptools_impl import HttpToolsProtocol
+        from uvicorn.server import ServerState
+
+        import app.server.fast_protocol  # noqa: F401
+
+        config = uvicorn.Config(_no_app, ws="none", lifespan="off", log_config=None)
+        with closing(asyncio.new_event_loop()) as loop:
+            protocol = HttpToolsProtocol(config, ServerState(), {}, loop)
+    except (ImportError, TypeError, AttributeError) as error:
+        return str(error)
+    missing = [name for name in _NEEDED if not hasattr(protocol, name)]
+    return f"its protocol has no {', '.join(missing)}" if missing else None
+
+
+async def _no_app(scope: object, receive: object, send: object) -> None:
+    """Uvicorn's settings need an app, which is never called."""

@@ -1,0 +1,1 @@
+"""The model in service: batching, monitoring, and changing to a new version."""

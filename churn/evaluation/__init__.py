@@ -1,0 +1,1 @@
+"""Judges a model, beside its baselines, on customers whose outcome is known."""

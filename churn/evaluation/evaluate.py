@@ -1,0 +1,165 @@
+"""Judges a model on customers whose outcome is known."""
+
+import numpy as np
+import polars as pl
+
+from churn.errors import InputError
+from churn.evaluation.baselines import baselines
+from churn.models.engines import predict
+from churn.models.version import ModelVersion
+from churn.outcomes.labelled import Labelled, customer_numbers
+from churn.outcomes.labels import outcome_column, read_labels
+from churn.outcomes.own_scores import own_columns
+from churn.records.schema import Floats, Frozen
+from churn.records.validator import Checked
+from churn.statistics.metrics import Metrics, auc_difference, measure
+from churn.tables.checking import TableChecker
+from churn.tables.ids import id_texts
+from churn.tables.table import Table
+
+# A sample of this size puts a share within about 0.02.
+_SKETCHED_ROWS = 100_000
+
+
+class Comparison(Frozen):
+    """Another version on the rows that both can score. A positive difference favours ours."""
+
+    model_version: str
+    rows: int
+    metrics: Metrics
+    auc_difference: float
+    interval: tuple[float, float]
+
+
+class Overlap(Frozen):
+    """About what share of a table's rows, and of its ids, a version was trained on."""
+
+    model_version: str
+    rows: float
+    ids: float
+
+    def __str__(self) -> str:
+        if self.rows:
+            return (
+                f"About {self.rows:.0%} of these rows were in the training of {self.model_version},"
+                " so its figures flatter it, against another version too."
+            )
+        return (
+            f"About {self.ids:.0%} of these ids were in the training of {self.model_version}. If"
+            " their outcomes here are the ones that it learned from, its figures flatter it."
+        )
+
+
+class Evaluation(Frozen):
+    model_version: str
+    file: str
+    refused_rows: int
+    unlabelled_rows: int
+    metrics: Metrics
+    baselines: dict[str, Metrics]
+    against: Comparison | None = None
+    trained_on: tuple[Overlap, ...] = ()
+
+
+def evaluate(
+    model: ModelVersion,
+    table: Table,
+    *,
+    id_column: str | None = None,
+    target: str | None = None,
+    positive: str | None = None,
+    against: ModelVersion | None = None,
+) -> tuple[Evaluation, Labelled]:
+    """The figures, and the customers that they rest on."""
+    labels = _read_outcomes(model, table, target, positive)
+    checker = TableChecker(model.validator, table, id_column)
+    ids = pl.Series(dtype=pl.String).clear(len(labels))
+    if (position := checker.id_position) is not None:
+        cells = table.whole([position]).columns[position]
+        ids = id_texts(table, cells, Checked(np.empty((len(cells), 0)))).str.strip_chars()
+    customers = _scorable(model, checker, table.name, labels, ids)
+    seen, comparison = [_overlap(model, customers, ids)], None
+    scores = predict(model.engine, customers.values)
+    if against:
+        id_column = None if position is None else table.columns[position]
+        theirs = TableChecker(against.validator, table, id_column)
+        their_customers = _scorable(against, theirs, table.name, labels, ids)
+        comparison = _compare(customers, scores, against, their_customers)
+        seen.append(_overlap(against, their_customers, ids))
+    manifest, provenance = model.manifest, model.manifest.provenance
+    churn_rate = provenance.training_leavers / provenance.training_rows
+    unlabelled = int(np.isnan(labels).sum())
+    evaluation = Evaluation(
+        model_version=model.version,
+        file=table.name,
+        refused_rows=len(labels) - unlabelled - len(customers),
+        unlabelled_rows=unlabelled,
+        metrics=measure(customers.left, scores, model.threshold, customers.customers),
+        baselines=baselines(
+            customers, manifest.inputs, manifest.logistic, churn_rate, model.threshold
+        ),
+        against=comparison,
+        trained_on=tuple(overlap for overlap in seen if overlap.rows or overlap.ids),
+    )
+    return evaluation, customers
+
+
+def _read_outcomes(
+    model: ModelVersion, table: Table, name: str | None, positive: str | None
+) -> Floats:
+    found = outcome_column(table, model.manifest.target, name, positive)
+    if found is None:
+        usual = model.manifest.target.name
+        fact = f"{table.name} has no column {usual}"
+        fact += ", and a model's own verdicts are no outcome" if own_columns(table) else ""
+        raise InputError(fact, "name the column that says who left with {target}")
+    position, target = found
+    return read_labels(table, table.whole([position]), position, target)
+
+
+def _overlap(model: ModelVersion, customers: Labelled, ids: pl.Series) -> Overlap:
+    sample, manifest = customers[customers.sample(_SKETCHED_ROWS)], model.manifest
+    keys = sample.keys(), map(str.encode, ids.gather(sample.rows).drop_nulls())
+    sketches = manifest.row_sketch, manifest.id_sketch
+    rows, same = (one.share_of(k) if one else 0 for one, k in zip(sketches, keys, strict=True))
+    return Overlap(model_version=model.version, rows=rows, ids=same)
+
+
+def _scorable(
+    model: ModelVersion, checker: TableChecker, name: str, labels: Floats, ids: pl.Series
+) -> Labelled:
+    values, rows = [], []
+    for chunk in checker.chunks():
+        checked, _ = checker.check(chunk)
+        values.append(checked.values[checked.accepted])
+        rows.append(checked.accepted + chunk.first_row - 1)
+    places = np.concatenate(rows)
+    numbers = customer_numbers(ids, len(ids))[places]
+    customers = Labelled(np.concatenate(values), labels[places] == 1, places, numbers)
+    customers = customers[~np.isnan(labels[places])]
+    if customers.fingerprint() == model.manifest.provenance.rows_sha256:
+        raise InputError(
+            f"{name} is the table that {model.version} was trained on, so its figures would"
+            " flatter; evaluate a later file, or see the held-out figures in the model's report"
+        )
+    customers.require_both_classes(name)
+    return customers
+
+
+def _compare(
+    customers: Labelled, scores: Floats, other: ModelVersion, theirs: Labelled
+) -> Comparison:
+    _, our_places, their_places = np.intersect1d(customers.rows, theirs.rows, return_indices=True)
+    shared = theirs[their_places]
+    shared.require_both_classes("the part of the file that both versions accept")
+    their_scores = predict(other.engine, shared.values)
+    difference, low, high = auc_difference(
+        shared.left, scores[our_places], their_scores, shared.customers
+    )
+    return Comparison(
+        model_version=other.version,
+        rows=len(shared),
+        metrics=measure(shared.left, their_scores, other.threshold, shared.customers),
+        auc_difference=difference,
+        interval=(low, high),
+    )

@@ -1,0 +1,1 @@
+"""Reads and writes files and frames: CSV, workbooks, Parquet, JSON and SAS."""

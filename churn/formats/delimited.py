@@ -1,0 +1,107 @@
+"""CSV and its relatives, in UTF-8."""
+
+import codecs
+from collections.abc import Collection, Iterator, Sequence
+from contextlib import suppress
+from pathlib import Path
+
+import numpy as np
+import polars as pl
+
+from churn.errors import Message
+from churn.formats.dialect import dialect_of
+from churn.formats.encoding import not_in
+from churn.formats.notation import WrittenTable
+from churn.formats.signatures import start_of
+from churn.formats.splitting import Block, OpenQuoteError, split_rows
+from churn.phrases import counted
+from churn.tables.options import LONGEST_ROW, MB, ReadOptions
+from churn.tables.table import Chunk, blank
+
+
+class DelimitedTable(WrittenTable):
+    def __init__(self, name: str, path: Path, options: ReadOptions) -> None:
+        self._dialect = dialect = dialect_of(start_of(path, LONGEST_ROW), name, options)
+        super().__init__(name, dialect.names, options)
+        self._path, self.preamble = path, dialect.preamble
+        with path.open("rb") as file:
+            quoted = any(b'"' in block for block in iter(lambda: file.read(MB), b""))
+        self.points_may_group = dialect.separator != "," or quoted
+        self.point_by_default = dialect.separator != ";"
+        if dialect.has_row_names:
+            fact = f"{name} has no name for its first column, which was taken for R's row names"
+            self.notices.append(Message(fact))
+
+    def _read(self, wanted: Sequence[int], numbers: Collection[int]) -> Iterator[Chunk]:
+        dialect, size = self._dialect, self._path.stat().st_size
+        numbers = numbers if self.has_plain_points else ()
+        with self._path.open("rb") as file:
+            file.seek(dialect.header_bytes)
+            for block in split_rows(file, dialect.separator, dialect.header_lines + 1, self.name):
+                self.share_read = min(1.0, file.tell() / size)
+                yield self._chunk(block, wanted, numbers, is_last=file.tell() >= size)
+
+    def _chunk(
+        self, block: Block, wanted: Sequence[int], numbers: Collection[int], is_last: bool
+    ) -> Chunk:
+        """Empty rows go. A row that cannot be read stays, as nulls with a fault."""
+        self._refuse_swallowed_rows(block)
+        width, filled = self._dialect.width, block.filled(self._dialect.separator)
+        whole, cells = (block.cells == width) & filled, block.cells[filled]
+        faults = {
+            row: f"has {counted(cells[row], 'cell')} where the other rows have {width}"
+            for row in np.flatnonzero(cells != width).tolist()
+        }
+        if self._is_cut_short(block, is_last):
+            whole[np.flatnonzero(filled)[-1]], faults[len(cells) - 1] = False, "is cut short"
+        spare = [*range(len(self.columns), width)]
+        frame = self._cells(block.only(whole), [*wanted, *spare], numbers)
+        if faults:
+            sources = pl.Series(whole[filled].cumsum() - 1).scatter(sorted(faults), None)
+            frame = [column.gather(sources) for column in frame]
+        columns = dict(zip(wanted, frame, strict=False))
+        chunk = Chunk(len(cells), columns, faults, numbers=block.lines[:-1][filled], unit="line")
+        if spare:
+            overruns = (~blank(frame[-1])).arg_true()
+            chunk.refuse(dict.fromkeys(overruns, "has more cells than the header has names"))
+        return chunk
+
+    def _cells(self, text: bytes, wanted: list[int], numbers: Collection[int]) -> list[pl.Series]:
+        if not (text and wanted):
+            return [pl.Series(dtype=pl.String) for _ in wanted]
+
+        def read(floats: Collection[int]) -> list[pl.Series]:
+            positions = range(self._dialect.width)
+            return pl.read_csv(
+                b"\n" + text,  # Polars takes text that starts with `x^` for a compressed file.
+                skip_lines=1,
+                has_header=False,
+                separator=self._dialect.separator,
+                quote_char='"' if b'"' in text else None,
+                schema={str(at): pl.Float64 if at in floats else pl.String for at in positions},
+                columns=wanted,
+            ).get_columns()
+
+        with suppress(pl.exceptions.ComputeError):  # Some number is not written plainly.
+            return read(numbers)
+        return read(())
+
+    def _is_cut_short(self, block: Block, is_last: bool) -> bool:
+        """Whether the file ends inside a character. Raises for any other text that is not UTF-8."""
+        if block.text.isascii():
+            return False
+        decoder = codecs.getincrementaldecoder("utf-8")()
+        try:
+            decoder.decode(block.text.rstrip(b"\r\n"), final=not is_last)
+        except UnicodeDecodeError as error:
+            line = block.lines[0] + block.text.count(b"\n", 0, error.start)
+            raise not_in(self.name, "UTF-8", self._options, f" (see line {line:,})") from None
+        return bool(decoder.getstate()[0])
+
+    def _refuse_swallowed_rows(self, block: Block) -> None:
+        """Two stray quotes, such as ditto marks, make one legal cell of the rows between them."""
+        separator, least = self._dialect.separator.encode(), self._dialect.width - 1
+        for row in np.flatnonzero(np.diff(block.lines) > 1) if least > 2 else ():
+            lines = block.text[block.ends[row - 1] if row else 0 : block.ends[row]].splitlines()
+            if all(line.count(separator) >= least for line in lines if line):
+                raise OpenQuoteError(self.name, block.lines[row])

@@ -1,0 +1,162 @@
+"""JSON, JSON Lines and lists of records."""
+
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from itertools import chain, islice
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from churn.errors import InputError, TooLargeError
+from churn.formats.unpack import too_large
+from churn.records.json_parser import RepeatedKeys, containers_in, parse, parse_each
+from churn.records.schema import Rows
+from churn.records.spelling import fold_key
+from churn.records.validator import flattened, is_record
+from churn.tables.options import LONGEST_ROW, MB, ReadOptions
+from churn.tables.table import Chunk, Table, cell_text, refuse_width
+
+_RECORDS_A_CHUNK = 10_000
+# What even an empty object takes in memory.
+_BYTES_AN_OBJECT = 64
+
+# Records, and the numbers of their lines if they have any.
+_Batch = tuple[Sequence[Any], Rows | None]
+
+
+@dataclass(frozen=True)
+class _BrokenLine:
+    pass
+
+
+class RecordTable(Table):
+    """Its columns are the keys of all its records, and of objects inside: `account.balance`."""
+
+    keeps_records = True
+
+    def __init__(
+        self, name: str, batches: Callable[[], Iterable[_Batch]], *, is_file: bool = True
+    ) -> None:
+        self._batches, self._total = batches, 0
+        self.needs_every_column = is_file
+        spellings: dict[str, str] = {}
+        self._is_nested = False
+        for batch, _ in batches():
+            self._total += len(batch)
+            records = [one for one in batch if type(one) is dict or is_record(one)]
+            kinds = set(map(type, chain.from_iterable([one.values() for one in records])))
+            if any(issubclass(kind, Mapping | RepeatedKeys) for kind in kinds):
+                self._is_nested, records = True, list(map(flattened, records))
+            for keys in dict.fromkeys(map(tuple, records)):
+                for key in map(str, keys):
+                    spellings.setdefault(fold_key(key), key)
+            refuse_width(name, len(spellings))
+        super().__init__(name, list(spellings.values()))
+        self._positions = {key: position for position, key in enumerate(spellings)}
+
+    def _read(self, wanted: Sequence[int], numbers: Collection[int]) -> Iterator[Chunk]:
+        done = 0
+        for batch, lines in self._batches():
+            for start in range(0, len(batch), _RECORDS_A_CHUNK):
+                some = slice(start, start + _RECORDS_A_CHUNK)
+                records = list(map(flattened, batch[some])) if self._is_nested else batch[some]
+                chunk = self._chunk(records, wanted)
+                if lines is not None:
+                    chunk.numbers, chunk.unit = lines[some], "line"
+                done += chunk.size
+                self.share_read = done / self._total
+                yield chunk
+
+    def _chunk(self, records: Sequence[Any], wanted: Sequence[int]) -> Chunk:
+        cells: dict[int, list[str | None]] = {at: [None] * len(records) for at in wanted}
+        layouts: dict[tuple[object, ...], list[int]] = {}
+        faults = {}
+        for row, record in enumerate(records):
+            if not is_record(record):
+                broken = isinstance(record, _BrokenLine)
+                faults[row] = "is not valid JSON" if broken else "is not an object of fields"
+            elif wanted:
+                keys = tuple(record)
+                if keys not in layouts:
+                    layouts[keys] = [self._positions[fold_key(str(key))] for key in keys]
+                by_position = dict(zip(layouts[keys], record.values(), strict=True))
+                if len(by_position) < len(keys):
+                    faults[row] = "has two keys for one column"
+                    continue
+                for at in wanted:
+                    cells[at][row] = cell_text(by_position.get(at))
+        try:
+            columns = {at: pl.Series(column, dtype=pl.String) for at, column in cells.items()}
+        except UnicodeError:
+            raise InputError(f"{self.name} holds text that is not valid Unicode") from None
+        return Chunk(len(records), columns, faults, records)
+
+
+def open_json(name: str, path: Path, options: ReadOptions) -> RecordTable:
+    if _is_json_lines(path):
+        return RecordTable(name, lambda: _lines(name, path))
+    if path.stat().st_size > options.most_in_memory:
+        raise too_large(name, options.most_in_memory, "save it as JSON Lines")
+    text, most = path.read_bytes(), options.most_in_memory // _BYTES_AN_OBJECT
+    if containers_in(text) > most:
+        raise TooLargeError(f"{name} has over {most:,} objects and lists; save it as JSON Lines")
+    try:
+        records = _records(parse(text))
+    except InputError as error:
+        raise InputError(f"{name}: {error}") from None
+    return RecordTable(name, lambda: [(records, None)])
+
+
+def _is_json_lines(path: Path) -> bool:
+    with path.open(encoding="utf-8", errors="replace") as file:
+        filled = filter(str.strip, iter(lambda: file.readline(LONGEST_ROW), ""))
+        lines = [line.strip() for line in islice(filled, 2)]
+    return len(lines) == 2 and all(line.startswith("{") for line in lines)
+
+
+def _lines(name: str, path: Path) -> Iterator[_Batch]:
+    first = 1
+    with path.open(encoding="utf-8", errors="surrogateescape") as file:
+        while block := file.read(LONGEST_ROW):
+            lines = (block + file.readline(LONGEST_ROW)).split("\n")
+            if max(map(len, lines)) >= LONGEST_ROW:
+                raise TooLargeError(f"{name} has a line over the limit of {LONGEST_ROW // MB} MB")
+            filled = [place for place, line in enumerate(lines) if line.strip()]
+            texts = [lines[place].encode(errors="surrogateescape") for place in filled]
+            yield parse_each(texts) or list(map(_line, texts)), first + np.array(filled, np.intp)
+            first += len(lines) - 1
+
+
+def _line(text: bytes) -> object:
+    try:
+        return parse(text)
+    except InputError:
+        return _BrokenLine()
+
+
+def _records(document: Any) -> list[object]:
+    """Records from a list, an object around one list, one record, or pandas' other layouts."""
+    if not isinstance(document, dict):
+        return document if isinstance(document, list) else [document]
+    lists = [part for part in document.values() if isinstance(part, list) and part]
+    nested = [part for part in lists if is_record(part[0])]
+    if len(nested) > 1:
+        raise InputError("several lists in it could be the customers; keep only one")
+    if nested:
+        return nested[0]
+    try:
+        if isinstance(document.get("columns"), list) and isinstance(document.get("data"), list):
+            return [dict(zip(document["columns"], row, strict=True)) for row in document["data"]]
+        if all(isinstance(part, list) for part in document.values()):
+            rows = zip(*document.values(), strict=True)
+            return [dict(zip(document, row, strict=True)) for row in rows]
+    except (ValueError, TypeError):
+        raise InputError("its rows and columns do not line up") from None
+    if all(isinstance(part, dict) for part in document.values()):
+        labels = dict.fromkeys(label for part in document.values() for label in part)
+        if len(labels) > max(map(len, document.values())) * 2:
+            raise InputError("its rows and columns do not line up")
+        return [{key: part.get(label) for key, part in document.items()} for label in labels]
+    return [document]

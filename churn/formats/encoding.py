@@ -1,0 +1,89 @@
+"""Turns a text file into UTF-8, and shows how it was read if it was in another encoding."""
+
+import codecs
+import re
+from collections import Counter
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from pathlib import Path
+
+import chardet
+
+from churn.errors import InputError, Message
+from churn.formats.signatures import start_of, unsupported
+from churn.scratch import scratch_file
+from churn.tables.options import MB, ReadOptions
+from churn.tables.table import Decoding
+
+# Unicode, and the code pages in which Excel saves CSV. A longer list makes worse guesses.
+_ENCODINGS = [
+    *("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32"),
+    *("cp1250", "cp1251", "cp1252", "cp1254", "cp932", "cp949", "gb18030"),
+]
+_EXAMINED = 48 * MB
+_FOREIGN_WORD = re.compile(r"[A-Za-z]{0,12}+[^\x00-\x7f][^\x00-@\[-`{-\x7f]{0,12}")
+
+
+def as_utf8(
+    path: Path, name: str, options: ReadOptions, stack: ExitStack
+) -> tuple[Path, Decoding | None]:
+    """The text in UTF-8 with no byte-order mark, and how it was decoded if it was not UTF-8.
+
+    Until `stack` closes, any `InputError` ends with that, since a wrong guess may be its cause.
+    """
+    encoding = options.encoding or _detected(path, name)
+    try:
+        encoding = codecs.lookup(encoding).name
+        is_utf8 = encoding in ("ascii", "utf-8", "utf-8-sig")
+        if is_utf8 and start_of(path, 3) != codecs.BOM_UTF8:
+            return path, None
+        target = stack.enter_context(scratch_file())
+        words = _transcode(path, "utf-8" if is_utf8 else encoding, target)
+    except UnicodeError:
+        raise not_in(name, encoding, options) from None
+    except (LookupError, ValueError):
+        advice = f"{options.parameter('encoding')} names no known text encoding; try cp1252"
+        raise InputError(advice=advice) from None
+    if is_utf8:
+        return target, None
+    shown = f", which gives {', '.join(words)}" if words else ""
+    advice = f"if that is wrong, name its encoding with {options.parameter('encoding')}"
+    remark = Message(f"{name} was read as {encoding}{shown}", advice)
+    stack.enter_context(_added_to_errors(remark))
+    return target, Decoding(encoding, remark)
+
+
+def not_in(name: str, encoding: str, options: ReadOptions, where: str = "") -> InputError:
+    advice = f"name its encoding with {options.parameter('encoding')}"
+    return InputError(f"{name} is not {encoding} throughout{where}", advice)
+
+
+def _detected(path: Path, name: str) -> str:
+    found = chardet.detect(
+        start_of(path, _EXAMINED), max_bytes=_EXAMINED, include_encodings=_ENCODINGS
+    )
+    if found["encoding"] is None:
+        raise unsupported(name)
+    return found["encoding"]
+
+
+def _transcode(path: Path, encoding: str, target: Path) -> list[str]:
+    """Gives a few words that are not ASCII: the commonest, which are categories and not names."""
+    words: list[str] = []
+    with path.open(encoding=encoding, newline="") as text, target.open("wb") as file:
+        block = text.read(MB).removeprefix("\ufeff")
+        while block:
+            file.write(block.encode())
+            if not (words or block.isascii()):
+                words = [word for word, _ in Counter(_FOREIGN_WORD.findall(block)).most_common(3)]
+            block = text.read(MB)
+    return words
+
+
+@contextmanager
+def _added_to_errors(remark: Message) -> Iterator[None]:
+    try:
+        yield
+    except InputError as error:
+        error.messages.append(remark)
+        raise

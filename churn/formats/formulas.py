@@ -1,0 +1,64 @@
+"""Finds the formulas in an xlsx workbook that were never calculated.
+
+Programs that write workbooks store 0, or nothing, as a formula's result, and ask Excel to calculate
+on opening. Any other reader takes that for the value.
+"""
+
+import re
+import zipfile
+from pathlib import Path
+from string import ascii_uppercase
+from xml.etree import ElementTree
+
+import polars as pl
+
+from churn.tables.options import MB
+
+_WORKBOOK = "xl/workbook.xml"
+_FORMULA_TAG = re.compile(rb"<(?:\w+:)?f[ >/]")
+_FORMULA_CELL = (
+    r'<(?:\w+:)?c\s(?<attributes>[^>]*?\br="(?<column>[A-Z]+)(?<row>[0-9]+)"[^>]*)>\s*'
+    r"<(?:\w+:)?f\b[^>]*?(?:/>|>[^<]*</(?:\w+:)?f>)\s*(?:<(?:\w+:)?v>(?<value>[^<]*))?"
+)
+
+
+def uncalculated(path: Path, sheet: str) -> dict[int, list[int]]:
+    """For each column that has any, counted from 0, the numbers of their rows."""
+    if not zipfile.is_zipfile(path):
+        return {}
+    with zipfile.ZipFile(path) as archive:
+        if _WORKBOOK not in archive.namelist():
+            return {}
+        book = ElementTree.fromstring(archive.read(_WORKBOOK))
+        cells = _formula_cells(archive, _member(archive, book, sheet))
+    value = pl.col("value").fill_null("")
+    unknown = (value == "") & ~pl.col("attributes").str.contains('t="str"', literal=True)
+    if book.find("{*}calcPr[@fullCalcOnLoad]") is not None:
+        # If the program stored any real result in a column, its zeros are real too.
+        unknown |= value.is_in(["", "0"]).all().over("column")
+    found = cells.filter(unknown).group_by("column").agg(pl.col("row").cast(pl.Int64))
+    return {_position(letters): rows for letters, rows in found.iter_rows()}
+
+
+def _member(archive: zipfile.ZipFile, book: ElementTree.Element, sheet: str) -> str:
+    entry = next(each for each in book.iterfind(".//{*}sheet") if each.get("name") == sheet)
+    link = next(value for key, value in entry.items() if key.endswith("}id"))
+    links = ElementTree.fromstring(archive.read("xl/_rels/workbook.xml.rels"))
+    target = next(each.attrib["Target"] for each in links if each.get("Id") == link)
+    return target[1:] if target.startswith("/") else f"xl/{target}"
+
+
+def _formula_cells(archive: zipfile.ZipFile, member: str) -> pl.DataFrame:
+    found, rest = [pl.Series(dtype=pl.String)], b""
+    with archive.open(member) as xml:
+        while block := xml.read(4 * MB):
+            text, _, rest = (rest + block).rpartition(b"row>")
+            if b"f>" in text and _FORMULA_TAG.search(text):
+                found.append(pl.Series([text.decode("latin-1")]).str.extract_all(_FORMULA_CELL)[0])
+    return pl.concat(found).str.extract_groups(_FORMULA_CELL).struct.unnest()
+
+
+def _position(letters: str) -> int:
+    digits = (ascii_uppercase.index(letter) + 1 for letter in reversed(letters))
+    position: int = sum(digit * 26**power for power, digit in enumerate(digits))
+    return position - 1

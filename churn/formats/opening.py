@@ -1,0 +1,89 @@
+"""The one reader of tables. A file's form is told from its content, never from its name.
+
+Readers whose libraries are slow to import are loaded when a table needs them.
+"""
+
+import os
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import ExitStack, contextmanager
+from pathlib import Path
+from typing import Any, Protocol
+
+from churn.errors import InputError
+from churn.formats.delimited import DelimitedTable
+from churn.formats.documents import RecordTable, open_json
+from churn.formats.encoding import as_utf8
+from churn.formats.signatures import form_of, is_json
+from churn.formats.unpack import unpacked
+from churn.tables.options import ReadOptions
+from churn.tables.table import Table, refusing_panics
+
+
+class Frame(Protocol):
+    """A pandas or Polars frame, or an Arrow table."""
+
+    def __arrow_c_stream__(self, requested_schema: Any = None) -> Any: ...
+
+
+Customers = str | os.PathLike[str] | Frame | Sequence[Mapping[str, object]]
+
+
+@contextmanager
+def open_table(
+    source: Customers, options: ReadOptions | None = None, name: str | None = None
+) -> Iterator[Table]:
+    """Opens a file, a folder of Parquet, a frame or a list of records. Messages call it `name`."""
+    with open_sheets(source, options, name, every=False) as [table]:
+        yield table
+
+
+@contextmanager
+def open_sheets(
+    source: Customers,
+    options: ReadOptions | None = None,
+    name: str | None = None,
+    *,
+    every: bool = True,
+) -> Iterator[Sequence[Table]]:
+    """As `open_table`, but a workbook gives a table for `every` sheet that holds anything."""
+    with ExitStack() as stack:
+        if isinstance(source, str | os.PathLike):
+            name = name or str(source)
+            try:
+                with refusing_panics(name):
+                    tables = _open_file(Path(source), name, options or ReadOptions(), every, stack)
+            except OSError as error:
+                raise InputError(f"cannot read {name}: {error.strerror}") from None
+        elif isinstance(source, Sequence):
+            tables = [RecordTable(name or "the list", lambda: [(source, None)], is_file=False)]
+        elif hasattr(source, "__arrow_c_stream__"):
+            from churn.formats.frames import FrameTable
+
+            tables = [FrameTable(name or "the frame", source)]
+        else:
+            wanted = "a path, a pandas or Polars frame, or a list of records"
+            raise InputError(f"customers must be {wanted}, not {type(source).__name__}")
+        yield tables
+
+
+def _open_file(
+    path: Path, name: str, options: ReadOptions, every: bool, stack: ExitStack
+) -> Sequence[Table]:
+    path = path if path.is_dir() else unpacked(path, name, options, stack)
+    match form := form_of(path, name):
+        case "parquet":
+            from churn.formats.parquet import ParquetTable
+
+            return [ParquetTable(name, path, options)]
+        case "workbook":
+            from churn.formats.workbook import open_workbook
+
+            return open_workbook(name, path, options, every)
+        case "sas7bdat" | "xport":
+            from churn.formats.sas import SasTable
+
+            return [SasTable(name, path, options, form)]
+    path, decoding = as_utf8(path, name, options, stack)
+    table = open_json(name, path, options) if is_json(path) else DelimitedTable(name, path, options)
+    table.decoding = decoding
+    return [table]

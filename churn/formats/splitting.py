@@ -1,0 +1,144 @@
+"""Splits delimited text into rows, so that each is accounted for before its cells are read.
+
+Polars reads cells quickly, but it pads a short row without a word, and a stray quote makes it join
+rows. So it is given only rows that have been counted here, with quotes as CSV's rules have them.
+"""
+
+import csv
+import io
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import BinaryIO
+
+import numpy as np
+
+from churn.errors import InputError
+from churn.records.schema import Flags, Rows
+from churn.tables.options import LONGEST_ROW, MB
+
+_BLOCK = 4 * MB
+_QUOTE, _RETURN, _NEWLINE = b'"\r\n'
+
+
+@dataclass(frozen=True)
+class Block:
+    """Whole rows. For each: where in `text` it ends, its cells, and the line that it starts on.
+
+    `lines` has one more entry, for the row after the last.
+    """
+
+    text: bytes
+    ends: Rows
+    cells: Rows
+    lines: Rows
+
+    @property
+    def starts(self) -> Rows:
+        starts: Rows = np.r_[0, self.ends[:-1]]
+        return starts
+
+    def only(self, rows: Flags) -> bytes:
+        if rows.all():
+            return self.text
+        kept = np.repeat(rows, self.ends - self.starts)
+        return np.frombuffer(self.text, np.uint8)[kept].tobytes()
+
+    def filled(self, separator: str) -> Flags:
+        """The rows that hold more than separators, quotes and spaces."""
+        counts = np.ones(256, bool)
+        counts[list(f'{separator}" \t\r\n\x1a'.encode())] = False
+        text, starts = np.frombuffer(self.text, np.uint8), self.starts
+        # One of the first two characters settles nearly every row.
+        filled: Flags = counts[text[starts]] | counts[text[np.minimum(starts + 1, self.ends - 1)]]
+        return filled if filled.all() else np.logical_or.reduceat(counts[text], starts)
+
+
+class OpenQuoteError(InputError):
+    def __init__(self, name: str, line: int) -> None:
+        limit = f"or a row there is over the limit of {LONGEST_ROW // MB} MB"
+        super().__init__(f"{name} has an unclosed quote on line {line:,}, {limit}")
+
+
+def split_rows(file: BinaryIO, separator: str, line: int, name: str) -> Iterator[Block]:
+    """The rest of `file`, which is at the start of the line numbered `line`."""
+    while text := file.read(_BLOCK):
+        start, is_last = file.tell() - len(text), not file.read(1)
+        if is_last:
+            text += b"" if text.endswith(b"\n") else b"\n"
+        else:  # A last carriage return may be half of a line's end.
+            text = text[: (text.rfind(b"\n") + 1) or (text.rfind(b"\r", 0, -1) + 1)]
+        used, block = len(text), _split(text, separator, line)
+        if block is None:
+            text, used = _requoted(text, separator)
+            block = _split(text, separator, line)
+        if block is None:
+            raise OpenQuoteError(name, line)
+        for row in np.flatnonzero(block.ends - block.starts > LONGEST_ROW):
+            raise OpenQuoteError(name, block.lines[row])
+        file.seek(start + used)
+        line = block.lines[-1]
+        yield block
+
+
+def _split(text: bytes, separator: str, line: int) -> Block | None:
+    """None if there is no row, or a quote or a line's end is not as CSV's rules have it."""
+    characters = np.frombuffer(text, np.uint8)
+    if not text.endswith(b"\n"):
+        return None
+    is_mark = (characters == _NEWLINE) | (characters == ord(separator))
+    if has_quotes := b'"' in text:
+        is_mark |= characters == _QUOTE
+    marks = np.flatnonzero(is_mark)
+    kinds = characters[marks]
+    quotes, line_ends = marks[:0], None
+    if has_quotes:
+        is_quote = kinds == _QUOTE
+        quotes = marks[is_quote]
+        if not _are_paired(characters, quotes, separator):
+            return None
+        line_ends = marks[kinds == _NEWLINE]
+        outside = ~(np.logical_xor.accumulate(is_quote) | is_quote)
+        marks, kinds = marks[outside], kinds[outside]
+    if b"\r" in text:
+        lone = np.flatnonzero((characters[:-1] == _RETURN) & (characters[1:] != _NEWLINE))
+        if not (quotes.searchsorted(lone) % 2).all():
+            return None
+    last_cells = np.flatnonzero(kinds == _NEWLINE)
+    ends = marks[last_cells] + 1
+    passed = np.arange(len(ends)) + 1 if line_ends is None else line_ends.searchsorted(ends)
+    return Block(text, ends, np.diff(last_cells, prepend=-1), line + np.r_[0, passed])
+
+
+def _are_paired(characters: np.ndarray, quotes: Rows, separator: str) -> bool:
+    """Whether each quote opens a cell, closes one, or is doubled inside one."""
+    borders = np.zeros(256, bool)
+    borders[[ord(separator), _QUOTE, _RETURN, _NEWLINE]] = True
+    # Index -1 is the last line's end, which will do for what comes before the first character.
+    before, after = characters[quotes[::2] - 1], characters[quotes[1::2] + 1]
+    return len(before) == len(after) and bool(borders[before].all() and borders[after].all())
+
+
+def _requoted(text: bytes, separator: str) -> tuple[bytes, int]:
+    """Rewrites rows by CSV's rules, up to one whose quote stays open. Says how many bytes that was.
+
+    The csv module reads quotes as Excel does: one inside a cell, as in `5" disk`, is only text.
+    """
+    # Latin-1 keeps each byte as one character.
+    source, rewritten, used = io.StringIO(text.decode("latin-1"), newline=""), io.StringIO(), 0
+    dialect = {"delimiter": separator, "skipinitialspace": True}
+    writer = csv.writer(rewritten, delimiter=separator, lineterminator="\r\n")
+    for line in source:
+        if '"' not in line:
+            rewritten.write(line.rstrip("\r\n") + "\n")
+        else:
+            try:
+                # A second line shows whether the first leaves a quote open.
+                cells, *closed = csv.reader([line, "\n"], **dialect)  # type: ignore[arg-type]
+                if not closed:
+                    source.seek(used)
+                    cells = next(csv.reader(source, strict=True, **dialect))  # type: ignore[arg-type]
+            except csv.Error:
+                break
+            writer.writerow(cells)
+        used = source.tell()
+    return rewritten.getvalue().encode("latin-1"), used

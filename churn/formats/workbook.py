@@ -1,0 +1,180 @@
+"""Workbooks: xlsx, xlsb, xls and ods."""
+
+import subprocess
+import sys
+import zipfile
+import zlib
+from collections.abc import Callable, Collection, Iterator, Sequence
+from contextlib import contextmanager
+from functools import cache, cached_property, lru_cache, partial
+from itertools import islice
+from pathlib import Path
+from xml.etree.ElementTree import ParseError
+
+import numpy as np
+import polars as pl
+from python_calamine import (
+    CalamineError,
+    CalamineSheet,
+    CalamineWorkbook,
+    CellError,
+    PasswordError,
+    SheetTypeEnum,
+    SheetVisibleEnum,
+)
+
+from churn.errors import InputError, TooLargeError
+from churn.formats.formulas import uncalculated
+from churn.formats.header import HEAD_ROWS, header_at, is_empty, names_in
+from churn.formats.notation import WrittenTable
+from churn.formats.unpack import too_large
+from churn.phrases import listed
+from churn.tables.options import MB, ReadOptions
+from churn.tables.table import Chunk, cell_text
+
+_CLEAR_CELLS = "clear stray cells, or save it as CSV"
+_UNCALCULATED = (
+    "has a formula in {} that was never calculated; open the workbook in a spreadsheet program,"
+    " recalculate and save it"
+)
+_TRIAL_LOAD = """
+import resource, sys, python_calamine
+resource.setrlimit(resource.RLIMIT_DATA, (int(sys.argv[1]),) * 2)
+book = python_calamine.CalamineWorkbook.from_filelike(sys.stdin.buffer)
+for name in book.sheet_names:
+    try:
+        book.get_sheet_by_name(name, load_merged_cells=False)
+    except python_calamine.CalamineError:
+        pass
+"""
+
+
+class SheetTable(WrittenTable):
+    def __init__(
+        self, name: str, path: Path, options: ReadOptions, load: Callable[[], CalamineSheet]
+    ) -> None:
+        self._path, self._load = path, load
+        head = [list(map(_text, cells)) for _, cells in islice(self._rows(), HEAD_ROWS)]
+        self._header_rows = header_at(head) + 1 if head else 0
+        header = head[self._header_rows - 1] if head else []
+        super().__init__(name, [(cell or "").strip() for cell in header], options)
+        self.preamble = [cell for row in head[: self._header_rows] for cell in row if cell]
+        # Notes and cover sheets have one or two columns, or nothing below their first row.
+        self.looks_like_customers = names_in(header) >= 3 and len(head) > self._header_rows
+
+    def _rows(self) -> Iterator[tuple[int, Sequence[object]]]:
+        """Each row that holds anything, with its number in the sheet."""
+        sheet = self._load()
+        if not (height := sheet.height and sheet.total_height + 1):
+            return
+        rows = sheet.iter_rows(preserve_errors=True, empty_as_none=True)
+        for number, cells in enumerate(rows, 1):
+            self.share_read = number / height
+            if not is_empty(map(_text, cells)):
+                yield number, cells
+
+    @cached_property
+    def _uncalculated(self) -> dict[int, list[int]]:
+        sheet = self._load()
+        with _reading(self.name):
+            found = uncalculated(self._path, sheet.name)
+        return {column - (sheet.start or (0, 0))[1]: rows for column, rows in found.items()}
+
+    def _read(self, wanted: Sequence[int], numbers: Collection[int]) -> Iterator[Chunk]:
+        rows = islice(self._rows(), self._header_rows, None)
+        while part := list(islice(rows, self._chunk_rows)):
+            columns = {at: _column([row[at] for _, row in part], at in numbers) for at in wanted}
+            sheet_rows = np.array([number for number, _ in part])
+            faults: dict[int, str] = {}
+            for at in self._uncalculated.keys() & columns.keys():
+                unknown = np.flatnonzero(np.isin(sheet_rows, self._uncalculated[at])).tolist()
+                columns[at].scatter(unknown, None)
+                faults |= dict.fromkeys(unknown, _UNCALCULATED.format(self.columns[at]))
+            yield Chunk(len(part), columns, faults, numbers=sheet_rows, unit="sheet row")
+
+
+def open_workbook(name: str, path: Path, options: ReadOptions, every: bool) -> list[SheetTable]:
+    """Every sheet; or else the named one, or the only visible one that looks like a table."""
+    with _reading(name):
+        _refuse_size(name, path, options)
+        with path.open("rb") as file, CalamineWorkbook.from_filelike(file) as book:
+            sheets = [one for one in book.sheets_metadata if one.typ == SheetTypeEnum.WorkSheet]
+    if options.sheet is not None:
+        titles = [one.name for one in sheets if one.name.casefold() == options.sheet.casefold()]
+        if not titles:
+            known = listed(one.name for one in sheets)
+            raise InputError(f"{name} has no sheet {options.sheet}; its sheets are {known}")
+    else:
+        titles = [one.name for one in sheets if every or one.visible == SheetVisibleEnum.Visible]
+
+    # A sheet is slow to load and large, so the last one is kept: the first, read backwards.
+    load = lru_cache(maxsize=1)(partial(_load, name, path))
+    tables = {}
+    for title in reversed(titles):
+        called = f"the sheet {title} of {name}" if every and titles[1:] else name
+        tables[title] = SheetTable(called, path, options, partial(load, title))
+    chosen = [title for title in titles if tables[title].columns]
+    if not chosen:
+        raise InputError(f"{name} is empty")
+    if not every:
+        chosen = [title for title in chosen if tables[title].looks_like_customers] or chosen
+        if len(chosen) > 1:
+            raise InputError(
+                f"{name} has several sheets that could be the table: {listed(chosen)}",
+                f"choose one with {options.parameter('sheet')}",
+            )
+    return [tables[title] for title in chosen]
+
+
+@contextmanager
+def _reading(name: str) -> Iterator[None]:
+    try:
+        yield
+    except PasswordError:
+        raise InputError(f"{name} has a password; save it without one") from None
+    except (CalamineError, zipfile.BadZipFile, zlib.error, ParseError, KeyError) as error:
+        if "limit exceeded" in str(error):
+            limit = "past the limit of 100 million cells"
+            raise TooLargeError(
+                f"{name} has a sheet that reaches {limit}; {_CLEAR_CELLS}"
+            ) from None
+        raise InputError(f"{name} is a damaged workbook, or is none; export it again") from None
+
+
+def _load(name: str, path: Path, title: str) -> CalamineSheet:
+    with _reading(name), path.open("rb") as file, CalamineWorkbook.from_filelike(file) as book:
+        return book.get_sheet_by_name(title, load_merged_cells=False)
+
+
+def _column(cells: list[object], as_numbers: bool) -> pl.Series:
+    if not set(map(type, cells)) <= {float, type(None)}:
+        return pl.Series(list(map(_text, cells)), dtype=pl.String)
+    if as_numbers:
+        return pl.Series(cells, dtype=pl.Float64)
+    return pl.Series(list(map(cache(_text), cells)), dtype=pl.String)
+
+
+def _text(cell: object) -> str | None:
+    text = cell.value if isinstance(cell, CellError) else cell_text(cell)
+    # A true number must not look like the ambiguous text `1.234`.
+    if text and type(cell) is float and text[-4:-3] == "." and "e" not in text:
+        return text + "0"
+    return text
+
+
+def _refuse_size(name: str, path: Path, options: ReadOptions) -> None:
+    size = path.stat().st_size
+    if zipfile.is_zipfile(path):
+        with zipfile.ZipFile(path) as archive:
+            size = sum(member.file_size for member in archive.infolist())
+    if size > options.most_in_memory:
+        raise too_large(name, options.most_in_memory, "save it as CSV")
+    # A sheet is held as a full rectangle, with each shared text repeated, so a small file can take
+    # gigabytes. Running out of memory aborts the process, so another process tries first.
+    if most := options.most_for_a_sheet:
+        with path.open("rb") as file:
+            command = [sys.executable, "-P", "-c", _TRIAL_LOAD, str(most)]
+            trial = subprocess.run(command, stdin=file, capture_output=True)
+        if trial.returncode < 0 or b"MemoryError" in trial.stderr:
+            limit = f"the limit of {most // MB:,} MB of memory"
+            raise TooLargeError(f"{name} has a sheet that takes over {limit}; {_CLEAR_CELLS}")

@@ -1,0 +1,137 @@
+"""`manifest.json`: everything about a model version but the network's weights."""
+
+import hashlib
+import json
+from datetime import datetime
+from pathlib import Path
+
+from pydantic import JsonValue, ValidationError
+
+from churn.errors import ModelError
+from churn.models.encoder import Input
+from churn.records.schema import Frozen, Schema
+from churn.statistics.histogram import Histogram
+from churn.statistics.metrics import Metrics
+from churn.statistics.sketch import Sketch
+
+# Format 2 only added keys, each with a default, so format 1 is read as it stands.
+FORMAT_VERSION = 2
+MANIFEST = "manifest.json"
+PREPROCESSOR = "preprocessor.joblib"
+KERAS_NETWORK = "model.keras"
+ONNX_NETWORK = "model.onnx"
+REPORT = "report.html"
+HASHED = (PREPROCESSOR, KERAS_NETWORK, ONNX_NETWORK, REPORT)
+
+Record = dict[str, int | float | str]
+
+
+class Target(Frozen):
+    """The column that held the outcome, and its values for leavers and for stayers."""
+
+    name: str
+    left: tuple[str, ...]
+    stayed: tuple[str, ...]
+
+
+class Probe(Frozen):
+    record: Record
+    score: float
+
+
+class Layer(Frozen):
+    name: str
+    kind: str
+    activation: str
+    width: int
+    parameters: int
+    trained: bool
+
+
+class Epoch(Frozen):
+    loss: float
+    accuracy: float
+    validation_loss: float
+    validation_accuracy: float
+
+
+class Logistic(Frozen):
+    """Logistic regression on the network's inputs: the baseline of every evaluation."""
+
+    weights: tuple[float, ...]
+    intercept: float
+
+
+class Distillation(Frozen):
+    """The held-out AUC of the boosted trees and of the network that they taught."""
+
+    teacher_auc: float
+    student_auc: float
+    attempts: int
+
+
+class Provenance(Frozen):
+    """`rows_sha256` knows the training table again after it is sorted or saved another way."""
+
+    trained_at: datetime
+    file: str
+    file_sha256: str | None = None
+    rows_sha256: str
+    training_rows: int
+    training_leavers: int
+    description: str | None = None
+    options: dict[str, JsonValue]
+    libraries: dict[str, str]
+
+
+class Manifest(Frozen):
+    format_version: int = FORMAT_VERSION
+    recipe: str
+    threshold: float
+    horizon: str | None
+    target: Target
+    record_schema: Schema
+    left_out: dict[str, str]
+    remarks: tuple[str, ...]
+    inputs: tuple[Input, ...]
+    layers: tuple[Layer, ...]
+    epochs: tuple[Epoch, ...]
+    logistic: Logistic
+    metrics: Metrics
+    baselines: dict[str, Metrics]
+    histograms: tuple[Histogram, ...]
+    score_histogram: Histogram
+    distillation: Distillation | None = None
+    row_sketch: Sketch | None = None
+    id_sketch: Sketch | None = None
+    example: Record
+    probes: tuple[Probe, ...]
+    background: tuple[Record, ...]
+    provenance: Provenance
+    files: dict[str, str]
+
+
+def read_manifest(folder: Path) -> Manifest:
+    """The manifest of a whole version: each file that it lists has been checked by hash."""
+    try:
+        stored = json.loads((folder / MANIFEST).read_bytes())
+        if stored["format_version"] > FORMAT_VERSION:
+            raise ModelError(f"the model in {folder} has a newer format; upgrade churn to use it")
+        manifest = Manifest.model_validate(stored)
+        for name in HASHED:
+            if sha256(folder / name) != manifest.files[name]:
+                raise damaged(folder, f"{name} does not match its recorded hash")
+    except OSError as error:
+        raise damaged(folder, f"{Path(error.filename).name}: {error.strerror}") from None
+    except (ValidationError, ValueError, KeyError, TypeError):
+        raise damaged(folder, f"{MANIFEST} is not a valid manifest") from None
+    return manifest
+
+
+def damaged(folder: Path, cause: str) -> ModelError:
+    return ModelError(f"the model in {folder} is damaged: {cause}")
+
+
+def sha256(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()

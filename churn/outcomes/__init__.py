@@ -1,0 +1,1 @@
+"""Who left: finding and reading an outcome, and joining it to customers by id."""

@@ -1,0 +1,67 @@
+"""Joins customers, by id, to a later table that says which of them left."""
+
+import numpy as np
+import polars as pl
+
+from churn.errors import InputError, Message
+from churn.models.manifest import Target
+from churn.outcomes.labels import find_target, infer_target, read_labels, usual_targets
+from churn.records.schema import Floats
+from churn.tables.id_column import id_elsewhere
+from churn.tables.ids import every_row, ids_in, refuse_bad_ids, refuse_near_matches, refuse_rows
+from churn.tables.table import Table
+
+
+def join_outcomes(
+    ids: pl.Series,
+    later: Table,
+    *,
+    id_names: tuple[str | None, ...],
+    target: str | None,
+    positive: str | None,
+    absent_means_left: bool,
+) -> tuple[Floats, Target]:
+    """For each id, 1 if the customer left, 0 if not, and NaN if the later table leaves it blank."""
+    id_at = _id_position(later, id_names)
+    says_who_left = target or usual_targets(later)
+    target_at = find_target(later, target) if says_who_left or not absent_means_left else None
+    rows = every_row(later, [id_at] if target_at is None else [id_at, target_at])
+    later_ids = ids_in(later, rows, id_at)
+    refuse_bad_ids(later, rows, later_ids, repeats=True)
+
+    outcome, labels = Target(name="Exited", left=(), stayed=()), np.zeros(rows.size)
+    if target_at is not None:
+        outcome = infer_target(later, target_at, rows.columns[target_at], positive)
+        labels = read_labels(later, rows, target_at, outcome)
+    if absent_means_left:
+        outcome = outcome.model_copy(
+            update={"left": outcome.left or ("1",), "stayed": outcome.stayed or ("0",)}
+        )
+    known = pl.DataFrame({"id": later_ids, "label": labels})
+    disputed = known.select(pl.col("label").n_unique().over("id") > 1).to_series().arg_true()
+    refuse_rows(later, rows, disputed.to_list(), "one id and different outcomes")
+
+    found = ids.to_frame("id").join(known.unique(), on="id", how="left", maintain_order="left")
+    absent = found.filter(pl.col("label").is_null())["id"]
+    refuse_near_matches(later.name, ids, later_ids)
+    if len(absent) == len(ids):
+        raise InputError(
+            f"none of the ids is in {later.name}; check that it has the same id column"
+        )
+    if len(absent) and not absent_means_left:
+        raise InputError(
+            f"{later.name} lacks {len(absent):,} of the {len(ids):,} customers",
+            "leavers often vanish from exports, and if that is what happened, set {absent_means}"
+            " to left",
+        )
+    return found["label"].fill_null(1.0).to_numpy(), outcome
+
+
+def _id_position(table: Table, names: tuple[str | None, ...]) -> int:
+    position, advice = table.find(*filter(None, names)), "head the id's column customer_id"
+    if position is None:
+        position = id_elsewhere(table, table.readable, advice)
+        if position is None:
+            raise InputError(f"cannot tell which column of {table.name} is the id", advice)
+        table.notices.append(Message(f"{table.name} has its ids in {table.columns[position]}"))
+    return position

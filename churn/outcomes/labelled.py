@@ -1,0 +1,72 @@
+"""Customers whose outcome is known: what a model is fitted to and judged on."""
+
+import hashlib
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from churn.errors import InputError
+from churn.phrases import counted
+from churn.records.schema import CROWD, Flags, Rows, Values
+
+if TYPE_CHECKING:
+    import polars as pl
+
+
+@dataclass(frozen=True)
+class Labelled:
+    """Customers with their outcomes. `rows` are their places in the table, from 0.
+
+    The rows of one customer share a number in `customers`.
+    """
+
+    values: Values
+    left: Flags
+    rows: Rows
+    customers: Rows
+
+    def __getitem__(self, chosen: Flags | Rows | slice) -> "Labelled":
+        return Labelled(*(part[chosen] for part in vars(self).values()))
+
+    def __len__(self) -> int:
+        return len(self.left)
+
+    def sample(self, most: int) -> slice:
+        """Up to this many of the customers, evenly spread."""
+        return slice(0, len(self), -(-len(self) // most))
+
+    def count(self, chosen: Flags | slice = slice(None)) -> int:
+        """The different customers among these rows."""
+        return len(np.unique(self.customers[chosen]))
+
+    def is_crowd(self, chosen: Flags) -> bool:
+        """Whether these rows are of enough customers for a figure about them to be shown."""
+        numbers = self.customers[chosen]
+        return any(len(np.unique(some)) >= CROWD for some in (numbers[:1000], numbers))
+
+    def keys(self) -> list[bytes]:
+        """For each row, bytes that are the same from any form of file."""
+        cells = np.nan_to_num(np.c_[self.values, self.left], nan=-np.pi).astype("<f4", order="C")
+        keys: list[bytes] = cells.view(f"V{cells.shape[1] * 4}").ravel().tolist()
+        return keys
+
+    def fingerprint(self) -> str:
+        """The same for the same rows, in any order."""
+        return hashlib.sha256(b"".join(sorted(self.keys()))).hexdigest()
+
+    def require_both_classes(self, name: str) -> None:
+        leavers, stayers = self.count(self.left), self.count(~self.left)
+        if min(leavers, stayers) < 2:
+            raise InputError(
+                f"{name} has {counted(leavers, 'leaver')} and {counted(stayers, 'stayer')} that can"
+                " be scored; judging a model takes at least two of each"
+            )
+
+
+def customer_numbers(ids: "pl.Series | None", size: int) -> Rows:
+    """One number for each id. A row without an id is a customer of its own."""
+    numbers = np.arange(size)
+    if ids is not None:
+        numbers[ids.is_not_null().to_numpy()] = size + ids.drop_nulls().rank("dense").to_numpy()
+    return numbers

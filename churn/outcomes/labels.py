@@ -1,0 +1,132 @@
+"""Who left: finds a table's outcome column and reads it, without guessing which class is which."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import polars as pl
+
+from churn.errors import InputError
+from churn.models.manifest import Target
+from churn.outcomes.own_scores import could_be_a_verdict, own_columns
+from churn.phrases import listed
+from churn.records.schema import Floats
+from churn.records.spelling import FLAG_WORDS, fold_value, words
+from churn.tables.table import Chunk, Table, as_text
+
+TARGET_NAMES = (
+    *("Exited", "Churn", "Churned", "Churn_Flag", "Is_Churn", "Is_Churned", "Has_Churned"),
+    *("Attrition", "Attrition_Flag", "Attrited", "流失", "是否流失"),
+)
+_LEFT_WORDS = {"attrited", "churn", "churned", "exited", "流失", "已流失"}
+_NEGATIONS = {"no", "non", "not", "never"}
+# Under a name like these, 1 or "yes" more likely means that the customer stayed.
+_STAYING_WORDS = {"active", "alive", "kept", "loyal", "renewed", "retained", "retention", "stayed"}
+
+
+def usual_targets(table: Table, names: Sequence[str] = TARGET_NAMES) -> list[int]:
+    """The columns with these names, in their order, but for churn's own verdicts."""
+    found = [at for name in names for at in table.readable if table.is_named(at, [name])]
+    own = own_columns(table) if found else set()
+    return [at for at in dict.fromkeys(found) if at not in own]
+
+
+def find_target(table: Table, name: str | None) -> int:
+    """The column called `name`, or else the only one with a usual name for the outcome."""
+    found = usual_targets(table, TARGET_NAMES if name is None else [name])
+    if len(found) == 1:
+        return found[0]
+    if name is not None:
+        column = table.columns[table.require(name)]  # Raises if there is none, or two.
+        raise InputError(f"{column} in {table.name} is a model's forecast, and not who left")
+    if len(table.columns) == 1:
+        raise InputError(
+            f"{table.name} has one column only; cells must be separated by commas, semicolons,"
+            " tabs or pipes, and other layouts are unsupported"
+        )
+    own = own_columns(table)
+    if not found:
+        sample = next(table.chunks({*table.readable} - own)).columns
+        found = [at for at, cells in sample.items() if len(_distinct(table, cells)) == 2]
+    hints = [f"candidates: {listed(table.columns[at] for at in found)}"] if found else []
+    hints += [f"from a model: {listed(table.columns[at] for at in sorted(own))}"] if own else []
+    raise InputError(
+        f"cannot tell which column of {table.name} says who left"
+        + (f" ({'; '.join(hints)})" if hints else ""),
+        "name it with {target}",
+    )
+
+
+def infer_target(table: Table, position: int, cells: pl.Series, positive: str | None) -> Target:
+    name, values = table.columns[position], _distinct(table, cells)
+    if not values:
+        raise InputError(f"{name} is blank in every row of {table.name}")
+    if positive is not None:
+        left = [value for value in values if _meaning(value) == _meaning(positive)]
+        if not left:
+            raise InputError(f"{name} is never {positive}; it holds {listed(values)}")
+    else:
+        left = _leaver_values(name, values)
+    return Target(name=name, left=tuple(left), stayed=tuple(v for v in values if v not in left))
+
+
+def _leaver_values(name: str, values: Sequence[str]) -> list[str]:
+    flags = all(value in FLAG_WORDS for value in values)
+    if flags and not {*words(name)} & (_STAYING_WORDS | _NEGATIONS):
+        return [value for value in values if FLAG_WORDS[value]]
+    left = [v for v in values if {*words(v)} & _LEFT_WORDS and not {*words(v)} & _NEGATIONS]
+    if len(left) == 1 and len(values) <= 2:
+        return left
+    raise InputError(
+        f"cannot tell which value of {name} means that a customer left: {listed(values)}",
+        "name it with {positive}, and every other value counts as stayed",
+    )
+
+
+def read_labels(table: Table, rows: Chunk, position: int, target: Target) -> Floats:
+    """1 for a leaver, 0 for a stayer, NaN for a blank. Any other value is an error."""
+    known = {_meaning(value): 0.0 for value in target.stayed}
+    known |= {_meaning(value): 1.0 for value in target.left}
+    texts = table.without_markers(as_text(rows.columns[position]))
+    labels = {}
+    for text in texts.drop_nulls().unique(maintain_order=True):
+        if text.strip() and _meaning(text) not in known:
+            where = rows.where([texts.index_of(text) or 0])
+            raise InputError(
+                f"in {table.name}, {where} of {target.name} is none of the outcomes known:"
+                f" {listed([*target.left, *target.stayed])}"
+            )
+        labels[text] = known.get(_meaning(text), np.nan)
+    return texts.replace_strict(labels, default=None, return_dtype=pl.Float64).to_numpy()
+
+
+def outcome_column(
+    table: Table, trained: Target, name: str | None = None, positive: str | None = None
+) -> tuple[int, Target] | None:
+    """Where a later table says who has left: under `name`, the model's name, or a usual one."""
+    found = [find_target(table, name)] if name else usual_targets(table, [trained.name])
+    if not (found := found or usual_targets(table)):
+        return None
+    position, *others = found
+    if others and table.is_named(others[0], [table.columns[position]]):
+        table.find(table.columns[position])  # Raises, since two columns share the name.
+    is_trained = table.is_named(position, [trained.name])
+    if positive is None and is_trained:
+        return position, trained
+    cells = table.whole([position]).columns[position]
+    if not (name or is_trained) and could_be_a_verdict(table.columns[position], cells):
+        raise InputError(
+            f"cannot tell whether churn in {table.name} says who left, or is a model's verdict",
+            "remove it, or if it says who left, name it with {target}",
+        )
+    return position, infer_target(table, position, cells, positive)
+
+
+def _distinct(table: Table, cells: pl.Series) -> list[str]:
+    texts = table.without_markers(as_text(cells).unique()).drop_nulls()
+    return sorted({fold_value(text) for text in texts} - {""})
+
+
+def _meaning(value: str) -> str | float:
+    """`Yes`, `1` and `VRAI` mean one thing."""
+    folded = fold_value(value)
+    return FLAG_WORDS.get(folded, folded)

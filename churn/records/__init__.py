@@ -1,0 +1,1 @@
+"""What a customer's record may hold: the schema, each cell's rule, and reading JSON."""

@@ -1,0 +1,45 @@
+"""Whether one version takes the records that another took, and gives back their ids."""
+
+from collections.abc import Iterator
+
+from churn.phrases import listed
+from churn.records.ids import ID_KEY
+from churn.records.rules import rule_for
+from churn.records.schema import Category, Field, Number, Schema
+from churn.records.spelling import fold_key
+
+
+def breaking_changes(new: Schema, old: Schema) -> list[str]:
+    """What would go wrong for callers of `old` if `new` took its place, each as a clause."""
+    needed, changes = [], []
+    for field in new.fields:
+        before = next((one for one in old.fields if _keys(one) <= _keys(field)), None)
+        if before is None or (before.may_be_blank and not field.may_be_blank):
+            needed.append(field.name)
+        elif lost := list(_lost_values(field, before)):
+            changes.append(f"its {field.name} no longer takes {listed(lost)}")
+    if needed:
+        changes.insert(0, f"it needs new fields ({listed(needed)})")
+    id_keys = {fold_key(name) for name in (ID_KEY, *_id_names(new))}
+    if lost := [name for name in _id_names(old) if fold_key(name) not in id_keys]:
+        changes.append(f"it no longer takes the id as {listed(lost)}")
+    return changes
+
+
+def _keys(field: Field) -> set[str]:
+    return {fold_key(name) for name in (field.name, *field.aliases)}
+
+
+def _id_names(schema: Schema) -> list[str]:
+    return [name for name in (schema.id_column, *schema.id_aliases) if name]
+
+
+def _lost_values(new: Field, old: Field) -> Iterator[str]:
+    rule, takes_any = rule_for(new), isinstance(new, Category) and new.pooled
+    for cell in (*(() if isinstance(old, Number) else old.values), *old.blank_markers):
+        if (note := rule.read(cell)[1]) and note.refuses:
+            yield str(cell)
+    if isinstance(old, Number) and not (isinstance(new, Number) or takes_any):
+        yield "any number"
+    if isinstance(old, Category) and old.pooled and not takes_any:
+        yield "rare values"

@@ -1,0 +1,171 @@
+"""Applies the rules to records: mappings from a key to a cell, as JSON brings them."""
+
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field
+from functools import lru_cache
+from typing import Any
+
+import numpy as np
+
+from churn.records.ids import SUSPECT_CHARACTERS, read_id
+from churn.records.json_parser import RepeatedKeys
+from churn.records.key_matching import KeyMatcher, may_be_cached
+from churn.records.rules import WHOLE_RECORD, Note, Rule, rule_for
+from churn.records.schema import Rows, Schema, Values
+from churn.records.vectorized import Cells, as_list, take_column
+
+Ids = Sequence[str | None]
+
+# Below this many records, setting up arrays costs more than reading cell by cell.
+_COLUMN_AT = 40
+_MOST_NESTING = 8
+
+
+@dataclass(slots=True)
+class Checked:
+    """Customers as values, with notes by row. A refused row's values mean nothing."""
+
+    values: Values
+    warnings: dict[int, list[Note]] = field(default_factory=dict)
+    problems: dict[int, list[Note]] = field(default_factory=dict)
+
+    def note(self, row: int, note: Note) -> None:
+        """Keeps every warning, and each field's first problem."""
+        if not note.refuses:
+            self.warnings.setdefault(row, []).append(note)
+        elif all(other.field != note.field for other in self.problems.setdefault(row, [])):
+            self.problems[row].append(note)
+
+    @property
+    def accepted(self) -> Rows:
+        """The rows that are not refused."""
+        return np.delete(np.arange(len(self.values)), list(self.problems))
+
+
+class Validator:
+    def __init__(self, schema: Schema, ignored: Sequence[str] = ()) -> None:
+        self.schema = schema
+        self.rules = [rule_for(field) for field in schema.fields]
+        self.matcher = KeyMatcher(schema, ignored)
+        self._takes_nested = any("." in name for name in (*schema.names, schema.id_column or ""))
+        self._cached_match = lru_cache(maxsize=256)(self.matcher.match)
+        self._lows = np.array([[rule.low] for rule in self.rules])
+        self._highs = np.array([[rule.high] for rule in self.rules])
+
+    def check(self, records: Sequence[Any]) -> tuple[Checked, Ids]:
+        """Each record's values and notes, and its id. Records with the same keys go together."""
+        if self._takes_nested:
+            records = list(map(flattened, records))
+        layouts: dict[tuple[object, ...] | None, list[int]] = defaultdict(list)
+        for row, record in enumerate(records):
+            keys = tuple(record) if type(record) is dict or is_record(record) else None
+            layouts[keys].append(row)
+        if len(layouts) == 1 and (keys := next(iter(layouts))):
+            return self.check_columns(keys, _by_key(records), len(records))
+
+        checked = Checked(np.zeros((len(records), len(self.rules))))
+        ids: list[str | None] = [None] * len(records)
+        for row in layouts.pop(None, ()):
+            checked.note(row, Note(WHOLE_RECORD, "must be an object of fields and their values"))
+        for keys, rows in layouts.items():
+            part, found = self.check_columns(
+                keys or (), _by_key([records[r] for r in rows]), len(rows)
+            )
+            checked.values[rows] = part.values
+            checked.warnings |= {rows[row]: notes for row, notes in part.warnings.items()}
+            checked.problems |= {rows[row]: notes for row, notes in part.problems.items()}
+            for row, customer in zip(rows, found, strict=True):
+                ids[row] = customer
+        return checked, ids
+
+    def check_columns(
+        self, keys: tuple[object, ...], by_key: Sequence[Cells], size: int
+    ) -> tuple[Checked, Ids]:
+        """As `check`, for records that come as one column of cells for each key."""
+        match = self._cached_match(keys) if may_be_cached(keys) else self.matcher.match(keys)
+        checked, absent = Checked(np.empty((size, len(self.rules)), order="F")), (None,) * size
+        for problem in match.problems:
+            for row in range(size):
+                checked.note(row, problem)
+        columns = [absent if position is None else by_key[position] for position in match.fields]
+        pairs, rows = zip(self.rules, columns, strict=True), range(size)
+        if size < _COLUMN_AT:
+            checked.values.T[:] = [_read_cells(*pair, checked, rows) for pair in pairs]
+        else:
+            for values, (rule, cells) in zip(checked.values.T, pairs, strict=True):
+                values[:] = take_column(rule, cells)
+            self.read_unsettled(checked, lambda place, rows: _picked(columns[place], rows))
+        return checked, absent if match.id is None else read_ids(by_key[match.id], checked)
+
+    def read_unsettled(self, checked: Checked, cells: Callable[[int, list[int]], Cells]) -> None:
+        """Hands the `unsettled` cells to their rules. `cells` gives a field's, as they came."""
+        for place, rows in self.unsettled(checked.values):
+            some = rows.tolist()
+            read = _read_cells(self.rules[place], cells(place, some), checked, some)
+            checked.values[rows, place] = read
+
+    def unsettled(self, values: Values) -> list[tuple[int, Rows]]:
+        """Of values taken in bulk, each field's rows that are NaN or out of the training range."""
+        plain = (self._lows <= values.T) & (self._highs >= values.T)
+        if np.count_nonzero(plain) == plain.size:
+            return []
+        places = np.flatnonzero(~plain.all(axis=1)).tolist()
+        return [(place, np.flatnonzero(~plain[place])) for place in places]
+
+
+def is_record(item: object) -> bool:
+    return isinstance(item, dict | Mapping | RepeatedKeys)
+
+
+def flattened(record: Any) -> Any:
+    """`{"account": {"balance": 5}}` as `{"account.balance": 5}`. Anything else is unchanged."""
+    if not (is_record(record) and any(map(is_record, record.values()))):
+        return record
+    pairs = list(_leaves(record, "", _MOST_NESTING))
+    flat = dict(pairs)
+    return flat if len(flat) == len(pairs) else RepeatedKeys(pairs)
+
+
+def _leaves(record: Any, prefix: str, depth: int) -> Iterator[tuple[str, object]]:
+    for key, cell in zip(record, record.values(), strict=True):
+        if depth and is_record(cell) and any(True for _ in cell):
+            yield from _leaves(cell, f"{prefix}{key}.", depth - 1)
+        else:
+            yield f"{prefix}{key}", cell
+
+
+def read_ids(cells: Cells, checked: Checked) -> Ids:
+    cells = as_list(cells)
+    with suppress(TypeError):
+        joined = "".join(cells)
+        plain = joined.isascii() and not any(map(joined.__contains__, SUSPECT_CHARACTERS))
+        if plain and all(map(str.strip, cells)):
+            return cells
+    if set(map(type, cells)) == {int}:
+        return list(map(str, cells))
+    readings = [read_id(cell) for cell in cells]
+    for row, (_, note) in enumerate(readings):
+        if note:
+            checked.note(row, note)
+    return [text for text, _ in readings]
+
+
+def _by_key(records: Sequence[Any]) -> list[Cells]:
+    return list(zip(*[record.values() for record in records], strict=True))
+
+
+def _read_cells(rule: Rule, cells: Cells, checked: Checked, rows: Sequence[int]) -> Sequence[float]:
+    if not rows:
+        return ()
+    values, notes = zip(*map(rule.read, as_list(cells)), strict=True)
+    if any(notes):
+        for row, note in zip(rows, notes, strict=True):
+            if note:
+                checked.note(row, note)
+    return values
+
+
+def _picked(cells: Cells, rows: list[int]) -> Cells:
+    return cells[rows] if isinstance(cells, np.ndarray) else [cells[row] for row in rows]

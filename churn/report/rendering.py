@@ -1,0 +1,51 @@
+"""Fills in the report's template."""
+
+import numpy as np
+from jinja2 import Environment, PackageLoader, StrictUndefined
+
+from churn.evaluation.evaluate import Evaluation
+from churn.models.engines import predict
+from churn.models.version import ModelVersion
+from churn.outcomes.labelled import Labelled
+from churn.records.schema import CROWD
+from churn.report import breakdowns, charts
+
+_TEMPLATES = Environment(
+    loader=PackageLoader("churn.report", "."),
+    autoescape=True,
+    undefined=StrictUndefined,
+    trim_blocks=True,
+    lstrip_blocks=True,
+)
+_TEMPLATES.filters["f"] = lambda value, spec: "–" if value is None else format(value, spec)
+
+
+def render_report(
+    model: ModelVersion,
+    judged: Labelled,
+    *,
+    training: Labelled | None = None,
+    later: Evaluation | None = None,
+) -> str:
+    """For a new version, give its `training` rows; for a later file, that file's evaluation."""
+    manifest, scores = model.manifest, predict(model.engine, judged.values)
+    described = judged if training is None else training
+    thresholds = sorted({*(np.arange(1, 10) / 10).tolist(), 0.05, model.threshold})
+    enough = judged.is_crowd(judged.left) and judged.is_crowd(~judged.left)
+    return _TEMPLATES.get_template("report.html.jinja").render(
+        model=model,
+        manifest=manifest,
+        later=later,
+        metrics=(later or manifest).metrics,
+        baselines=(later or manifest).baselines,
+        thresholds={at: breakdowns.verdicts(judged, scores, at) for at in thresholds},
+        enough=enough,
+        curves=charts.ranking_charts(judged, scores) if enough else [],
+        epoch_charts=charts.epoch_charts(manifest.epochs),
+        described=described,
+        distributions=breakdowns.distributions(model, described),
+        drivers=breakdowns.drivers(model, judged),
+        groups=breakdowns.groups(model, judged, scores),
+        sensitive=breakdowns.sensitive_fields(model),
+        smallest_group=CROWD,
+    )

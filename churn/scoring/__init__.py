@@ -1,0 +1,1 @@
+"""The one scoring entry, and whole tables scored through it."""

@@ -1,0 +1,22 @@
+"""A table's scores, summed up for a person to look at."""
+
+from churn.records.schema import Frozen
+
+
+class Risk(Frozen):
+    customer_id: str
+    churn_probability: float
+
+
+class ScoreSummary(Frozen):
+    """`histogram` counts scores in twenty steps of 0.05. `refusals` are the first fifty."""
+
+    model_version: str
+    scored: int
+    warned: int
+    refused: int
+    flagged: int
+    histogram: tuple[int, ...]
+    riskiest: tuple[Risk, ...]
+    refusals: tuple[str, ...]
+    remarks: tuple[str, ...]

@@ -1,0 +1,168 @@
+"""Scores a whole table, a chunk at a time, into the rows of a scored file."""
+
+import logging
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
+from dataclasses import dataclass
+from typing import TypeVar
+
+import numpy as np
+import polars as pl
+
+from churn.errors import Message
+from churn.formats.opening import Customers, open_table
+from churn.models.reasons import Reason
+from churn.models.version import ModelVersion
+from churn.records.ids import ID_KEY
+from churn.records.rules import Note
+from churn.records.validator import Checked
+from churn.scoring.entry import Observer, Scores, score
+from churn.scoring.summary import Risk, ScoreSummary
+from churn.tables.checking import TableChecker
+from churn.tables.ids import IdTally
+from churn.tables.table import Chunk, Table
+
+_Item = TypeVar("_Item")
+_Result = TypeVar("_Result")
+
+_THREADS = 2
+_LISTED_REFUSALS = 50
+
+
+@dataclass
+class Totals:
+    """Warned rows are among the scored."""
+
+    scored: int = 0
+    warned: int = 0
+    refused: int = 0
+
+    def counting(self, frames: Iterable[pl.DataFrame]) -> Iterator[pl.DataFrame]:
+        """Passes on the frames of `score_table`, and counts their rows."""
+        for frame in frames:
+            self.scored += frame["churn_probability"].count()
+            self.warned += frame["warnings"].count()
+            self.refused += frame["error"].count()
+            yield frame
+
+
+def score_table(
+    model: ModelVersion,
+    table: Table,
+    reasons: int = 0,
+    observers: Sequence[Observer] = (),
+    id_column: str | None = None,
+) -> Iterator[pl.DataFrame]:
+    """Frames of scored rows, in order.
+
+    By the end, the table's `remarks` say where its ids were found and what is wrong with them.
+    """
+    checker, tally = TableChecker(model.validator, table, id_column), IdTally()
+
+    def score_chunk(chunk: Chunk) -> tuple[Scores, pl.DataFrame]:
+        checked, ids = checker.check(chunk)
+        scores = score(model, checked, ids, reasons, observers)
+        return scores, scored_rows(model, scores, chunk)
+
+    for scores, frame in _map_on_threads(score_chunk, checker.chunks()):
+        if scores.ids is not None:
+            tally.add(frame[ID_KEY], scores.checked.problems)
+        yield frame
+    if checker.id_position is None and table.needs_every_column:
+        fact = f"{table.name} has no ids, so {ID_KEY} numbers its rows"
+        table.notices.append(Message(fact, "if it has, name their column with {id}"))
+    table.notices += tally.remarks(table.name)
+
+
+def named_refusals(scored: pl.DataFrame, most: int = _LISTED_REFUSALS) -> list[str]:
+    """The first errors, each with its customer's id, for a list that stands alone."""
+    refused = scored.select(ID_KEY, "error").drop_nulls("error").head(most)
+    return [error if id_ is None else f"{error} (id {id_})" for id_, error in refused.iter_rows()]
+
+
+def score_customers(
+    model: ModelVersion, customers: Customers, reasons: int, id_column: str | None
+) -> pl.DataFrame:
+    nobody = score(model, Checked(np.empty((0, len(model.schema.fields)))), (), reasons)
+    frames = [scored_rows(model, nobody)]
+    with open_table(customers) as table:
+        frames += score_table(model, table, reasons, id_column=id_column)
+    for remark in table.remarks:
+        logging.getLogger("churn").warning("%s", remark)
+    return pl.concat(frames)
+
+
+def summarize_table(
+    model: ModelVersion, table: Table, id_column: str | None = None
+) -> ScoreSummary:
+    totals, histogram, flagged = Totals(), np.zeros(20, int), 0
+    riskiest: list[pl.DataFrame] = []
+    refusals: list[str] = []
+    for frame in totals.counting(score_table(model, table, id_column=id_column)):
+        scored = frame.select(pl.col(ID_KEY).fill_null(""), "churn_probability").drop_nulls()
+        histogram += np.histogram(scored["churn_probability"], len(histogram), (0, 1))[0]
+        flagged += int(frame["churn"].sum())
+        riskiest = [pl.concat([*riskiest, scored]).top_k(20, by="churn_probability")]
+        refusals += named_refusals(frame, _LISTED_REFUSALS - len(refusals))
+    ranked = riskiest[0].sort("churn_probability", descending=True)
+    return ScoreSummary(
+        model_version=model.version,
+        **vars(totals),
+        flagged=flagged,
+        histogram=histogram.tolist(),
+        riskiest=tuple(Risk(**row) for row in ranked.iter_rows(named=True)),
+        refusals=tuple(refusals),
+        remarks=tuple(map(str, table.remarks)),
+    )
+
+
+def scored_rows(model: ModelVersion, scores: Scores, chunk: Chunk | None = None) -> pl.DataFrame:
+    """With `chunk`, each error starts with where its row is in the file, and rows
+    without ids are numbered.
+    """
+    problems, size = scores.checked.problems, len(scores.probabilities)
+    if scores.ids is None and chunk is not None:
+        ids = pl.int_range(chunk.first_row, chunk.first_row + size, eager=True).cast(pl.String)
+    else:
+        ids = pl.Series(scores.ids, dtype=pl.String)
+    warnings = {row: notes for row, notes in scores.checked.warnings.items() if row not in problems}
+    probability = pl.Series("churn_probability", scores.probabilities, nan_to_null=True)
+    columns = [
+        ids.alias(ID_KEY),
+        probability,
+        (probability > model.threshold).alias("churn"),
+        pl.Series("model_version", [model.version]).new_from_index(0, size),
+        _notes("warnings", warnings, size, None),
+        _notes("error", problems, size, chunk),
+    ]
+    if scores.reasons is not None:
+        columns.append(reasons_column(scores.reasons))
+    return pl.DataFrame(columns)
+
+
+def reasons_column(reasons: list[list[Reason]]) -> pl.Series:
+    kind = pl.List(pl.Struct({"field": pl.String, "effect": pl.Float64}))
+    return pl.Series("reasons", [found or None for found in reasons], kind)
+
+
+def _notes(name: str, notes: dict[int, list[Note]], size: int, chunk: Chunk | None) -> pl.Series:
+    column = pl.Series(name, dtype=pl.String).clear(size)
+    rows = sorted(notes)
+    texts = ["; ".join(map(str, notes[row])) for row in rows]
+    if chunk is not None:
+        pairs = zip(map(chunk.number, rows), texts, strict=True)
+        texts = [f"{chunk.unit} {number}: {text}" for number, text in pairs]
+    return column.scatter(rows, texts) if rows else column
+
+
+def _map_on_threads(work: Callable[[_Item], _Result], items: Iterable[_Item]) -> Iterator[_Result]:
+    """`map` on threads, never more than a few items ahead, so that memory stays flat."""
+    with ThreadPoolExecutor(_THREADS) as pool:
+        pending: deque[Future[_Result]] = deque()
+        for item in items:
+            pending.append(pool.submit(work, item))
+            if len(pending) > _THREADS:
+                yield pending.popleft().result()
+        for future in pending:
+            yield future.result()

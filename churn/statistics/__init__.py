@@ -1,0 +1,1 @@
+"""Metrics, histograms and sketches, in plain NumPy."""

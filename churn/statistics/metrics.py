@@ -1,0 +1,149 @@
+"""How well scores tell leavers from stayers. Plain NumPy, so that the plain install has it."""
+
+from statistics import NormalDist
+
+import numpy as np
+
+from churn.records.schema import Flags, Floats, Frozen, Rows
+
+Z95 = NormalDist().inv_cdf(0.975)
+
+
+class Confusion(Frozen):
+    """Verdicts at a threshold. Precision is 0 where no one is flagged."""
+
+    threshold: float
+    true_positives: int
+    false_positives: int
+    false_negatives: int
+    true_negatives: int
+    accuracy: float
+    precision: float
+    recall: float
+    f1: float
+
+
+class Metrics(Confusion):
+    """`customers` is given where it is fewer than `rows`."""
+
+    rows: int
+    customers: int | None = None
+    leavers: int
+    auc: float
+    auc_interval: tuple[float, float]
+    average_precision: float
+    log_loss: float
+    brier: float
+    calibration_error: float
+    leavers_in_riskiest_tenth: float
+
+    @property
+    def beats_chance(self) -> bool:
+        return self.auc_interval[0] > 0.5
+
+
+def measure(
+    left: Flags, scores: Floats, threshold: float, customers: Rows | None = None
+) -> Metrics:
+    """Needs at least two leavers and two stayers. Rows of one customer share a number."""
+    area, margin = _mean_and_margin(*_placements(left, scores), left, customers)
+    different = len(left) if customers is None else len(np.unique(customers))
+    flagged, caught = ranking(left, scores)
+    predicted, observed, sizes = calibration(left, scores)
+    return Metrics(
+        **confusion(left, scores, threshold).model_dump(),
+        rows=len(left),
+        customers=different if different < len(left) else None,
+        leavers=int(left.sum()),
+        auc=area,
+        auc_interval=(max(0.0, area - margin), min(1.0, area + margin)),
+        average_precision=float(np.diff(caught) @ (caught[1:] / flagged[1:]) / caught[-1]),
+        log_loss=float(log_losses(left, scores).mean()),
+        brier=float(np.mean((scores - left) ** 2)),
+        calibration_error=float(np.average(np.abs(predicted - observed), weights=sizes)),
+        leavers_in_riskiest_tenth=float(np.interp(len(left) / 10, flagged, caught) / caught[-1]),
+    )
+
+
+def confusion(left: Flags, scores: Floats, threshold: float) -> Confusion:
+    passed, false_alarms, missed, caught = np.bincount(2 * left + (scores > threshold), minlength=4)
+    return Confusion(
+        threshold=threshold,
+        true_positives=caught,
+        false_positives=false_alarms,
+        false_negatives=missed,
+        true_negatives=passed,
+        accuracy=(caught + passed) / len(left),
+        precision=caught / max(caught + false_alarms, 1),
+        recall=caught / max(caught + missed, 1),
+        f1=2 * caught / max(2 * caught + false_alarms + missed, 1),
+    )
+
+
+def auc(left: Flags, scores: Floats) -> float:
+    return float(_placements(left, scores)[0].mean())
+
+
+def auc_difference(
+    left: Flags, scores: Floats, others: Floats, customers: Rows | None = None
+) -> tuple[float, float, float]:
+    """The AUC of `scores` less that of `others` on the same rows, and its paired 95% interval."""
+    ours, theirs = _placements(left, scores), _placements(left, others)
+    gaps = ours[0] - theirs[0], ours[1] - theirs[1]
+    difference, margin = _mean_and_margin(*gaps, left, customers)
+    return difference, difference - margin, difference + margin
+
+
+def log_losses(left: Flags, scores: Floats) -> Floats:
+    # Scores are given to six places, so 0 means no more than "under 1e-6".
+    losses: Floats = -np.log(np.clip(np.where(left, scores, 1 - scores), 1e-6, 1))
+    return losses
+
+
+def ranking(left: Flags, scores: Floats) -> tuple[Floats, Floats]:
+    """Customers flagged and leavers caught, from none to all, as the threshold comes down."""
+    _, ranks = np.unique(-scores, return_inverse=True)
+    flagged, caught = np.bincount(ranks).cumsum(), np.bincount(ranks, left).cumsum()
+    return np.r_[0.0, flagged], np.r_[0.0, caught]
+
+
+def calibration_bins(scores: Floats) -> Rows:
+    return np.searchsorted(np.quantile(scores, np.arange(1, 10) / 10), scores)
+
+
+def calibration(left: Flags, scores: Floats) -> tuple[Floats, Floats, Floats]:
+    """Mean score, share who left and size of ten equal-count bins. Equal scores share a bin."""
+    bins = calibration_bins(scores)
+    sizes = np.bincount(bins).astype(float)
+    used = sizes > 0
+    predicted, observed = (np.bincount(bins, each)[used] / sizes[used] for each in (scores, left))
+    return predicted, observed, sizes[used]
+
+
+def _placements(left: Flags, scores: Floats) -> tuple[Floats, Floats]:
+    """For each leaver the share of stayers scored lower, and for each stayer the reverse."""
+
+    def share_below(these: Floats, those: Floats) -> Floats:
+        those = np.sort(those)
+        below = np.searchsorted(those, these, "left") + np.searchsorted(those, these, "right")
+        return below / (2 * len(those))
+
+    leavers, stayers = scores[left], scores[~left]
+    return share_below(leavers, stayers), 1 - share_below(stayers, leavers)
+
+
+def _mean_and_margin(
+    leavers: Floats, stayers: Floats, left: Flags, customers: Rows | None
+) -> tuple[float, float]:
+    """DeLong's estimate from placements, with half the width of its 95% interval.
+
+    A customer's rows are not independent, so their errors are added up before they are squared, as
+    Obuchowski does for clustered data.
+    """
+    customers = np.arange(len(left)) if customers is None else customers
+    errors = np.empty(len(left))
+    for side, placements in ((left, leavers), (~left, stayers)):
+        count = len(np.unique(customers[side]))
+        unbiased = np.sqrt(count / (count - 1))
+        errors[side] = (placements - placements.mean()) / len(placements) * unbiased
+    return float(leavers.mean()), float(Z95 * np.linalg.norm(np.bincount(customers, errors)))

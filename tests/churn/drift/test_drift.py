@@ -1,0 +1,51 @@
+import polars as pl
+import pytest
+
+from churn.drift.counts import DriftMonitor
+from churn.formats.opening import open_table
+from churn.scoring.tables import score_table
+from tests.support import bank_table, run
+
+
+def drift(model, frame):
+    monitor = DriftMonitor(model)
+    with open_table(frame) as table:
+        list(score_table(model, table, observers=[monitor.add]))
+    return monitor.drift()
+
+
+@pytest.mark.parametrize(("rows", "draws"), [(100, 1000), (300, 1000), (3000, 200)])
+def test_false_alarms_are_under_one_in_a_hundred(model, rows, draws):
+    population = bank_table(rows * draws, seed=10)
+    alarms = [drift(model, sample).status != "stable" for sample in population.iter_slices(rows)]
+    assert sum(alarms) <= 0.01 * draws
+
+
+@pytest.mark.parametrize(
+    ("field", "change", "status", "detail"),
+    [
+        ("Age", pl.col("Age") + 6, "moved", "in training"),
+        ("Balance", pl.col("Balance") * 100, "broken", "outside the training range"),
+        ("Balance", pl.col("Balance") / 1000, "broken", "in training"),
+        ("Geography", pl.col("Geography").replace("Spain", "Italy"), "broken", "does not know"),
+        ("Age", pl.col("Age") * 12, "broken", "not valid numbers"),
+        ("Age", pl.lit(None), "broken", "100% of cells are blank"),
+        ("Tenure", pl.lit(None), "broken", "100% of cells are blank"),
+    ],
+)
+def test_names_what_moved_even_in_refused_rows(model, field, change, status, detail):
+    found = drift(model, bank_table(1000, seed=7).with_columns(change.alias(field)))
+    [shift] = [shift for shift in found.fields[:-1] if shift.status != "stable"]
+    assert (found.status, shift.field, shift.status) == ("drift", field, status)
+    assert detail in shift.detail
+
+
+@pytest.mark.parametrize(
+    ("rows", "years", "status", "said"),
+    [(1000, 0, 0, "No drift"), (1000, 8, 1, "Drift in Age"), (40, 8, 2, "too few rows")],
+)
+def test_the_exit_status_tells_the_verdict(store, tmp_path, rows, years, status, said):
+    bank_table(rows, seed=7).with_columns(pl.col("Age") + years).write_csv(tmp_path / "new.csv")
+    result = run("drift", tmp_path / "new.csv", "--models", store)
+    assert result.returncode == status
+    assert said in result.stdout + result.stderr

@@ -1,0 +1,1 @@
+"""Writes a fitted model as a version's files, and proves that its forms agree."""

@@ -1,0 +1,173 @@
+"""Chooses a table's features and fits the schema, keeping the reason for each column left out."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+import numpy as np
+
+from churn.errors import InputError
+from churn.phrases import counted, listed
+from churn.records.ids import ID_KEY
+from churn.records.schema import Category, Field, Flags, Rows, Schema
+from churn.records.spelling import fold_key
+from churn.tables.table import Chunk
+from training.data.columns import Column, classify
+from training.data.fields import fit_field
+from training.data.leaks import shared_by_leavers, suspicion
+from training.data.markers import with_markers
+from training.data.source import Source
+from training.options import Options
+
+_OWN = "it comes from a model's scores"
+
+
+class Features:
+    def __init__(self, source: Source, options: Options) -> None:
+        """Classifies each column but the id and the outcome. Sees no label."""
+        self._source, self._table, self._options = source, (table := source.table), options
+        taken = {at for at in (source.id_position, source.target_position) if at is not None}
+        self.columns: dict[int, Column] = {}
+        self.remarks: list[str] = []
+        self._kept = {table.require(name) for name in options.keep}
+        self._categories = {table.require(name) for name in options.category}
+        self._limits = {table.require(name): limits for name, limits in options.limits.items()}
+        excluded = {table.require(name) for name in options.exclude}
+        if clash := (self._kept | self._categories) & (excluded | taken):
+            names = listed(table.columns[position] for position in sorted(clash))
+            raise InputError(f"{names} cannot be a feature and also excluded, the id or the target")
+
+        if clash := (self._kept | self._categories) & source.own:
+            names = listed(table.columns[position] for position in sorted(clash))
+            raise InputError(f"{names} cannot be a feature: {_OWN}")
+
+        self._reasons = dict.fromkeys(source.own - taken, _OWN)
+        self._reasons |= dict.fromkeys(excluded - taken, "it was excluded")
+        for position, cells in source.cells.columns.items():
+            if position not in {*taken, *self._reasons}:
+                keep, category = position in self._kept, position in self._categories
+                found = classify(table, position, cells, keep=keep, category=category)
+                if isinstance(found, str):
+                    self._reasons[position] = found
+                else:
+                    found = with_markers(found, cells, source.customers)
+                    self.columns[position] = self._within_limits(position, found)
+        for position in self._limits.keys() - {
+            at for at, c in self.columns.items() if c.kind == "number"
+        }:
+            raise InputError(
+                f"{table.columns[position]} is not a number feature", "take it out of {limits}"
+            )
+        self._require_some()
+
+    @property
+    def left_out(self) -> dict[str, str]:
+        """Columns with neither a name nor a value are not worth a mention."""
+        names = self._table.columns
+        return {
+            names[position] or f"column {position + 1}": reason
+            for position, reason in sorted(self._reasons.items())
+            if names[position] or reason != "it is empty"
+        }
+
+    def fit(self, rows: Rows, left: Flags) -> Schema:
+        """The schema, from the training rows alone. Raises `InputError` on signs of hindsight."""
+        fields: dict[int, Field] = {}
+        for position, column in list(self.columns.items()):
+            kept = position in self._kept
+            limits = self._limits.get(position, (None, None))
+            insist = kept or position in self._categories
+            field = fit_field(column, rows, self._source.customers, limits, insist=insist)
+            if not isinstance(field, str) and not kept:
+                found = suspicion(column, rows, left, self._source.target.name)
+                if found and found.leaks:
+                    field = found.reason
+                elif found:
+                    self.remarks.append(found.reason)
+            if isinstance(field, str):
+                self._reasons[position] = field
+                del self.columns[position]
+            else:
+                fields[position] = field
+        self._require_some()
+        self._refuse_hindsight(rows, left)
+        for position, field in fields.items():
+            self.remarks += _remarks(self.columns[position], field, self._source.cells)
+
+        id_position = self._source.id_position
+        aliases = self._aliases({*fields, id_position})
+        return Schema(
+            fields=tuple(f.model_copy(update={"aliases": aliases[at]}) for at, f in fields.items()),
+            id_column=None if id_position is None else self._table.columns[id_position],
+            id_aliases=aliases[id_position],
+        )
+
+    def _within_limits(self, position: int, column: Column) -> Column:
+        minimum, maximum = self._limits.get(position, (None, None))
+        outside = column.values < (-np.inf if minimum is None else minimum)
+        outside |= column.values > (np.inf if maximum is None else maximum)
+        if not outside.any():
+            return column
+        if outside.mean() > 0.1:
+            raise InputError(
+                f"{outside.mean():.0%} of {column.name} is outside its limits", "check {limits}"
+            )
+        strays = sorted([*column.strays, *np.flatnonzero(outside).tolist()])
+        return replace(column, values=np.where(outside, np.nan, column.values), strays=strays)
+
+    def _require_some(self) -> None:
+        if not self.columns:
+            reasons = listed(f"{name} ({reason})" for name, reason in self.left_out.items())
+            raise InputError(
+                f"{self._table.name} has no column to learn from"
+                + (f": left out are {reasons}" if reasons else ""),
+                "{keep} overrules that" if reasons else "",
+            )
+
+    def _refuse_hindsight(self, rows: Rows, left: Flags) -> None:
+        unvouched = (column for at, column in self.columns.items() if at not in self._kept)
+        if signs := list(filter(None, (shared_by_leavers(c, rows, left) for c in unvouched))):
+            raise InputError(
+                f"{self._table.name} looks as if it was exported after customers left:"
+                f" {'; '.join(signs)}. Such a model tests well and fails in use",
+                "train on an earlier snapshot, with a later file as {outcomes}, or name each column"
+                " with {exclude} or {keep}",
+            )
+
+    def _aliases(self, usable: set[int | None]) -> dict[int | None, tuple[str, ...]]:
+        found: dict[int | None, tuple[str, ...]] = dict.fromkeys(usable, ())
+        in_use = {*map(fold_key, self._table.columns), fold_key(ID_KEY)}
+        for alias, name in self._options.aliases.items():
+            position = None if fold_key(name) == fold_key(ID_KEY) else self._table.require(name)
+            if position is None:
+                position = next((at for at in usable if at not in self.columns), None)
+            if position not in usable:
+                raise InputError(f"{name} is neither a feature nor the id", "check {aliases}")
+            if fold_key(alias) in in_use or not fold_key(alias):
+                raise InputError(f"the name {alias} is already in use", "check {aliases}")
+            in_use.add(fold_key(alias))
+            found[position] += (alias,)
+        return found
+
+
+def _remarks(column: Column, field: Field, cells: Chunk) -> Iterator[str]:
+    kind = "a number within its limits" if column.kind == "number" else "a yes or a no"
+    for rows, what in (
+        (column.strays, f"something other than {kind}"),
+        (column.placeholders, "a number so far from the rest that it looks like a placeholder"),
+    ):
+        if rows:
+            count = counted(len(rows), "cell")
+            yield f"{column.name} has {count} with {what}, read as blank: {cells.where(rows)}"
+    if field.blank_markers:
+        yield f"In {column.name}, these are blanks, in service too: {listed(field.blank_markers)}"
+    if scarce := _scarce(column, field):
+        yield scarce
+
+
+def _scarce(column: Column, field: Field) -> str | None:
+    """A typing slip in a small category would otherwise become a known value unnoticed."""
+    if not isinstance(field, Category) or field.pooled:
+        return None
+    counts = np.bincount(column.values[~np.isnan(column.values)].astype(int))
+    scarce = [column.spellings[place] for place in np.flatnonzero((counts > 0) & (counts < 3))]
+    return f"{column.name} has values seen only once or twice: {listed(scarce)}" if scarce else None

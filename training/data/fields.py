@@ -1,0 +1,82 @@
+"""Fits a column's field, the rules that its cells will meet in service, on the training rows."""
+
+import re
+from math import floor, inf
+from typing import Any
+
+import numpy as np
+
+from churn.records.schema import CROWD, Category, Field, Flag, Floats, Number, Rows
+from churn.records.spelling import fold_value
+from training.data.columns import Column
+from training.options import Limits
+
+ENOUGH_BLANKS = 5
+
+# A category with more than `_FEW` values keeps only its `_MOST` commonest, of `_COMMON` rows each.
+_FEW = 20
+_MOST = 255
+_COMMON = 10
+
+
+def fit_field(
+    column: Column, rows: Rows, customers: Rows, limits: Limits, *, insist: bool
+) -> Field | str:
+    """The field, or the reason why the column cannot be one."""
+    values = column.values[rows]
+    known = values[~np.isnan(values)]
+    unusable = np.isin([*column.strays, *column.placeholders], rows).sum()
+    marked = max(column.markers.values(), default=0) >= CROWD
+    may_be_blank = marked or len(values) - len(known) - int(unusable) >= ENOUGH_BLANKS
+    markers = tuple(column.markers) if may_be_blank else ()
+    basics: dict[str, Any] = {
+        "name": column.name,
+        "may_be_blank": may_be_blank,
+        "blank_markers": markers,
+    }
+    if not len(known) or (known.min() == known.max() and not may_be_blank):
+        return "it has the same value in every row"
+
+    if column.kind == "number":
+        minimum, maximum = limits
+        holders = customers[rows][~np.isnan(values)]
+        low = max(-_rounded_top(-known, holders) + 0.0, -inf if minimum is None else minimum)
+        high = min(_rounded_top(known, holders), inf if maximum is None else maximum)
+        return Number(**basics, low=low, high=high, minimum=minimum, maximum=maximum)
+    if column.kind == "flag":
+        no, yes = column.spellings
+        # pandas reads these two pairs as numbers, and the transformer takes what pandas gives.
+        numeric = (fold_value(no), fold_value(yes)) in {("0", "1"), ("false", "true")}
+        return Flag(**basics, values=(0, 1) if numeric else (no, yes))
+
+    counts = np.bincount(known.astype(int))
+    kept = seen = np.flatnonzero(counts)
+    if len(seen) > _FEW:
+        commonest = np.argsort(-counts, kind="stable")[:_MOST]
+        kept = np.sort(commonest[counts[commonest] >= _COMMON])
+        scattered = counts[counts < _COMMON].sum() > len(known) / 2
+        if not len(kept) or (scattered and not insist):
+            return f"its {len(seen):,} values are mostly too rare to learn from, as names are"
+    spellings = [column.spellings[place] for place in kept]
+    whole = all(re.fullmatch(r"-?[0-9]{1,15}", fold_value(word)) for word in spellings)
+    return Category(
+        **basics,
+        values=tuple(sorted(int(fold_value(word)) for word in spellings))
+        if whole
+        else tuple(spellings),
+        pooled=len(kept) < len(seen),
+    )
+
+
+def _rounded_top(values: Floats, customers: Rows) -> float:
+    """The greatest value if a crowd shares it, and otherwise a round figure above it."""
+    top = float(values.max())
+    if top == 0 or len(np.unique(customers[values == top])) >= CROWD:
+        return top
+    # Steps of 1, 2 or 5 times a power of ten, of which the range holds 10 to 25.
+    tenth = (float(np.ptp(values)) or abs(top)) / 10
+    power = int(np.floor(np.log10(tenth)))
+    step = max(each * 10.0**power for each in (1, 2, 5) if each == 1 or each * 10.0**power <= tenth)
+    step = step if (values % 1).any() else max(step, 1)
+    rounded = round((floor(top / step + 1e-9) + 1) * step, max(-power, 0))
+    return float(min(rounded, 0) if top < 0 else rounded)

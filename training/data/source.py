@@ -1,0 +1,173 @@
+"""A training or test table in memory, with its ids and its labels."""
+
+from collections import defaultdict
+
+import numpy as np
+import polars as pl
+
+from churn.errors import InputError
+from churn.models.manifest import Target
+from churn.outcomes.join import join_outcomes
+from churn.outcomes.labelled import Labelled, customer_numbers
+from churn.outcomes.labels import (
+    TARGET_NAMES,
+    find_target,
+    infer_target,
+    read_labels,
+    usual_targets,
+)
+from churn.outcomes.own_scores import own_columns
+from churn.phrases import counted
+from churn.records.schema import Floats, Rows, Schema
+from churn.records.validator import Checked, Validator
+from churn.tables.checking import TableChecker
+from churn.tables.id_column import IdFinder, id_elsewhere
+from churn.tables.ids import ids_in, refuse_bad_ids
+from churn.tables.table import Table, as_text
+from training.data.totals import summary_rows
+from training.options import Options
+
+
+class Source:
+    """`labels` is NaN for each row that cannot be used, and `remarks` says why.
+
+    `own` are the columns of churn's own scores. `customers` has one number for each customer.
+    """
+
+    labels: Floats
+    target: Target
+
+    def __init__(
+        self, table: Table, outcomes: Table | None, options: Options, like: "Source | None" = None
+    ) -> None:
+        """`like` is the training table, whose id and target a test table must share."""
+        self.table, self.own = table, own_columns(table)
+        self.remarks: list[str] = []
+        self._read_cells(options, like)
+        self.target_position: int | None = None
+        if outcomes is None:
+            self.target_position = find_target(table, like.target.name if like else options.target)
+        self._find_ids(options, like)
+        if outcomes is None:
+            self._label_from_itself(options, like.target if like else None)
+        else:
+            self._label_from(outcomes, options)
+        unlabelled = np.setdiff1d(np.flatnonzero(np.isnan(self.labels)), list(self.cells.faults))
+        self.note_left_out(unlabelled, "no outcome is given")
+        if outcomes is not None:
+            self._drop_those_already_gone(options)
+
+    def read(self, schema: Schema) -> tuple[Labelled, Checked]:
+        """The labelled rows as values, and what the service would say of every row."""
+        checker = TableChecker(Validator(schema, self.table.columns), self.table, self.id_name)
+        checked = checker.check_values(self.cells)
+        rows = np.arange(self.cells.size)
+        everyone = Labelled(checked.values, self.labels == 1, rows, self.customers)
+        return everyone[~np.isnan(self.labels)], checked
+
+    def ids_of(self, rows: Rows) -> pl.Series | None:
+        return None if self._ids is None else self._ids.gather(rows)
+
+    def note_left_out(self, rows: Rows, cause: str) -> None:
+        if len(rows):
+            count, where = counted(len(rows), "row"), self.cells.where(rows)
+            self.remarks.append(f"{count} of {self.table.name} left out ({cause}): {where}")
+
+    def _read_cells(self, options: Options, like: "Source | None") -> None:
+        table = self.table
+        own_names = [table.columns[position] for position in self.own]
+        for position, name in enumerate(table.columns):
+            if name and not table.is_named(position, own_names):
+                table.find(name)  # Raises if two columns share the name.
+        # Asking for a column that cannot be read raises, and names it.
+        needed = [at for at in table.unreadable if not table.is_named(at, options.exclude)]
+        self.cells = table.whole([*table.readable, *([] if like else needed)])
+        self.cells.refuse(self.cells.faults)
+        totals = summary_rows(table, self.cells)
+        self.cells.refuse(dict.fromkeys(totals, "is a total or an average of other rows"))
+        by_fault = defaultdict(list)
+        for row, fault in self.cells.faults.items():
+            by_fault[fault].append(row)
+        for fault, rows in by_fault.items():
+            self.note_left_out(np.array(rows), f"{'each' if rows[1:] else 'it'} {fault}")
+        if len(self.cells.faults) == self.cells.size:
+            raise InputError(f"no row of {table.name} can be used: {'; '.join(self.remarks)}")
+
+    def _find_ids(self, options: Options, like: "Source | None") -> None:
+        table, finder = self.table, IdFinder(self.table, self.cells, self.target_position)
+        self.id_position: int | None = None
+        if like is not None and like.id_name:
+            self.id_position = table.find(like.id_name)
+            if self.id_position is None:
+                new = [at for at in table.readable if not table.is_named(at, like.table.columns)]
+                self.id_position = id_elsewhere(table, new, "give the id one name in both tables")
+        elif like is None and options.id is not None:
+            self.id_position = table.require(options.id)
+        elif like is None:
+            decided = (*options.exclude, *options.keep, *options.category)
+            free = {*table.readable} - self.own - {*map(table.require, decided)}
+            advice = "if so, name it with {id}; if not, with {keep}, {category} or {exclude}"
+            self.id_position = next(iter(finder.candidates(sorted(free), advice)), None)
+
+        self.id_name: str | None = None
+        self._ids: pl.Series | None = None
+        if self.id_position is not None:
+            self.id_name = table.columns[self.id_position]
+            self._ids = ids_in(table, self.cells, self.id_position)
+            self._remark_on(self._ids)
+        keys = self._ids
+        if keys is None and (position := finder.hidden_key()) is not None:
+            keys = as_text(self.cells.columns[position])
+            self.remarks.append(
+                f"{table.name} has no id, but rows with the same {table.columns[position]} seem to"
+                " be one customer, so they were kept on one side of the split"
+            )
+        self.customers = customer_numbers(keys, self.cells.size)
+
+    def _remark_on(self, ids: pl.Series) -> None:
+        name, blank = self.table.name, {*ids.is_null().arg_true()} - self.cells.faults.keys()
+        if repeated := ids.count() - ids.drop_nulls().n_unique():
+            self.remarks.append(
+                f"{name} has {counted(repeated, 'row')} with a repeated id; each customer's rows"
+                " stay on one side of the split, and intervals count customers"
+            )
+        if blank:
+            count, where = counted(len(blank), "row"), self.cells.where(blank)
+            self.remarks.append(f"{name} has {count} with a blank id: {where}")
+
+    def _label_from_itself(self, options: Options, known: Target | None) -> None:
+        position = self.target_position
+        assert position is not None
+        cells = self.cells.columns[position]
+        self.target = known or infer_target(self.table, position, cells, options.positive)
+        self.labels = read_labels(self.table, self.cells, position, self.target)
+
+    def _label_from(self, outcomes: Table, options: Options) -> None:
+        if self._ids is None:
+            fact = f"outcomes are joined by id, and {self.table.name} has none"
+            raise InputError(fact, "name it with {id}")
+        refuse_bad_ids(self.table, self.cells, self._ids, repeats=True)
+        rows = np.delete(np.arange(self.cells.size), list(self.cells.faults))
+        self.labels = np.full(self.cells.size, np.nan)
+        self.labels[rows], self.target = join_outcomes(
+            self._ids.gather(rows),
+            outcomes,
+            id_names=(self.id_name,),
+            target=options.target,
+            positive=options.positive,
+            absent_means_left=options.absent_means == "left",
+        )
+        own_outcomes = usual_targets(self.table, [self.target.name, *TARGET_NAMES])
+        self.target_position = next(iter(own_outcomes), None)
+
+    def _drop_those_already_gone(self, options: Options) -> None:
+        """A snapshot's own target column marks people who could no longer leave."""
+        position = self.target_position
+        if position is None or self.table.is_named(position, options.exclude):
+            return
+        cells = self.cells.columns[position]
+        if cells.n_unique() > 1:
+            marks = infer_target(self.table, position, cells, options.positive)
+            gone = np.flatnonzero(read_labels(self.table, self.cells, position, marks) == 1)
+            self.labels[gone] = np.nan
+            self.note_left_out(gone, f"its own {marks.name} says that they had already left")

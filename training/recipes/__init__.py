@@ -1,0 +1,1 @@
+"""Fits the ColumnTransformer and the network."""
