@@ -20,6 +20,7 @@ from churn.campaign.summary import PlanSummary, Point
 from churn.errors import InputError
 from churn.models.version import ModelVersion
 from churn.outcomes.labels import outcome_column
+from churn.outcomes.own_scores import refuse_own_verdicts
 from churn.records.ids import ID_KEY
 from churn.records.schema import Floats, Values
 from churn.records.validator import Checked
@@ -67,6 +68,10 @@ def make_plan(
     """`target` and `positive` mark those already gone, where the model's own target does not."""
     outcome = outcome_column(table, model.manifest.target, target, positive)
     candidates = read_candidates(model, table, terms.value, outcome, id_column)
+    if outcome and target is None:
+        judged = candidates.rows.drop_nulls("churn_probability")
+        gone, verdicts = judged["gone"], judged["churn_probability"] > model.threshold
+        refuse_own_verdicts(table, table.columns[outcome[0]], gone.to_numpy(), verdicts.to_numpy())
     broken = [shift for shift in candidates.drift.fields if shift.status == "broken"]
     if broken and not ignore_drift:
         faults = "; ".join(f"{shift.field} ({shift.detail})" for shift in broken)

@@ -15,6 +15,9 @@ from churn.tables.appearance import filled_texts, numbers_the_rows
 from churn.tables.ids import every_row, id_texts, ids_in, refuse_bad_ids, refuse_near_matches
 from churn.tables.table import Chunk, Table
 
+_PARTS = r"[^\s,;|/()]+", r"[\pL0-9]+", r"[0-9]+"
+_DATE_OR_AMOUNT = r"^(\d{4}-\d\d-\d\d|\d\d?[./]\d\d?[./]\d{4}|-?\d+[.,]\d+$)"
+
 # The sheets of one file.
 SkipList = Sequence[Table]
 
@@ -26,15 +29,21 @@ def skipped(
     keys, listed, matches = _key(customers), [customers.clear()], []
     for sheets in lists:
         found = [one for sheet in sheets for one in _Sheet(sheet, customers, keys).read(id_names)]
-        if not (allow_unmatched or any(match.matched for match, _ in found)):
+        if unmatched := not allow_unmatched and _unmatched([match for match, _ in found]):
             raise InputError(
-                f"the skip list matches nobody: {'; '.join(str(match) for match, _ in found)}",
+                f"a skip list matches nobody: {'; '.join(map(str, unmatched))}",
                 "check that it has these customers' ids, and if none of them is on it,"
                 " add {allow_unmatched_skip}",
             )
         matches += [match for match, _ in found]
         listed += [ids for _, ids in found]
     return keys.is_in(pl.concat(listed).implode()).fill_null(False), matches
+
+
+def _unmatched(matches: list[SkipMatch]) -> list[SkipMatch]:
+    """All, if the file matches nobody; or else those of sheets that have ids and match nobody."""
+    matched = {match.table for match in matches if match.matched}
+    return [one for one in matches if not matched or (one.ids and one.table not in matched)]
 
 
 def _key(ids: pl.Series) -> pl.Series:
@@ -58,11 +67,11 @@ class _Sheet:
         self._refuse_damage(chosen)
         found: list[tuple[str | None, int, pl.Series]]
         found = [(table.columns[at], self._ids[at].n_unique(), self._hits[at]) for at in chosen]
-        # In a list with no header, the first id was taken for one.
-        above = self._read(pl.Series(table.preamble, dtype=pl.String))
+        # In a list with no header, the first id was taken for one. JSON may have ids in any list.
+        above = self._read(pl.Series(table.other_cells(), dtype=pl.String))
         self._refuse_near_matches(above)
         if len(hits := self._matching(above)):
-            found.append(("the first row", len(hits), hits))
+            found.append(("the header or elsewhere", len(hits), hits))
         return [
             (SkipMatch(table=table.name, column=column, ids=ids, matched=len(hits)), hits)
             for column, ids, hits in found or [(None, 0, self._customers.clear())]
@@ -71,7 +80,7 @@ class _Sheet:
     def _refuse_damage(self, chosen: list[int]) -> None:
         """Where nothing matches, any column may have held the ids."""
         table, rows = self._table, self._rows
-        if any(read_id(cell.strip())[1] for cell in table.preamble):
+        if any(read_id(cell.strip())[1] for cell in table.other_cells()):
             raise InputError(f"{table.name} starts with an id that has lost digits")
         matched = [at for at in chosen if len(self._hits[at])]
         for position in chosen if matched else self._ids:
@@ -91,12 +100,17 @@ class _Sheet:
         matching = [at for at in matching if at not in counters] or matching
         like_ids = [at for at in self._ids if at in named or is_id_name(table.columns[at])]
         if any(at in named and not numbers_the_rows(self._ids[at]) for at in matching):
-            matching = [at for at in matching if at in like_ids or self._is_too_long_for_chance(at)]
+            matching = [at for at in matching if at in like_ids or not self._may_be_chance(at)]
         # A column with the id's own name is always checked for damage, even if nothing matches.
         return list(dict.fromkeys([*matching, *named])) or like_ids
 
-    def _is_too_long_for_chance(self, position: int) -> bool:
-        return not self._hits[position].str.contains("^[0-9]{1,6}$").all()
+    def _may_be_chance(self, position: int) -> bool:
+        """Short numbers match ids by chance, unless the column is made up of different ids."""
+        ids, hits = self._ids[position], self._hits[position]
+        whole = ids.filter(~ids.str.contains("[.,][0-9]{1,2}$"))
+        exact = _key(whole).unique().is_in(self._keys).sum()
+        short = hits.str.contains("^[0-9]{1,6}$").all()
+        return short and (exact < 0.8 * len(ids) or self._table.columns[position] == "value")
 
     def _read(self, cells: pl.Series) -> pl.Series:
         ids = id_texts(self._table, cells, Checked(np.empty((len(cells), 0))))
@@ -107,5 +121,9 @@ class _Sheet:
         refuse_near_matches(self._table.name, unmatched, self._customers)
 
     def _matching(self, ids: pl.Series) -> pl.Series:
-        keys = _key(ids).unique()
+        """The customers whom the cells name, whole or in a part: `K123`, `4711 (deceased)`."""
+        keys = _key(ids)
+        rest = ids.filter(~keys.is_in(self._keys) & ~ids.str.contains(_DATE_OR_AMOUNT))
+        parts = (rest.str.extract_all(part).explode(empty_as_null=False) for part in _PARTS)
+        keys = pl.concat([keys, *map(_key, parts)]).unique()
         return keys.filter(keys.is_in(self._keys))

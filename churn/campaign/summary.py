@@ -23,6 +23,8 @@ class SkipMatch(Frozen):
         if self.column is None:
             return f"no column of {self.table} has a customer's id"
         where = f"{self.column or 'an unnamed column'} of {self.table}"
+        if self.matched > self.ids:  # Some cells hold several.
+            return f"{counted(self.matched, 'id')} in {where} matched"
         return f"{self.matched:,} of the {counted(self.ids, 'id')} in {where} matched"
 
 

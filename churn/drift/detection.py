@@ -42,7 +42,8 @@ def judge(
     model_version: str,
 ) -> Drift:
     """`parts` are a `BinCounter`'s counts for each field. The field None is the score."""
-    chance = _FALSE_ALARMS / len(parts)
+    # Each field is tested twice: for its distribution, and for cells that cannot be used.
+    chance = _FALSE_ALARMS / (2 * len(parts))
     shifts = tuple(
         _judge(field, np.array([*histogram.counts, 0]), part, histogram.labels(field), chance)
         for field, histogram, part in zip(fields, histograms, parts, strict=True)

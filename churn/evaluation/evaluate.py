@@ -9,7 +9,7 @@ from churn.models.engines import predict
 from churn.models.version import ModelVersion
 from churn.outcomes.labelled import Labelled, customer_numbers
 from churn.outcomes.labels import outcome_column, read_labels
-from churn.outcomes.own_scores import own_columns
+from churn.outcomes.own_scores import own_columns, refuse_own_verdicts
 from churn.records.schema import Floats, Frozen
 from churn.records.validator import Checked
 from churn.statistics.metrics import Metrics, auc_difference, measure
@@ -71,7 +71,7 @@ def evaluate(
     against: ModelVersion | None = None,
 ) -> tuple[Evaluation, Labelled]:
     """The figures, and the customers that they rest on."""
-    labels = _read_outcomes(model, table, target, positive)
+    column, labels = _read_outcomes(model, table, target, positive)
     checker = TableChecker(model.validator, table, id_column)
     ids = pl.Series(dtype=pl.String).clear(len(labels))
     if (position := checker.id_position) is not None:
@@ -80,6 +80,8 @@ def evaluate(
     customers = _scorable(model, checker, table.name, labels, ids)
     seen, comparison = [_overlap(model, customers, ids)], None
     scores = predict(model.engine, customers.values)
+    if target is None:
+        refuse_own_verdicts(table, column, customers.left, scores > model.threshold)
     if against:
         id_column = None if position is None else table.columns[position]
         theirs = TableChecker(against.validator, table, id_column)
@@ -106,7 +108,7 @@ def evaluate(
 
 def _read_outcomes(
     model: ModelVersion, table: Table, name: str | None, positive: str | None
-) -> Floats:
+) -> tuple[str, Floats]:
     found = outcome_column(table, model.manifest.target, name, positive)
     if found is None:
         usual = model.manifest.target.name
@@ -114,7 +116,7 @@ def _read_outcomes(
         fact += ", and a model's own verdicts are no outcome" if own_columns(table) else ""
         raise InputError(fact, "name the column that says who left with {target}")
     position, target = found
-    return read_labels(table, table.whole([position]), position, target)
+    return table.columns[position], read_labels(table, table.whole([position]), position, target)
 
 
 def _overlap(model: ModelVersion, customers: Labelled, ids: pl.Series) -> Overlap:

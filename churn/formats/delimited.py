@@ -23,7 +23,7 @@ class DelimitedTable(WrittenTable):
     def __init__(self, name: str, path: Path, options: ReadOptions) -> None:
         self._dialect = dialect = dialect_of(start_of(path, LONGEST_ROW), name, options)
         super().__init__(name, dialect.names, options)
-        self._path, self.preamble = path, dialect.preamble
+        self._path, self._preamble = path, dialect.preamble
         with path.open("rb") as file:
             quoted = any(b'"' in block for block in iter(lambda: file.read(MB), b""))
         self.points_may_group = dialect.separator != "," or quoted
@@ -101,7 +101,9 @@ class DelimitedTable(WrittenTable):
     def _refuse_swallowed_rows(self, block: Block) -> None:
         """Two stray quotes, such as ditto marks, make one legal cell of the rows between them."""
         separator, least = self._dialect.separator.encode(), self._dialect.width - 1
-        for row in np.flatnonzero(np.diff(block.lines) > 1) if least > 2 else ():
+        # In a narrow table, a line of an address may have as many separators as a row.
+        most_lines = 1 if least > 2 else 4
+        for row in np.flatnonzero(np.diff(block.lines) > most_lines):
             lines = block.text[block.ends[row - 1] if row else 0 : block.ends[row]].splitlines()
-            if all(line.count(separator) >= least for line in lines if line):
+            if sum(line.count(separator) >= least for line in lines) > most_lines:
                 raise OpenQuoteError(self.name, block.lines[row])

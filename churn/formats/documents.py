@@ -37,8 +37,14 @@ class RecordTable(Table):
     keeps_records = True
 
     def __init__(
-        self, name: str, batches: Callable[[], Iterable[_Batch]], *, is_file: bool = True
+        self,
+        name: str,
+        batches: Callable[[], Iterable[_Batch]],
+        *,
+        is_file: bool = True,
+        document: object = None,
     ) -> None:
+        self._document = document
         self._batches, self._total = batches, 0
         self.needs_every_column = is_file
         spellings: dict[str, str] = {}
@@ -55,6 +61,11 @@ class RecordTable(Table):
             refuse_width(name, len(spellings))
         super().__init__(name, list(spellings.values()))
         self._positions = {key: position for position, key in enumerate(spellings)}
+
+    def other_cells(self) -> list[str]:
+        """The values in every list of plain values, wherever it is."""
+        whole = self._document or [batch for batch, _ in self._batches()]
+        return [text for cell in _listed(whole) if (text := cell_text(cell))]
 
     def _read(self, wanted: Sequence[int], numbers: Collection[int]) -> Iterator[Chunk]:
         done = 0
@@ -103,10 +114,21 @@ def open_json(name: str, path: Path, options: ReadOptions) -> RecordTable:
     if containers_in(text) > most:
         raise TooLargeError(f"{name} has over {most:,} objects and lists; save it as JSON Lines")
     try:
-        records = _records(parse(text))
+        records = _records(document := parse(text))
     except InputError as error:
         raise InputError(f"{name}: {error}") from None
-    return RecordTable(name, lambda: [(records, None)])
+    return RecordTable(name, lambda: [(records, None)], document=document)
+
+
+def _listed(document: object) -> Iterator[object]:
+    pending = [document]
+    while pending:
+        part: Any = pending.pop()
+        for item in part.values() if is_record(part) else part:
+            if is_record(item) or isinstance(item, list):
+                pending.append(item)
+            elif isinstance(part, list):
+                yield item
 
 
 def _is_json_lines(path: Path) -> bool:
@@ -136,12 +158,18 @@ def _line(text: bytes) -> object:
         return _BrokenLine()
 
 
+def _lists_of_records(objects: list[dict[str, Any]]) -> list[list[object]]:
+    parts = (part for each in objects for part in each.values())
+    return [part for part in parts if isinstance(part, list) and part and is_record(part[0])]
+
+
 def _records(document: Any) -> list[object]:
     """Records from a list, an object around one list, one record, or pandas' other layouts."""
     if not isinstance(document, dict):
         return document if isinstance(document, list) else [document]
-    lists = [part for part in document.values() if isinstance(part, list) and part]
-    nested = [part for part in lists if is_record(part[0])]
+    # An API may wrap the list twice: `{"result": {"customers": [...]}}`.
+    inner = [part for part in document.values() if isinstance(part, dict)]
+    nested = _lists_of_records([document]) or _lists_of_records(inner)
     if len(nested) > 1:
         raise InputError("several lists in it could be the customers; keep only one")
     if nested:

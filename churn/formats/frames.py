@@ -39,6 +39,8 @@ class ArrowTable(Table):
             )
         if isinstance(array.type, pa.BaseExtensionType) or pa.types.is_binary(array.type):
             return _texts(array.to_pylist())
+        if pa.types.is_timestamp(array.type) and array.type.tz:  # Polars knows no zone `+05:30`.
+            array = array.cast(pa.timestamp(array.type.unit, "UTC"))
         cells = pl.Series(array)
         if cells.dtype == pl.Binary:
             return _texts(cells.to_list())

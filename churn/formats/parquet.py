@@ -30,10 +30,14 @@ class ParquetTable(ArrowTable):
         except (pa.ArrowException, OSError):
             raise _damaged(name) from None
         partitions = [list(values) for values in self._parts.values()]
-        layouts = {(*s.names, *s.types, *p) for s, p in zip(schemas, partitions, strict=True)}
+        layouts = {(*sorted(s.names), *p) for s, p in zip(schemas, partitions, strict=True)}
+        try:
+            # A column that is all null in one part has no type there.
+            self._schema = pa.unify_schemas(schemas) if schemas[1:] else schemas[0]
+        except pa.ArrowException:
+            layouts.add(())
         if len(layouts) > 1:
             raise InputError(f"the parts of {name} have different columns; write it as one table")
-        self._schema = schemas[0]
         further = [(key, pa.string()) for key in partitions[0] if key not in self._schema.names]
         super().__init__(name, pa.schema([*self._schema, *further]))
 
@@ -65,7 +69,9 @@ class ParquetTable(ArrowTable):
 
     def _batches(self, part: Path, names: list[str]) -> Iterator[Any]:
         with pyarrow.parquet.ParquetFile(part, pre_buffer=False) as file:
-            yield from file.iter_batches(self._chunk_rows, columns=names, use_threads=False)
+            for batch in file.iter_batches(self._chunk_rows, columns=names, use_threads=False):
+                schema = pa.schema([self._schema.field(name) for name in batch.schema.names])
+                yield batch.cast(schema) if names and len(self._parts) > 1 else batch
 
 
 def _parts(folder: Path, name: str) -> dict[Path, dict[str, str | None]]:

@@ -4,11 +4,13 @@ import subprocess
 import sys
 import zipfile
 import zlib
+from collections import defaultdict
 from collections.abc import Callable, Collection, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from functools import cache, cached_property, lru_cache, partial
 from itertools import islice
 from pathlib import Path
+from typing import Any
 from xml.etree.ElementTree import ParseError
 
 import numpy as np
@@ -18,6 +20,7 @@ from python_calamine import (
     CalamineSheet,
     CalamineWorkbook,
     CellError,
+    MergedCellsNotSupported,
     PasswordError,
     SheetTypeEnum,
     SheetVisibleEnum,
@@ -58,7 +61,7 @@ class SheetTable(WrittenTable):
         self._header_rows = header_at(head) + 1 if head else 0
         header = head[self._header_rows - 1] if head else []
         super().__init__(name, [(cell or "").strip() for cell in header], options)
-        self.preamble = [cell for row in head[: self._header_rows] for cell in row if cell]
+        self._preamble = [cell for row in head[: self._header_rows] for cell in row if cell]
         # Notes and cover sheets have one or two columns, or nothing below their first row.
         self.looks_like_customers = names_in(header) >= 3 and len(head) > self._header_rows
 
@@ -68,7 +71,7 @@ class SheetTable(WrittenTable):
         if not (height := sheet.height and sheet.total_height + 1):
             return
         rows = sheet.iter_rows(preserve_errors=True, empty_as_none=True)
-        for number, cells in enumerate(rows, 1):
+        for number, cells in enumerate(_unmerged(sheet, rows), 1):
             self.share_read = number / height
             if not is_empty(map(_text, cells)):
                 yield number, cells
@@ -117,7 +120,9 @@ def open_workbook(name: str, path: Path, options: ReadOptions, every: bool) -> l
     if not chosen:
         raise InputError(f"{name} is empty")
     if not every:
-        chosen = [title for title in chosen if tables[title].looks_like_customers] or chosen
+        # A sheet as wide as the table may be the rest of it, with no header.
+        widths = {len(tables[t].columns) for t in chosen if tables[t].looks_like_customers}
+        chosen = [title for title in chosen if len(tables[title].columns) in widths] or chosen
         if len(chosen) > 1:
             raise InputError(
                 f"{name} has several sheets that could be the table: {listed(chosen)}",
@@ -143,7 +148,26 @@ def _reading(name: str) -> Iterator[None]:
 
 def _load(name: str, path: Path, title: str) -> CalamineSheet:
     with _reading(name), path.open("rb") as file, CalamineWorkbook.from_filelike(file) as book:
+        with suppress(MergedCellsNotSupported):
+            return book.get_sheet_by_name(title, load_merged_cells=True)
         return book.get_sheet_by_name(title, load_merged_cells=False)
+
+
+def _unmerged(sheet: CalamineSheet, rows: Iterator[list[Any]]) -> Iterator[list[Any]]:
+    """A cell that is merged down several rows holds for each of them."""
+    merged: dict[int, list[tuple[int, int]]] = defaultdict(list)
+    with suppress(MergedCellsNotSupported):  # Not in ods.
+        for (top, left), (bottom, right) in sheet.merged_cell_ranges:
+            if left == right and 0 <= (column := left - (sheet.start or (0, 0))[1]) < sheet.width:
+                merged[top].append((column, bottom))
+    running: dict[int, tuple[object, int]] = {}
+    for number, cells in enumerate(rows):
+        for column, (cell, bottom) in running.items():
+            if number <= bottom:
+                cells[column] = cell
+        if number in merged:
+            running |= {column: (cells[column], bottom) for column, bottom in merged[number]}
+        yield cells
 
 
 def _column(cells: list[object], as_numbers: bool) -> pl.Series:

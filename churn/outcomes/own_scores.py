@@ -9,7 +9,9 @@ import re
 import numpy as np
 import polars as pl
 
-from churn.records.schema import Floats
+from churn.errors import InputError
+from churn.records.ids import ID_KEY
+from churn.records.schema import Flags, Floats
 from churn.records.spelling import FLAG_WORDS, fold_key, fold_value
 from churn.tables.table import Table, as_text
 
@@ -27,23 +29,46 @@ def own_columns(table: Table) -> set[int]:
     """The positions of those columns, under their own names or as a join has renamed them."""
     keys = [fold_key(name) for name in table.columns]
     scores = [at for at in table.readable if _SCORE in keys[at]]
-    if not (scores or any(_VERSION in key for key in keys)):
+    is_marked = bool(scores) or any(_VERSION in key for key in keys)
+    if not (is_marked or VERDICT in table.columns):
+        return set()
+    sample = next(table.chunks(table.readable)).columns
+    flags = {at: found for at, cells in sample.items() if (found := _flags(cells)) is not None}
+    verdicts = [at for at in flags if table.columns[at] == VERDICT]
+    # A score that was renamed is known by the verdict that is a threshold on it.
+    scores = scores or [
+        at
+        for at in sample.keys() - flags.keys()
+        if (shares := _shares(sample[at])) is not None
+        and any(_is_threshold(flags[verdict], shares, _FEWEST) for verdict in verdicts)
+    ]
+    if not (is_marked or scores):
         return set()
     own = {*scores, *(at for at, key in enumerate(keys) if _BESIDE_A_SCORE.fullmatch(key))}
-    sample = next(table.chunks(table.readable)).columns
-    for position in sample.keys() - own:
-        if (flags := _flags(sample[position])) is None:
-            continue
-        named = table.columns[position] == VERDICT
-        if scores:
-            probabilities = (table.numbers(at, sample[at]).to_numpy() for at in scores)
-            fewest = 0 if named else _FEWEST
-            is_verdict = any(_is_threshold(flags, each, fewest) for each in probabilities)
-        else:
-            is_verdict = could_be_a_verdict(table.columns[position], sample[position])
-        if is_verdict:
-            own.add(position)
-    return own
+    if ID_KEY in table.columns and keys.count(fold_key(ID_KEY)) > 1:
+        own.add(table.columns.index(ID_KEY))
+    if not scores:
+        return own | {at for at in verdicts if could_be_a_verdict(VERDICT, sample[at])}
+    probabilities = [table.numbers(at, sample[at]).to_numpy() for at in scores]
+    return own | {
+        at
+        for at, values in flags.items()
+        if any(_is_threshold(values, p, 0 if at in verdicts else _FEWEST) for p in probabilities)
+    }
+
+
+def refuse_own_verdicts(table: Table, column: str, left: Flags, verdicts: Flags) -> None:
+    """Raises if an outcome is what the model itself says of those customers."""
+    if left.sum() >= _FEWEST / 2 and (left != verdicts).sum() <= 0.02 * left.sum():
+        raise InputError(
+            f"{column} in {table.name} agrees so well that it seems to be the model's verdict",
+            "remove it, or if it does say who left, name it with {target}",
+        )
+
+
+def _shares(cells: pl.Series) -> Floats | None:
+    values = as_text(cells).str.replace(",", ".").cast(pl.Float64, strict=False).to_numpy()
+    return values if ((values >= 0) & (values <= 1)).mean() > 0.9 else None
 
 
 def could_be_a_verdict(name: str, cells: pl.Series) -> bool:

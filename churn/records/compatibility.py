@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from churn.phrases import listed
+from churn.phrases import figure, listed
 from churn.records.ids import ID_KEY
 from churn.records.rules import rule_for
 from churn.records.schema import Category, Field, Number, Schema
@@ -41,5 +41,10 @@ def _lost_values(new: Field, old: Field) -> Iterator[str]:
             yield str(cell)
     if isinstance(old, Number) and not (isinstance(new, Number) or takes_any):
         yield "any number"
+    if isinstance(old, Number) and isinstance(new, Number):
+        if new.minimum is not None and new.minimum > old.low:
+            yield f"numbers under {figure(new.minimum)}"
+        if new.maximum is not None and new.maximum < old.high:
+            yield f"numbers over {figure(new.maximum)}"
     if isinstance(old, Category) and old.pooled and not takes_any:
         yield "rare values"

@@ -36,6 +36,13 @@ class KeyMatcher:
         # An object that is null, such as `account` for `account.balance`, is no misspelling.
         self._known |= {key[:at] for key in self._places for at, c in enumerate(key) if c == "."}
 
+    def id_positions(self, keys: Sequence[str]) -> list[int]:
+        return self._ids_among([fold_key(key) for key in keys])
+
+    def _ids_among(self, folded: list[str]) -> list[int]:
+        ids = [position for position, key in enumerate(folded) if key in self._id_keys]
+        return ids or [position for position, key in enumerate(folded) if key == "customerid"]
+
     def match(self, keys: Sequence[object]) -> KeyMatch:
         folded = [fold_key(str(key)) for key in keys]
         found: list[int | None] = [None] * len(self._fields)
@@ -52,8 +59,7 @@ class KeyMatcher:
                 problem = "is absent, and an unknown key looks like a misspelling of it"
                 problems[field.name] = Note(field.name, problem)
 
-        ids = [position for position, key in enumerate(folded) if key in self._id_keys]
-        ids = ids or [position for position, key in enumerate(folded) if key == "customerid"]
+        ids = self._ids_among(folded)
         if len(ids) > 1:
             problems[ID_KEY] = Note(ID_KEY, _TWICE)
         return KeyMatch(tuple(found), ids[0] if len(ids) == 1 else None, tuple(problems.values()))

@@ -73,6 +73,9 @@ class NumberRule(Rule):
     def __init__(self, field: Number) -> None:
         super().__init__(field)
         self.low, self.high = field.low, field.high
+        # A 32-bit column rounds a marker such as 999999999.
+        numbers = (n for n in map(as_number, field.blank_markers) if abs(n) < _LARGEST_INPUT)
+        self._markers |= {fold_marker(float(np.float32(number))) for number in numbers}
         self._minimum = -inf if field.minimum is None else field.minimum
         self._maximum = inf if field.maximum is None else field.maximum
         self._largest = _LARGEST_INPUT * min(1.0, (field.high - field.low) or 1.0)
@@ -117,6 +120,9 @@ class ChoiceRule(Rule):
         if isinstance(field, Category) and field.pooled:
             rare = self._warning("is not one of the common values and was scored as rare")
             self._unknown = float(len(codes)), rare
+
+    def knows(self, text: str) -> bool:
+        return fold_value(text) in self._codes
 
     def read(self, cell: object) -> Reading:
         if (type(cell) is str or type(cell) is int) and cell in self.plain:

@@ -19,6 +19,7 @@ _PERSONAL = re.compile(
     r"(customer|client|cust|first|last|middle|full|given|family|sur|fore|vor|nach|user)?name"
     r"|nom|pr[eé]nom|nombre|apellidos?|cognome|(客户)?姓名|фамилия|имя|фио"
     r"|e-?mail(address)?|(tele)?phone(no|number)|mobile(no|number)|(street)?address|iban|ssn"
+    r"|tel[eé](fono?|phone)|телефон"
 )
 _ROW_NUMBER = re.compile(
     r"row(number|num|no|id|names?|index)?|(index|level|indexlevel)\d*|unnamed:\d+|#|序号"
@@ -31,7 +32,7 @@ _DATE = (
     rf"|(?:\d\d?[-/ ]?)?{_MONTH}[-/ ]?(?:\d\d?, ?)?\d{{2,4}})"
 )
 _COMPACT_DATE = r"^(?:19|20)\d\d(?:0[1-9]|1[0-2])(?:0[1-9]|[12]\d|3[01])$"
-_INSTANT_WORDS = {"date", "datum", "dob", "doj", "dt", "timestamp"}
+_INSTANT_WORDS = {"date", "datum", "dob", "doj", "dt", "timestamp", "ts"}
 _PERIOD_WORDS = {"year", "yr", "month", "period", "since", "joined", "opened", *_INSTANT_WORDS}
 # Where dates land when they are stored as numbers: years and yyyymm; Excel's days and Unix time.
 _PERIOD_RANGES = [(1900, 2100), (190001, 210012)]
@@ -40,6 +41,7 @@ _NUMBERING_WORDS = {*CODE_WORDS, "no", "nr", "nbr", "num", "number", "ref"}
 _AMOUNT_WORDS = {
     *("amount", "amt", "assets", "balance", "bal", "cents", "cost", "debt", "deposits", "income"),
     *("limit", "loan", "price", "revenue", "salary", "spend", "total", "turnover", "value"),
+    *("betrag", "einkommen", "importe", "montant", "saldo", "solde", "sueldo"),
 }
 _AMOUNT = r"^[-+(]?(?:[A-Z]{0,3} ?\p{Sc}? ?[0-9.,' ]*[.,][0-9]+|\p{Sc}? ?[0-9 ]+)(?:[eE][-+]?\d+)?"
 _AMOUNT += r"\)? ?(?:\p{Sc}|%|[A-Z]{3})?$"
@@ -123,7 +125,14 @@ def _shape_of_numbers(name: str, digits: pl.Series, repeats: int) -> Shape:
     # Amounts differ from each other by more than a few parts in a hundred.
     narrow = len(gaps) >= 4 and numbers[0] >= 10_000 and numbers[-1] < 1.1 * numbers[0]
     of_one_length = lengths.n_unique() == 1
-    if handed_out or in_steps or narrow or (of_one_length and lengths[0] >= 8):
+    if handed_out or in_steps:
+        return "sure"
+    if any(start <= numbers[0] and numbers[-1] < 2.2 * start for start in (10**9, 10**12)):
+        return "maybe"  # These may be Unix times.
+    long = of_one_length and (
+        lengths[0] >= 10 or (lengths[0] >= 8 and numbers[-1] < 2 * numbers[0])
+    )
+    if narrow or long:
         return "sure"
     return "maybe" if of_one_length and lengths[0] >= 5 and _is_even(numbers) else "whole numbers"
 

@@ -27,6 +27,8 @@ class TableChecker:
         """
         self._validator, self._table = validator, table
         self._match = match = validator.matcher.match(table.columns)
+        if id_column is None and not table.keeps_records:
+            id_column = self._id_given_twice()
         self._spellings = {
             place: pl.Enum([spelling for spelling in rule.plain if isinstance(spelling, str)])
             for place, rule in enumerate(validator.rules)
@@ -35,6 +37,17 @@ class TableChecker:
         if table.needs_every_column:
             self._require_columns(ignore_id=id_column is not None)
         self._named_id = match.id if id_column is None else table.require(id_column)
+
+    def _id_given_twice(self) -> str | None:
+        """Joining scores back to their table leaves the same ids under two names."""
+        table = self._table
+        if all(note.field != ID_KEY for note in self._match.problems):
+            return None
+        twins = self._validator.matcher.id_positions(table.columns)
+        sample = next(table.chunks(twins), None)
+        first, *others = (as_text(sample.columns[at]) for at in twins) if sample else [None]
+        same = first is not None and all((first == other).all() for other in others)
+        return table.columns[twins[0]] if same else None
 
     def _require_columns(self, ignore_id: bool) -> None:
         table, match = self._table, self._match
@@ -110,8 +123,9 @@ class TableChecker:
         for place, rows in validator.unsettled(checked.values):
             rule, field = validator.rules[place], validator.schema.fields[place]
             cells, plain = (column.gather(rows) for column in columns[place])
-            if isinstance(field, Flag) and cells.dtype == pl.String:
-                cells = table.without_markers(cells)
+            if isinstance(rule, ChoiceRule) and cells.dtype == pl.String:
+                if isinstance(field, Flag) or field.may_be_blank:
+                    cells = _blank_if_marked(table, rule, cells)
             elif isinstance(field, Number):
                 # The rule gets the text of what is no number, which may be a blank's marker.
                 odd = plain.is_nan().fill_null(False) & (cells.dtype == pl.String)
@@ -119,6 +133,15 @@ class TableChecker:
                 cells, rows = cells.filter(odd), rows[odd.to_numpy()]
             _read_distinct(rule, cells, rows, place, checked)
         return checked
+
+
+def _blank_if_marked(table: Table, rule: ChoiceRule, cells: pl.Series) -> pl.Series:
+    """`NULL` is a blank in a CSV file, unless the model knows it as a category."""
+    distinct = cells.drop_nulls().unique()
+    markers = [
+        c for c in distinct.filter(table.without_markers(distinct).is_null()) if not rule.knows(c)
+    ]
+    return cells.set(cells.is_in(markers).fill_null(False), None) if markers else cells
 
 
 def _read_distinct(rule: Rule, cells: pl.Series, rows: Rows, field: int, checked: Checked) -> None:

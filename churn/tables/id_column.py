@@ -5,6 +5,7 @@ An id is nearly unique, or else it repeats and other columns stay constant besid
 
 from collections.abc import Iterable
 from dataclasses import dataclass
+from enum import IntEnum, auto
 from functools import cached_property
 
 import numpy as np
@@ -18,10 +19,30 @@ from churn.tables.table import Chunk, Table, as_text
 
 _FEWEST_ROWS = 5
 _FEWEST_REPEATED = 20
+_MOST_ROWS_A_CUSTOMER = 40
 _MOST_PAIRS = 5_000
 _NEARLY_UNIQUE = 0.95
 # A place has its own constants, such as its region and latitude, and is no customer.
 _PLACE_WORDS = {"zip", "zipcode", "postcode", "postal", "plz", "branch", "city", "region", "area"}
+
+
+class _Claim(IntEnum):
+    """A column's claim to be the id, the best first.
+
+    One that repeats beats one that is unique: a customer may have several accounts or rows, and it
+    is the customer who leaves.
+    """
+
+    NAMED_AND_REPEATED = auto()
+    NAMED_AND_UNIQUE = auto()
+    REPEATED = auto()
+    MAY_BE_REPEATED = auto()
+    ACCOUNT = auto()  # Unique, and named like the id of an account or a record.
+    UNIQUE = auto()
+    MAY_BE_A_GROUP = auto()  # It has so many rows to a value that it may be a branch or an adviser.
+    ONLY_NAMED = auto()
+    MAY_BE_UNIQUE = auto()
+    NONE = auto()
 
 
 @dataclass(frozen=True)
@@ -47,27 +68,16 @@ class IdFinder:
         """
         names = self._table.columns
         free = [at for at in free if at != self._outcome and not is_row_number_name(names[at])]
-        if named := [at for at in free if is_customer_id_name(names[at])]:
-            return named
-        named = [at for at in free if is_id_name(names[at])]
-        claims = {at: self._claim(at) for at in free}
-
-        def with_claim(claim: str) -> list[int]:
-            return [at for at in free if claims[at] == claim]
-
-        # A customer may hold several accounts or rows, and it is the customer who leaves.
-        if found := with_claim("repeated"):
-            return found
-        unclear = with_claim("may be repeated")
-        if not unclear and (found := named or with_claim("unique")):
-            return found
-        if unclear := unclear or with_claim("may be unique"):
-            raise InputError(
-                f"cannot tell whether {listed(names[at] for at in unclear)} in {self._table.name}"
-                " holds customers' ids",
-                advice,
-            )
-        return []
+        # The best claim that a name can have needs no look at the other columns' claims.
+        claims = {at: self._claim(at) for at in free if is_customer_id_name(names[at])}
+        if min(claims.values(), default=_Claim.NONE) > _Claim.NAMED_AND_UNIQUE:
+            claims |= {at: self._claim(at) for at in free if at not in claims}
+        best = min(claims.values(), default=_Claim.NONE)
+        found = [at for at, claim in claims.items() if claim == best != _Claim.NONE]
+        if best in (_Claim.MAY_BE_REPEATED, _Claim.MAY_BE_A_GROUP, _Claim.MAY_BE_UNIQUE):
+            unclear = f"{listed(names[at] for at in found)} in {self._table.name}"
+            raise InputError(f"cannot tell whether {unclear} holds customers' ids", advice)
+        return found
 
     def hidden_key(self) -> int | None:
         """A column, even an amount, whose equal values seem to be one customer with one outcome."""
@@ -80,27 +90,35 @@ class IdFinder:
         }
         return max(found, key=found.__getitem__, default=None)
 
-    def _claim(self, position: int) -> str | None:
+    def _claim(self, position: int) -> _Claim:
         name, filled = self._table.columns[position], filled_texts(self._cells.columns[position])
-        if len(filled) < max(_FEWEST_ROWS, 0.9 * self._cells.size) or numbers_the_rows(filled):
-            return None
-        distinct = filled.n_unique()
-        if distinct < min(_FEWEST_REPEATED, _NEARLY_UNIQUE * len(filled)):
-            return None
-        shape = shape_of(name, filled)
-        if shape in ("amounts", "text", "other"):
-            return None
+        distinct, named = filled.n_unique(), is_id_name(name)
+        if is_customer_id_name(name) and distinct >= _NEARLY_UNIQUE * len(filled) > 0:
+            return _Claim.NAMED_AND_UNIQUE
+        otherwise = _Claim.ONLY_NAMED if named else _Claim.NONE
+        few = distinct < min(_FEWEST_REPEATED, _NEARLY_UNIQUE * len(filled))
+        if few or len(filled) < max(_FEWEST_ROWS, 0.9 * self._cells.size):
+            return otherwise
+        shape = "sure" if named else shape_of(name, filled)
+        if shape in ("amounts", "text", "other") or numbers_the_rows(filled):
+            return otherwise
         if distinct >= _NEARLY_UNIQUE * len(self._different_rows):
-            return {"sure": "unique", "maybe": "may be unique"}.get(shape)
+            if named:
+                return _Claim.NAMED_AND_UNIQUE if is_customer_id_name(name) else _Claim.ACCOUNT
+            return {"sure": _Claim.UNIQUE, "maybe": _Claim.MAY_BE_UNIQUE}.get(shape, otherwise)
         if {*words(name)} & _PLACE_WORDS or not (repeats := self._repeats(position)):
-            return None
+            return otherwise
         steady = repeats.steady()
         fixes_the_outcome = self._outcome in steady
-        if len(steady) < (1 if fixes_the_outcome or (shape == "sure" and is_id_name(name)) else 2):
-            return None
+        if len(steady) < (1 if fixes_the_outcome or named else 2):
+            return otherwise
         fixes_most = fixes_the_outcome or len(steady) >= len(repeats.steadiness) / 2
-        clear = is_id_name(name) or (shape == "sure" and fixes_most)
-        return "repeated" if clear else "may be repeated"
+        is_small = len(filled) <= _MOST_ROWS_A_CUSTOMER * distinct
+        if named and (fixes_most or is_small):
+            return _Claim.NAMED_AND_REPEATED
+        if shape == "sure" and fixes_most:
+            return _Claim.REPEATED
+        return _Claim.MAY_BE_REPEATED if fixes_most or is_small else _Claim.MAY_BE_A_GROUP
 
     @cached_property
     def _different_rows(self) -> pl.DataFrame:

@@ -94,6 +94,7 @@ def refuse_near_matches(name: str, ids: pl.Series, others: pl.Series) -> None:
     """An id that matches but for zeros, case or a 16th digit was damaged; no one has vanished."""
 
     def loosely(texts: pl.Series) -> pl.Series:
+        texts = texts.str.replace(r"([0-9]{3})[.,]00?$", "$1")
         grouped = texts.filter(texts.str.contains(_GROUPED)).str.replace_all("[^0-9]", "")
         bare = texts.str.to_lowercase().str.strip_chars_start("'0").str.replace(r"\.0+$", "")
         return pl.concat([bare, grouped])

@@ -86,9 +86,7 @@ class Chunk:
 
 
 class Table(ABC):
-    """`preamble` has the cells of the header and of any rows above it.
-
-    `unreadable` are the columns whose type cannot be read. They matter only if they are wanted.
+    """`unreadable` are the columns whose type cannot be read. They matter only if they are wanted.
     `notices` say what was assumed in reading the table, and hold no customer's data.
     """
 
@@ -101,7 +99,7 @@ class Table(ABC):
         self.name = name
         self.columns = list(columns)
         self._folded = [fold_key(column) for column in columns]
-        self.preamble: list[str] = []
+        self._preamble: list[str] = []
         self.unreadable: set[int] = set()
         self.notices: list[Message] = []
         self.decoding: Decoding | None = None
@@ -111,6 +109,10 @@ class Table(ABC):
     def remarks(self) -> list[Message]:
         """What the user should know of how the table was read."""
         return [*([self.decoding.remark] if self.decoding else []), *self.notices]
+
+    def other_cells(self) -> list[str]:
+        """What the file holds besides its rows, such as its header and a title above that."""
+        return self._preamble
 
     @property
     def readable(self) -> list[int]:
@@ -158,7 +160,8 @@ class Table(ABC):
         return self._folded[position] in map(fold_key, names)
 
     def require(self, name: str) -> int:
-        position = self.find(name)
+        """As `find`, but it must be there. Of two spellings, the exact one is taken."""
+        position = self.columns.index(name) if self.columns.count(name) == 1 else self.find(name)
         if position is None:
             known = listed(filter(None, self.columns), most=40)
             raise InputError(f"{self.name} has no column {name}; its columns are {known}")

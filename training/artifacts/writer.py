@@ -89,7 +89,7 @@ def write_version(
             data.test, inputs, context.logistic, train.left.mean(), options.threshold
         ),
         histograms=tuple(map(Histogram.fit, data.train.values.T, schema.fields)),
-        # Held-out scores are free of overfitting, but a separate test table may be another population.
+        # Held-out scores are free of overfitting, but a test table may be another population.
         score_histogram=Histogram.fit(test_scores if len(data.sizes) == 1 else train_scores),
         distillation=context.distillation,
         row_sketch=data.row_sketch,

@@ -63,7 +63,7 @@ def classify(
     strays = np.flatnonzero(numbers.is_not_null().to_numpy() & ~usable)
     values[strays] = np.nan
     if not _mostly_numbers(values[usable], texts.gather(strays)):
-        return _flag(name, table.without_markers(texts)) or _choices(name, texts)
+        return _flag(name, table.without_markers(texts)) or _choices(name, _without_nulls(texts))
     if not keep and (reason := _no_amount(name, values[usable])):
         return reason
     if np.isin(values[usable], (0, 1)).all():
@@ -86,8 +86,11 @@ def _no_feature(name: str, cells: pl.Series, filled: pl.Series) -> str | None:
     if not is_id_name(name) and numbers_the_rows(filled):
         return "it numbers the rows"
     nearly_unique = len(filled) >= 20 and filled.n_unique() >= 0.95 * len(filled)
-    if is_id_name(name) or (nearly_unique and shape_of(name, filled) == "sure"):
+    shape = shape_of(name, filled) if nearly_unique else None
+    if is_id_name(name) or shape == "sure":
         return "it is an identifier"
+    if shape == "maybe" and (filled.str.len_bytes() >= 10).all():
+        return "it is an identifier or a Unix time"
     return None
 
 
@@ -101,7 +104,17 @@ def _mostly_numbers(numbers: Floats, others: pl.Series) -> bool:
     """True of a few stray cells, and of a word or two for "unknown" among many amounts."""
     if len(others) <= 0.1 * len(numbers):
         return len(numbers) > 0
-    return len(np.unique(numbers)) > max(20, 4 * others.n_unique())
+    different = len(np.unique(numbers))
+    if others.n_unique() == 1 and not others.str.contains("[0-9]").any():  # `3+` is a category.
+        return different > 4
+    return different > max(20, 4 * others.n_unique())
+
+
+def _without_nulls(texts: pl.Series) -> pl.Series:
+    """`NA` and `None` stay, since they may be North America and a plan's name."""
+    distinct = texts.drop_nulls().unique()
+    nulls = distinct.filter(distinct.str.contains(r"(?i)^\s*(null|nan|#?n/a|<na>|\\n)\s*$"))
+    return texts.set(texts.is_in(nulls.implode()).fill_null(False), None) if len(nulls) else texts
 
 
 def _flag(name: str, texts: pl.Series) -> Column | None:

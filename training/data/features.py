@@ -13,7 +13,7 @@ from churn.records.spelling import fold_key
 from churn.tables.table import Chunk
 from training.data.columns import Column, classify
 from training.data.fields import fit_field
-from training.data.leaks import shared_by_leavers, suspicion
+from training.data.leaks import leaking_together, shared_by_leavers, suspicion
 from training.data.markers import with_markers
 from training.data.source import Source
 from training.options import Options
@@ -88,6 +88,10 @@ class Features:
                 del self.columns[position]
             else:
                 fields[position] = field
+        unvouched = {at: column for at, column in self.columns.items() if at not in self._kept}
+        for position, reason in leaking_together(unvouched, rows, left).items():
+            self._reasons[position] = reason
+            del self.columns[position], fields[position]
         self._require_some()
         self._refuse_hindsight(rows, left)
         for position, field in fields.items():

@@ -12,7 +12,7 @@ from churn.records.spelling import fold_marker
 from churn.tables.table import as_text, blank
 from training.data.columns import Column
 
-_NINES = re.compile(r"-?9{2,}[78]?9*(\.9+)?")
+_NINES = re.compile(r"-?(99|9{2,}[789]9*(\.9+)?)")
 # How many times the span of the other values a number must lie beyond them.
 _FAR = 50
 _FAR_FOR_NINES = 3

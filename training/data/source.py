@@ -24,7 +24,8 @@ from churn.tables.checking import TableChecker
 from churn.tables.id_column import IdFinder, id_elsewhere
 from churn.tables.ids import ids_in, refuse_bad_ids
 from churn.tables.table import Table, as_text
-from training.data.totals import summary_rows
+from training.data.splits import linked
+from training.data.totals import heading_rows, summary_rows
 from training.options import Options
 
 
@@ -83,6 +84,7 @@ class Source:
         needed = [at for at in table.unreadable if not table.is_named(at, options.exclude)]
         self.cells = table.whole([*table.readable, *([] if like else needed)])
         self.cells.refuse(self.cells.faults)
+        self.cells.refuse(dict.fromkeys(heading_rows(table, self.cells), "is a header or a rule"))
         totals = summary_rows(table, self.cells)
         self.cells.refuse(dict.fromkeys(totals, "is a total or an average of other rows"))
         by_fault = defaultdict(list)
@@ -97,7 +99,8 @@ class Source:
         table, finder = self.table, IdFinder(self.table, self.cells, self.target_position)
         self.id_position: int | None = None
         if like is not None and like.id_name:
-            self.id_position = table.find(like.id_name)
+            named = (at for at in table.readable if table.is_named(at, [like.id_name or ""]))
+            self.id_position = next(named, None)
             if self.id_position is None:
                 new = [at for at in table.readable if not table.is_named(at, like.table.columns)]
                 self.id_position = id_elsewhere(table, new, "give the id one name in both tables")
@@ -115,14 +118,19 @@ class Source:
             self.id_name = table.columns[self.id_position]
             self._ids = ids_in(table, self.cells, self.id_position)
             self._remark_on(self._ids)
-        keys = self._ids
-        if keys is None and (position := finder.hidden_key()) is not None:
-            keys = as_text(self.cells.columns[position])
+        self.customers = customer_numbers(self._ids, self.cells.size)
+        # An id that never repeats may be a row's, and hide that customers do.
+        if len(np.unique(self.customers)) > 0.95 * self.cells.size:
+            self._tie_by(finder.hidden_key())
+
+    def _tie_by(self, position: int | None) -> None:
+        if position is not None:
+            keys = customer_numbers(as_text(self.cells.columns[position]), self.cells.size)
+            self.customers = linked([pl.DataFrame([each]) for each in (self.customers, keys)])
             self.remarks.append(
-                f"{table.name} has no id, but rows with the same {table.columns[position]} seem to"
-                " be one customer, so they were kept on one side of the split"
+                f"Rows of {self.table.name} with the same {self.table.columns[position]} seem to be"
+                " one customer, so they were kept on one side of the split"
             )
-        self.customers = customer_numbers(keys, self.cells.size)
 
     def _remark_on(self, ids: pl.Series) -> None:
         name, blank = self.table.name, {*ids.is_null().arg_true()} - self.cells.faults.keys()

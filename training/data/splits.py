@@ -11,11 +11,15 @@ from churn.records.schema import Flags, Rows, Values
 
 def group_rows(values: Values, customers: Rows) -> Rows:
     """A number for each row, shared by the rows of one customer and by repeated rows."""
-    size = len(values)
-    frame = pl.DataFrame(values, orient="row")
     keys = [pl.DataFrame({"customer": customers})]
     if not repeats_by_chance(values):
-        keys.append(frame)
+        keys.append(pl.DataFrame(values, orient="row"))
+    return linked(keys)
+
+
+def linked(keys: list[pl.DataFrame]) -> Rows:
+    """A number for each row, shared by rows that are equal in any of the frames."""
+    size = len(keys[0])
     rows, firsts = [np.arange(size)], [np.arange(size)]
     for key in keys:
         first = pl.col("row").first().over(key.columns)

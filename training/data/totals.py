@@ -1,4 +1,4 @@
-"""Finds the rows of totals, subtotals and averages that a report adds to its customers."""
+"""Finds the rows that a report adds to its customers: totals, averages and further headers."""
 
 from contextlib import suppress
 
@@ -10,6 +10,16 @@ from churn.tables.table import Chunk, Table, as_text
 
 _FEWEST_TERMS = 10
 _NEAR_AN_END = 3
+
+
+def heading_rows(table: Table, cells: Chunk) -> list[int]:
+    """The header again, as where files were joined, or a rule of dashes below it."""
+    rows = np.arange(cells.size)
+    for position, column in cells.columns.items():
+        texts = as_text(column.gather(rows)).str.strip_chars(" \ufeff").fill_null("")
+        rows = rows[((texts == table.columns[position]) | texts.str.contains("^[-=]+$")).to_numpy()]
+    found: list[int] = rows.tolist()
+    return found
 
 
 def summary_rows(table: Table, cells: Chunk) -> list[int]:

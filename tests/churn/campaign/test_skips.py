@@ -1,6 +1,7 @@
 """Nobody on a skip list is planned, and the product's own verdicts never mark anyone as gone."""
 
 import io
+import json
 
 import numpy as np
 import polars as pl
@@ -41,6 +42,13 @@ LAYOUTS = {
     ),
     "row numbers named id": lambda ids: lines(["id", "kunde"], *enumerate(ids, 1)),
     "two columns": lambda ids: lines(["CustomerId", "ClientNo"], *((ids[0], one) for one in ids)),
+    "a joint holder": lambda ids: lines(["CustomerId", "Mit"], *((ids[0], one) for one in ids)),
+    "notes in the cells": lambda ids: lines(
+        ["CustomerId"], *([f"DE/{one} (deceased)"] for one in ids)
+    ),
+    "lists in JSON": lambda ids: json.dumps(
+        {"data": [{"id": ids[0]}], "deceased": ids[1:]}
+    ).encode(),
     "two sheets": lambda ids: workbook(
         A=[["CustomerId", "Channel", "Since"], [ids[0], "phone", "2026-01-05"]],
         B=[["Nummer"], *zip(ids[1:])],
@@ -117,13 +125,15 @@ def test_the_route_takes_a_skip_list_and_who_has_left(server):
 
 
 JOINS = {
-    "as written": lambda scores: scores,
+    "as written": lambda scores: scores.drop("customer_id"),
     "two columns": lambda scores: scores.select("churn_probability", "churn"),
     "as numbers": lambda scores: scores.select("churn_probability", pl.col("churn").cast(int)),
     "rounded": lambda scores: scores.select(pl.col("churn_probability").round(1), "churn"),
     "renamed": lambda scores: scores.select(
         last_churn_probability="churn_probability", Churned="churn"
     ),
+    "with its id": lambda scores: scores,
+    "score renamed": lambda scores: scores.select("churn", risk="churn_probability"),
     "with the version": lambda scores: scores.select("churn", "model_version"),
 }
 
@@ -132,7 +142,7 @@ JOINS = {
 @given(st.sampled_from(sorted(JOINS)), st.integers(0, 9))
 def test_own_verdicts_are_never_an_outcome(demo, join, seed):
     labelled = synthetic.customers(400, seed)
-    scores = JOINS[join](demo.score(labelled).drop("customer_id"))
+    scores = JOINS[join](demo.score(labelled))
     export = labelled.drop("Exited")
     assert plan(demo, export.hstack(scores)).chosen.equals(plan(demo, export).chosen)
     with open_table(export.hstack(scores)) as table:
@@ -148,4 +158,6 @@ def test_a_lone_column_that_could_be_a_verdict_is_asked_about(demo):
     table = CUSTOMERS.with_columns(churn=demo.score(CUSTOMERS)["churn"])
     with pytest.raises(InputError, match="or is a model's verdict"):
         plan(demo, table)
+    with pytest.raises(InputError, match="seems to be the model's verdict"):
+        plan(demo, table.cast({"churn": int}).rename({"churn": "CHURN"}))
     assert plan(demo, table, target="churn").summary.already_gone == table["churn"].sum()

@@ -20,7 +20,7 @@ from polars.testing import assert_frame_equal
 from churn import InputError
 from churn.formats.opening import open_table
 from churn.tables.table import refusing_panics
-from tests.files import FORMS, ods, write_parts
+from tests.files import FORMS, ods, workbook, write_parts
 from tests.support import assert_fails, run
 from training import synthetic
 
@@ -117,6 +117,24 @@ def test_any_other_form_is_named_as_unsupported(tmp_path, form, content):
     (tmp_path / "table").write_bytes(content())
     with pytest.raises(InputError, match=f"{form}.*unsupported"), open_table(tmp_path / "table"):
         pass
+
+
+def test_a_time_zone_that_is_an_offset_can_be_read():
+    with open_table(pd.DataFrame({"opened": pd.to_datetime(["2026-01-05T10:00+05:30"])})) as table:
+        assert table.whole([0]).columns[0][0].isoformat() == "2026-01-05T04:30:00+00:00"
+
+
+def test_a_merged_cell_holds_for_each_of_its_rows(demo, tmp_path):
+    ordered = CLEAN.sort("Geography", "CustomerId")
+    ordered.to_pandas().set_index(["Geography", "CustomerId"]).to_excel(tmp_path / "t.xlsx")
+    assert_frame_equal(demo.score(tmp_path / "t.xlsx"), demo.score(ordered))
+
+
+def test_a_sheet_that_goes_on_with_the_table_is_not_passed_over(demo, tmp_path):
+    rows = [CLEAN.columns, *CLEAN.rows()]
+    (tmp_path / "t").write_bytes(workbook(One=rows[:100], Two=rows[100:]))
+    with pytest.raises(InputError, match="several sheets"):
+        demo.score(tmp_path / "t")
 
 
 def with_formulas(path, column, results):

@@ -85,6 +85,7 @@ def test_a_long_file_cut_inside_a_character_loses_only_that_row(demo, tmp_path, 
 def test_ditto_marks_do_not_swallow_the_rows_between_them(demo, tmp_path):
     lines = CUSTOMERS.write_csv().splitlines()
     lines[3], lines[6] = (lines[at].replace("Müller", '"') for at in (3, 6))
+    lines[4] = lines[4].rpartition(",")[0]
     (tmp_path / "t.csv").write_text("\n".join(lines))
     with pytest.raises(InputError, match="unclosed quote on line 4"):
         demo.score(tmp_path / "t.csv")

@@ -103,6 +103,7 @@ FORMS = {
     ),
     "JSON": json.dumps(CLEAN.to_dicts(), indent=2),
     "JSON as a batch": json.dumps({"customers": CLEAN.to_dicts()}),
+    "JSON from an API": json.dumps({"meta": {"page": 1}, "result": {"rows": CLEAN.to_dicts()}}),
     "JSON by column": CLEAN.to_pandas().to_json(),
     "JSON split": CLEAN.to_pandas().to_json(orient="split"),
     "JSON Lines": CLEAN.write_ndjson(),

@@ -87,6 +87,12 @@ def test_a_lost_category_or_a_renamed_id_would_break_callers(new, changes):
     assert breaking_changes(new, schema(values=("a", "b"))) == changes
 
 
+def test_a_limit_that_cuts_into_the_known_range_would_break_callers():
+    old = schema(kind="number", low=18, high=90)
+    assert not breaking_changes(schema(kind="number", low=18, high=80, maximum=120), old)
+    assert breaking_changes(schema(kind="number", low=18, high=60, maximum=60), old)
+
+
 def test_a_full_disk_leaves_the_store_as_it_was(own_store, demo, monkeypatch):
     def no_space(_):
         raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))

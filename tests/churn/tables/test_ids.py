@@ -104,7 +104,7 @@ def found_id(frame):
 SCHEMES = {
     "prefixed": lambda random, n: [f"K-{x}" for x in random.permutation(10 * n)[:n]],
     "padded": lambda random, n: [f"{x:07}" for x in random.permutation(10 * n)[:n]],
-    "long": lambda random, n: 40_000_000 + random.choice(50_000_000, n, replace=False),
+    "long": lambda random, n: 40_000_000 + random.choice(30_000_000, n, replace=False),
     "in sequence": lambda random, n: 5_000 + random.permutation(n),
     "hexadecimal": lambda random, n: [random.bytes(8).hex() for _ in range(n)],
 }
@@ -143,9 +143,24 @@ def test_amounts_and_row_numbers_are_never_ids(rows, seed):
     assert found_id(table) == []
 
 
-def test_where_it_is_unclear_it_asks():
+@pytest.mark.parametrize(
+    "rival",
+    [
+        pl.int_range(pl.len()).alias("id"),
+        pl.format("R{}", pl.int_range(pl.len())).alias("customer_key"),
+        pl.format("U{}", pl.int_range(pl.len()) % 30).alias("user_id"),
+    ],
+    ids=["row numbers", "a row's key", "a clerk's id"],
+)
+def test_a_column_that_is_only_named_like_an_id_gives_way(rival):
+    panel = pl.concat([CUSTOMERS.drop("RowNumber").with_columns(Month=month) for month in range(7)])
+    assert found_id(panel.select(rival, pl.all())) == ["CustomerId"]
+
+
+@pytest.mark.parametrize("span", [(10**5, 10**6), (10**7, 10**8), (17 * 10**8, 18 * 10**8)])
+def test_where_it_is_unclear_it_asks(span):
     random = np.random.default_rng(0)
-    table = people(random, 300).with_columns(x=random.integers(100_000, 999_999, 300))
+    table = people(random, 300).with_columns(x=random.integers(*span, 300))
     assert "cannot tell whether x " in found_id(table)
 
 

@@ -1,6 +1,7 @@
 """What training read, scoring reads; and what is no customer or no honest feature is left out."""
 
 import json
+from contextlib import suppress
 
 import numpy as np
 import polars as pl
@@ -14,6 +15,7 @@ from churn.formats.opening import open_table
 from churn.records.validator import Validator
 from churn.tables.checking import TableChecker
 from tests.files import FORMS
+from tests.support import public_table
 from tests.training.data.test_dataset import LEFT, ROW, TABLE, field, prepared
 from training import Options
 
@@ -132,7 +134,9 @@ NOISE = pl.Series(np.random.default_rng(1).normal(size=len(TABLE)))
     ("name", "cells", "reason"),
     [
         ("Churn Score", LEFT * 2 + NOISE, "named like the outcome"),
-        ("exit_risk", LEFT * 2 + NOISE, None),
+        ("exit_risk", LEFT * 2 + NOISE, "named like the outcome"),
+        ("closed_accounts", LEFT * 1.2 + NOISE, None),
+        ("Code", pl.format("c{}", ROW % 12 + 20 * (LEFT & (ROW % 5 > 0))), "few stayers have"),
         ("ExitedBefore", NOISE, None),
         ("Grund", pl.when(LEFT & (ROW % 3 == 0)).then(ROW % 4), "filled in for"),
         ("Fee", (LEFT & (ROW % 3 == 0)) * (ROW + 0.5), "other than 0 for"),
@@ -143,6 +147,43 @@ NOISE = pl.Series(np.random.default_rng(1).normal(size=len(TABLE)))
 def test_leaks_are_left_out(name, cells, reason):
     data = prepared(TABLE.with_columns(cells.alias(name)))
     assert reason in data.left_out[name] if reason else name in data.schema.names
+
+
+def test_a_leak_that_is_spread_over_many_flags_is_left_out():
+    flags = {f"r{number}": LEFT & (number == ROW % 14) for number in range(12)}
+    assert prepared(TABLE.with_columns(**flags)).schema.names == prepared(TABLE).schema.names
+
+
+@pytest.mark.parametrize("rows", [300, 500, 1000, 3000])
+def test_no_part_of_a_public_table_loses_an_honest_column(rows):
+    for name in ("Churn_Modelling.csv", "Telco-Customer-Churn.csv", "mlc_churn.csv"):
+        for part in list(pl.read_csv(public_table(name), infer_schema=False).iter_slices(rows))[
+            :-1
+        ]:
+            with suppress(InputError):
+                assert "leak" not in str(prepared(part).left_out)
+
+
+def test_a_marker_in_a_category_is_a_blank_from_any_form(tmp_path):
+    gaps = TABLE.with_columns(Geography=pl.when(ROW % 9 > 0).then("Geography"))
+    gaps.write_csv(tmp_path / "null.csv", null_value="NULL")
+    assert refused(prepared(tmp_path / "null.csv").schema, gaps) == 0
+    assert refused(prepared(gaps).schema, tmp_path / "null.csv") == 0
+
+
+def test_a_placeholder_is_known_in_a_32_bit_column():
+    table = spoiled(TABLE, "Balance", 999_999_999, ROW <= 10)
+    record = table.cast({"Balance": pl.Float32}).row(0, named=True)
+    checked, _ = Validator(prepared(table).schema).check([record])
+    assert str(checked.warnings[0][0]) == "Balance is blank and was scored as blank"
+
+
+def test_a_second_header_is_left_out():
+    text = TABLE.cast(pl.String)
+    joined = pl.concat(
+        [text[:500], pl.DataFrame([TABLE.columns], TABLE.columns, orient="row"), text[500:]]
+    )
+    assert prepared(joined).fingerprint == prepared(TABLE).fingerprint
 
 
 def test_any_other_strong_column_is_named():
