@@ -15,7 +15,7 @@ from churn.tables.appearance import filled_texts, numbers_the_rows
 from churn.tables.ids import every_row, id_texts, ids_in, refuse_bad_ids, refuse_near_matches
 from churn.tables.table import Chunk, Table
 
-_PARTS = r"[^\s,;|/()]+", r"[\pL0-9]+", r"[0-9]+"
+_PARTS = r"[^\s,;|/()]+", r"[\pL0-9]+", r"[0-9]+", r"[0-9]{1,3}(?:[.,' ][0-9]{3})+"
 _DATE_OR_AMOUNT = r"^(\d{4}-\d\d-\d\d|\d\d?[./]\d\d?[./]\d{4}|-?\d+[.,]\d+$)"
 
 # The sheets of one file.

@@ -1,8 +1,7 @@
 """CSV and its relatives, in UTF-8."""
 
 import codecs
-from collections.abc import Collection, Iterator, Sequence
-from contextlib import suppress
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 import numpy as np
@@ -32,18 +31,15 @@ class DelimitedTable(WrittenTable):
             fact = f"{name} has no name for its first column, which was taken for R's row names"
             self.notices.append(Message(fact))
 
-    def _read(self, wanted: Sequence[int], numbers: Collection[int]) -> Iterator[Chunk]:
+    def _read(self, wanted: Sequence[int]) -> Iterator[Chunk]:
         dialect, size = self._dialect, self._path.stat().st_size
-        numbers = numbers if self.has_plain_points else ()
         with self._path.open("rb") as file:
             file.seek(dialect.header_bytes)
             for block in split_rows(file, dialect.separator, dialect.header_lines + 1, self.name):
                 self.share_read = min(1.0, file.tell() / size)
-                yield self._chunk(block, wanted, numbers, is_last=file.tell() >= size)
+                yield self._chunk(block, wanted, is_last=file.tell() >= size)
 
-    def _chunk(
-        self, block: Block, wanted: Sequence[int], numbers: Collection[int], is_last: bool
-    ) -> Chunk:
+    def _chunk(self, block: Block, wanted: Sequence[int], is_last: bool) -> Chunk:
         """Empty rows go. A row that cannot be read stays, as nulls with a fault."""
         self._refuse_swallowed_rows(block)
         width, filled = self._dialect.width, block.filled(self._dialect.separator)
@@ -55,7 +51,7 @@ class DelimitedTable(WrittenTable):
         if self._is_cut_short(block, is_last):
             whole[np.flatnonzero(filled)[-1]], faults[len(cells) - 1] = False, "is cut short"
         spare = [*range(len(self.columns), width)]
-        frame = self._cells(block.only(whole), [*wanted, *spare], numbers)
+        frame = self._cells(block.only(whole), [*wanted, *spare])
         if faults:
             sources = pl.Series(whole[filled].cumsum() - 1).scatter(sorted(faults), None)
             frame = [column.gather(sources) for column in frame]
@@ -66,25 +62,18 @@ class DelimitedTable(WrittenTable):
             chunk.refuse(dict.fromkeys(overruns, "has more cells than the header has names"))
         return chunk
 
-    def _cells(self, text: bytes, wanted: list[int], numbers: Collection[int]) -> list[pl.Series]:
+    def _cells(self, text: bytes, wanted: list[int]) -> list[pl.Series]:
         if not (text and wanted):
             return [pl.Series(dtype=pl.String) for _ in wanted]
-
-        def read(floats: Collection[int]) -> list[pl.Series]:
-            positions = range(self._dialect.width)
-            return pl.read_csv(
-                b"\n" + text,  # Polars takes text that starts with `x^` for a compressed file.
-                skip_lines=1,
-                has_header=False,
-                separator=self._dialect.separator,
-                quote_char='"' if b'"' in text else None,
-                schema={str(at): pl.Float64 if at in floats else pl.String for at in positions},
-                columns=wanted,
-            ).get_columns()
-
-        with suppress(pl.exceptions.ComputeError):  # Some number is not written plainly.
-            return read(numbers)
-        return read(())
+        return pl.read_csv(
+            b"\n" + text,  # Polars takes text that starts with `x^` for a compressed file.
+            skip_lines=1,
+            has_header=False,
+            separator=self._dialect.separator,
+            quote_char='"' if b'"' in text else None,
+            schema=dict.fromkeys(map(str, range(self._dialect.width)), pl.String),
+            columns=wanted,
+        ).get_columns()
 
     def _is_cut_short(self, block: Block, is_last: bool) -> bool:
         """Whether the file ends inside a character. Raises for any other text that is not UTF-8."""

@@ -1,6 +1,6 @@
 """JSON, JSON Lines and lists of records."""
 
-from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import chain, islice
 from pathlib import Path
@@ -11,7 +11,7 @@ import polars as pl
 
 from churn.errors import InputError, TooLargeError
 from churn.formats.unpack import too_large
-from churn.records.json_parser import RepeatedKeys, containers_in, parse, parse_each
+from churn.records.json_parser import RepeatedKeys, containers_in, parse
 from churn.records.schema import Rows
 from churn.records.spelling import fold_key
 from churn.records.validator import flattened, is_record
@@ -67,7 +67,7 @@ class RecordTable(Table):
         whole = self._document or [batch for batch, _ in self._batches()]
         return [text for cell in _listed(whole) if (text := cell_text(cell))]
 
-    def _read(self, wanted: Sequence[int], numbers: Collection[int]) -> Iterator[Chunk]:
+    def _read(self, wanted: Sequence[int]) -> Iterator[Chunk]:
         done = 0
         for batch, lines in self._batches():
             for start in range(0, len(batch), _RECORDS_A_CHUNK):
@@ -147,7 +147,7 @@ def _lines(name: str, path: Path) -> Iterator[_Batch]:
                 raise TooLargeError(f"{name} has a line over the limit of {LONGEST_ROW // MB} MB")
             filled = [place for place, line in enumerate(lines) if line.strip()]
             texts = [lines[place].encode(errors="surrogateescape") for place in filled]
-            yield parse_each(texts) or list(map(_line, texts)), first + np.array(filled, np.intp)
+            yield list(map(_line, texts)), first + np.array(filled, np.intp)
             first += len(lines) - 1
 
 

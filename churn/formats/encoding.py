@@ -20,7 +20,7 @@ _ENCODINGS = [
     *("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32"),
     *("cp1250", "cp1251", "cp1252", "cp1254", "cp932", "cp949", "gb18030"),
 ]
-_EXAMINED = 48 * MB
+_EXAMINED = 40 * MB
 _FOREIGN_WORD = re.compile(r"[A-Za-z]{0,12}+[^\x00-\x7f][^\x00-@\[-`{-\x7f]{0,12}")
 
 

@@ -1,6 +1,6 @@
 """Tables whose columns have types already. A struct's fields are columns: `account.balance`."""
 
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from typing import Any
 
@@ -74,7 +74,7 @@ class FrameTable(ArrowTable):
         self._size = len(frame)
         self._arrays = [array for _, array in leaves(frame.schema.names, frame.columns)]
 
-    def _read(self, wanted: Sequence[int], numbers: Collection[int]) -> Iterator[Chunk]:
+    def _read(self, wanted: Sequence[int]) -> Iterator[Chunk]:
         for start in range(0, self._size, self._chunk_rows):
             size = min(self._chunk_rows, self._size - start)
             arrays = {at: self._arrays[at].slice(start, size) for at in wanted}

@@ -66,17 +66,10 @@ class WrittenTable(Table):
     def trimmed(self, cells: pl.Series) -> pl.Series:
         return cells.str.strip_chars()
 
-    @property
-    def has_plain_points(self) -> bool:
-        """Whether `1.234` can only be a fraction."""
-        return not (self.points_may_group or self._decimal == ",")
-
     def numbers(self, position: int, cells: pl.Series) -> pl.Series:
-        if cells.dtype == pl.Float64:
-            return cells
         values = cells.cast(pl.Float64, strict=False)
         unsure = values.is_null() & cells.is_not_null()
-        if not self.has_plain_points:
+        if self.points_may_group or self._decimal == ",":
             unsure |= (cells.str.slice(-4, 1) == ".").fill_null(False)
         if unsure.any():
             rest = unsure.arg_true()

@@ -1,6 +1,6 @@
 """A Parquet file, or a folder of parts as Spark writes one."""
 
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 from urllib.parse import unquote
@@ -47,7 +47,7 @@ class ParquetTable(ArrowTable):
         if max(stored, 4 * self._total * len(self.columns)) > options.most_unpacked:
             raise too_large(name, options.most_unpacked)
 
-    def _read(self, wanted: Sequence[int], numbers: Collection[int]) -> Iterator[Chunk]:
+    def _read(self, wanted: Sequence[int]) -> Iterator[Chunk]:
         roots, done = {self._paths[position][0] for position in wanted}, 0
         try:
             for part, partition in self._parts.items():

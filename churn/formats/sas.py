@@ -1,6 +1,6 @@
 """SAS data sets and transport files."""
 
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any, Literal
 
@@ -27,7 +27,7 @@ class SasTable(Table):
         if form == "xport" and path.stat().st_size % 80:
             raise self._damaged()
 
-    def _read(self, wanted: Sequence[int], numbers: Collection[int]) -> Iterator[Chunk]:
+    def _read(self, wanted: Sequence[int]) -> Iterator[Chunk]:
         names, done = [self.columns[position] for position in wanted or [0]], 0
         most = self._chunk_rows * _CHUNKS_A_READING
         while self._total is None or done < self._total:

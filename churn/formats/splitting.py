@@ -11,6 +11,7 @@ from dataclasses import dataclass
 from typing import BinaryIO
 
 import numpy as np
+from numpy.typing import NDArray
 
 from churn.errors import InputError
 from churn.records.schema import Flags, Rows
@@ -82,40 +83,54 @@ def split_rows(file: BinaryIO, separator: str, line: int, name: str) -> Iterator
 
 def _split(text: bytes, separator: str, line: int) -> Block | None:
     """None if there is no row, or a quote or a line's end is not as CSV's rules have it."""
-    characters = np.frombuffer(text, np.uint8)
     if not text.endswith(b"\n"):
         return None
-    is_mark = (characters == _NEWLINE) | (characters == ord(separator))
-    if has_quotes := b'"' in text:
-        is_mark |= characters == _QUOTE
-    marks = np.flatnonzero(is_mark)
-    kinds = characters[marks]
-    quotes, line_ends = marks[:0], None
-    if has_quotes:
-        is_quote = kinds == _QUOTE
-        quotes = marks[is_quote]
-        if not _are_paired(characters, quotes, separator):
+    characters = np.frombuffer(text, np.uint8)
+    separators, newlines = characters == ord(separator), characters == _NEWLINE
+    returns = characters == _RETURN if b"\r" in text else np.False_
+    ends = line_ends = np.flatnonzero(newlines) + 1
+    if b'"' in text:
+        quotes = characters == _QUOTE
+        inside = _odd_so_far(quotes)
+        if not _are_paired(quotes, inside, borders=separators | newlines | returns | quotes):
             return None
-        line_ends = marks[kinds == _NEWLINE]
-        outside = ~(np.logical_xor.accumulate(is_quote) | is_quote)
-        marks, kinds = marks[outside], kinds[outside]
-    if b"\r" in text:
-        lone = np.flatnonzero((characters[:-1] == _RETURN) & (characters[1:] != _NEWLINE))
-        if not (quotes.searchsorted(lone) % 2).all():
-            return None
-    last_cells = np.flatnonzero(kinds == _NEWLINE)
-    ends = marks[last_cells] + 1
-    passed = np.arange(len(ends)) + 1 if line_ends is None else line_ends.searchsorted(ends)
-    return Block(text, ends, np.diff(last_cells, prepend=-1), line + np.r_[0, passed])
+        separators, returns = separators > inside, returns > inside
+        ends = line_ends[~inside[line_ends - 1]]
+    if returns.any() and (returns[:-1] > newlines[1:]).any():  # type: ignore[index]
+        return None
+    cells = np.diff(_count_before(separators, ends), prepend=0) + 1
+    return Block(text, ends, cells, line + np.r_[0, line_ends.searchsorted(ends) + 1])
 
 
-def _are_paired(characters: np.ndarray, quotes: Rows, separator: str) -> bool:
+def _are_paired(quotes: Flags, inside: Flags, borders: Flags) -> bool:
     """Whether each quote opens a cell, closes one, or is doubled inside one."""
-    borders = np.zeros(256, bool)
-    borders[[ord(separator), _QUOTE, _RETURN, _NEWLINE]] = True
-    # Index -1 is the last line's end, which will do for what comes before the first character.
-    before, after = characters[quotes[::2] - 1], characters[quotes[1::2] + 1]
-    return len(before) == len(after) and bool(borders[before].all() and borders[after].all())
+    opening, closing = quotes & inside, quotes > inside
+    return not (
+        inside[-1] or (opening[1:] > borders[:-1]).any() or (closing[:-1] > borders[1:]).any()
+    )
+
+
+def _words(flags: Flags) -> NDArray[np.uint64]:
+    """The flags as bits, 64 to a word and with room to spare, so that NumPy takes 64 at a step."""
+    packed = np.packbits(flags, bitorder="little")
+    return np.concatenate([packed, np.zeros(8 - len(packed) % 8, np.uint8)]).view("<u8")
+
+
+def _count_before(flags: Flags, places: Rows) -> Rows:
+    """As `flags.cumsum()[places - 1]`."""
+    words, (word, bit) = _words(flags), np.divmod(places, 64)
+    later = np.bitwise_count(words[word] >> bit.astype(np.uint64))
+    counts: Rows = np.bitwise_count(words).cumsum(dtype=np.intp)[word] - later
+    return counts
+
+
+def _odd_so_far(flags: Flags) -> Flags:
+    """As `flags.cumsum() % 2 == 1`."""
+    words = _words(flags)
+    for shift in (1, 2, 4, 8, 16, 32):
+        words ^= words << shift
+    words[1:] ^= -np.bitwise_xor.accumulate(words >> 63)[:-1]
+    return np.unpackbits(words.view(np.uint8), count=len(flags), bitorder="little").view(bool)
 
 
 def _requoted(text: bytes, separator: str) -> tuple[bytes, int]:

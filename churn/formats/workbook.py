@@ -5,9 +5,9 @@ import sys
 import zipfile
 import zlib
 from collections import defaultdict
-from collections.abc import Callable, Collection, Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
-from functools import cache, cached_property, lru_cache, partial
+from functools import cached_property, lru_cache, partial
 from itertools import islice
 from pathlib import Path
 from typing import Any
@@ -83,10 +83,10 @@ class SheetTable(WrittenTable):
             found = uncalculated(self._path, sheet.name)
         return {column - (sheet.start or (0, 0))[1]: rows for column, rows in found.items()}
 
-    def _read(self, wanted: Sequence[int], numbers: Collection[int]) -> Iterator[Chunk]:
+    def _read(self, wanted: Sequence[int]) -> Iterator[Chunk]:
         rows = islice(self._rows(), self._header_rows, None)
         while part := list(islice(rows, self._chunk_rows)):
-            columns = {at: _column([row[at] for _, row in part], at in numbers) for at in wanted}
+            columns = {at: _column([row[at] for _, row in part]) for at in wanted}
             sheet_rows = np.array([number for number, _ in part])
             faults: dict[int, str] = {}
             for at in self._uncalculated.keys() & columns.keys():
@@ -170,12 +170,8 @@ def _unmerged(sheet: CalamineSheet, rows: Iterator[list[Any]]) -> Iterator[list[
         yield cells
 
 
-def _column(cells: list[object], as_numbers: bool) -> pl.Series:
-    if not set(map(type, cells)) <= {float, type(None)}:
-        return pl.Series(list(map(_text, cells)), dtype=pl.String)
-    if as_numbers:
-        return pl.Series(cells, dtype=pl.Float64)
-    return pl.Series(list(map(cache(_text), cells)), dtype=pl.String)
+def _column(cells: list[object]) -> pl.Series:
+    return pl.Series(list(map(_text, cells)), dtype=pl.String)
 
 
 def _text(cell: object) -> str | None:

@@ -28,11 +28,9 @@ def write_csv(frames: Frames, file: BinaryIO) -> None:
 
 
 def _guarded(cells: pl.Series) -> pl.Series:
-    # Nothing that starts with a digit or a letter is a formula, which clears most columns at once.
-    least, most = str(cells.min()), str(cells.max())
-    if "0" <= least <= most < ":" or "A" <= least <= most < "{":
+    if not (risky := cells.str.contains(f"^'*(?:{_FORMULA})")).any():
         return cells
-    risky = cells.str.contains(f"^'*(?:{_FORMULA})") & ~cells.str.contains(r"^[+-][0-9]+$")
+    risky &= ~cells.str.contains(r"^[+-][0-9]+$")
     return ("'" + cells).zip_with(risky.fill_null(False), cells).alias(cells.name)
 
 

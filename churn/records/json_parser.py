@@ -2,7 +2,6 @@
 
 import json
 from collections.abc import Iterator
-from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
@@ -12,7 +11,6 @@ import numpy as np
 from churn.errors import NotJsonError
 
 _decode = msgspec.json.Decoder().decode
-_LONG, _PIECE = 16_384, 120_000
 
 
 @dataclass(frozen=True, slots=True)
@@ -47,21 +45,12 @@ def parse(text: bytes) -> Any:
         raise NotJsonError("not valid JSON: it is not UTF-8, or a number is endless") from None
 
 
-def parse_each(texts: list[bytes]) -> list[Any] | None:
-    """As `parse` for each text, and faster; or None, if one of them needs `parse` itself."""
-    with suppress(ValueError, RecursionError):
-        documents = list(map(_decode, texts))
-        if has_only(b"".join(texts), _keys_near_the_top(documents)):
-            return documents
-    return None
-
-
 def has_only(text: bytes, keys: int) -> bool:
     """Whether JSON that is known to hold this many keys can hold no more, such as one repeated.
 
     Each key brings a colon, after a quote or a space. Those in `12:30` or `https:` are no key's.
     """
-    if _count(text, b":") == keys:
+    if text.count(b":") == keys:
         return True
     characters = np.frombuffer(text, np.uint8)
     after_a_key = (characters[1:] == ord(":")) & (characters[:-1] <= ord('"'))
@@ -70,16 +59,7 @@ def has_only(text: bytes, keys: int) -> bool:
 
 def containers_in(text: bytes) -> int:
     """At least as many as its objects and lists."""
-    return _count(text, b"{") + _count(text, b"[")
-
-
-def _count(text: bytes, mark: bytes) -> int:
-    """On long text NumPy is six times as fast as `bytes.count`, in pieces that fit the cache."""
-    if len(text) < _LONG:
-        return text.count(mark)
-    characters = np.frombuffer(text, np.uint8)
-    pieces = (characters[at : at + _PIECE] for at in range(0, len(text), _PIECE))
-    return sum(int(np.count_nonzero(piece == mark[0])) for piece in pieces)
+    return text.count(b"{") + text.count(b"[")
 
 
 def _keys_near_the_top(document: Any) -> int:
@@ -88,6 +68,8 @@ def _keys_near_the_top(document: Any) -> int:
         return sum([len(item) for item in document if type(item) is dict])
     if type(document) is not dict:
         return 0
+    if list not in map(type, document.values()):
+        return len(document)
     lists = [value for value in document.values() if type(value) is list]
     return len(document) + sum(map(_keys_near_the_top, lists))
 

@@ -60,15 +60,13 @@ def score_table(
     """
     checker, tally = TableChecker(model.validator, table, id_column), IdTally()
 
-    def score_chunk(chunk: Chunk) -> tuple[Scores, pl.DataFrame]:
+    def score_chunk(chunk: Chunk) -> pl.DataFrame:
         checked, ids = checker.check(chunk)
-        scores = score(model, checked, ids, reasons, observers)
-        return scores, scored_rows(model, scores, chunk)
+        if ids is not None:
+            tally.add(ids, checked.problems)
+        return scored_rows(model, score(model, checked, ids, reasons, observers), chunk)
 
-    for scores, frame in _map_on_threads(score_chunk, checker.chunks()):
-        if scores.ids is not None:
-            tally.add(frame[ID_KEY], scores.checked.problems)
-        yield frame
+    yield from _map_on_threads(score_chunk, checker.chunks())
     if checker.id_position is None and table.needs_every_column:
         fact = f"{table.name} has no ids, so {ID_KEY} numbers its rows"
         table.notices.append(Message(fact, "if it has, name their column with {id}"))
@@ -125,7 +123,11 @@ def scored_rows(model: ModelVersion, scores: Scores, chunk: Chunk | None = None)
     if scores.ids is None and chunk is not None:
         ids = pl.int_range(chunk.first_row, chunk.first_row + size, eager=True).cast(pl.String)
     else:
-        ids = pl.Series(scores.ids, dtype=pl.String)
+        ids = (
+            scores.ids
+            if isinstance(scores.ids, pl.Series)
+            else pl.Series(scores.ids, dtype=pl.String)
+        )
     warnings = {row: notes for row, notes in scores.checked.warnings.items() if row not in problems}
     probability = pl.Series("churn_probability", scores.probabilities, nan_to_null=True)
     columns = [

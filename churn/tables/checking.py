@@ -9,7 +9,7 @@ import polars as pl
 from churn.errors import InputError, Message
 from churn.phrases import listed
 from churn.records.ids import ID_KEY
-from churn.records.rules import WHOLE_RECORD, ChoiceRule, Note, NumberRule, Rule
+from churn.records.rules import WHOLE_RECORD, ChoiceRule, Note, Rule
 from churn.records.schema import Flag, Number, Rows
 from churn.records.validator import Checked, Ids, Validator
 from churn.tables.id_column import id_elsewhere
@@ -80,10 +80,8 @@ class TableChecker:
         bound = [*self._match.fields, id_at]
         if self._table.keeps_records:
             bound = [] if id_at == self._match.id else [id_at]
-        fields = zip(self._validator.rules, self._match.fields, strict=True)
-        numbers = {at for rule, at in fields if at is not None and isinstance(rule, NumberRule)}
         wanted = [*(at for at in bound if at is not None), *also]
-        return self._table.chunks(wanted, numbers - {*also, id_at})
+        return self._table.chunks(wanted)
 
     def check(self, chunk: Chunk) -> tuple[Checked, pl.Series | None]:
         """Values and notes, and the ids as text if the table has any."""

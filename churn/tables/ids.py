@@ -47,14 +47,14 @@ def ids_in(table: Table, rows: Chunk, position: int) -> pl.Series:
 
 
 class IdTally:
-    """Counts blank and repeated ids, in eight bytes a row."""
+    """Counts blank and repeated ids, in eight bytes a row. Threads may share it."""
 
     def __init__(self) -> None:
-        self._hashes, self.blank = array("Q"), 0
+        self._hashes, self._blanks = array("Q"), array("Q")
 
     def add(self, ids: pl.Series, refused: Collection[int]) -> None:
         if ids.has_nulls():
-            self.blank += len({*ids.is_null().arg_true()} - {*refused})
+            self._blanks.append(len({*ids.is_null().arg_true()} - {*refused}))
         self._hashes.frombytes(ids.drop_nulls().hash().to_numpy().tobytes())
 
     def repeated(self) -> int:
@@ -64,7 +64,7 @@ class IdTally:
         return int(np.count_nonzero(hashes[1:] == hashes[:-1]))
 
     def remarks(self, name: str) -> list[Message]:
-        counts = {"a repeated id": self.repeated(), "a blank id": self.blank}
+        counts = {"a repeated id": self.repeated(), "a blank id": sum(self._blanks)}
         return [Message(f"{name} has {counted(n, 'row')} with {w}") for w, n in counts.items() if n]
 
 

@@ -1,7 +1,7 @@
 """What every form of table has in common: named columns, read a chunk of rows at a time."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from decimal import Decimal
@@ -119,16 +119,13 @@ class Table(ABC):
         return [at for at in range(len(self.columns)) if at not in self.unreadable]
 
     @abstractmethod
-    def _read(self, wanted: Sequence[int], numbers: Collection[int]) -> Iterator[Chunk]: ...
+    def _read(self, wanted: Sequence[int]) -> Iterator[Chunk]: ...
 
-    def chunks(self, wanted: Iterable[int], numbers: Collection[int] = ()) -> Iterator[Chunk]:
-        """Reads from the top. May be called again, even while an earlier reading is under way.
-
-        `numbers` are the columns that are wanted only as numbers, and so may come as floats.
-        """
+    def chunks(self, wanted: Iterable[int]) -> Iterator[Chunk]:
+        """Reads from the top. May be called again, even while an earlier reading is under way."""
         first_row = 1
         with refusing_panics(self.name):
-            for chunk in self._read(sorted(set(wanted)), numbers):
+            for chunk in self._read(sorted(set(wanted))):
                 chunk.first_row = first_row
                 first_row += chunk.size
                 if chunk.size:

@@ -44,7 +44,7 @@ LAYOUTS = {
     "two columns": lambda ids: lines(["CustomerId", "ClientNo"], *((ids[0], one) for one in ids)),
     "a joint holder": lambda ids: lines(["CustomerId", "Mit"], *((ids[0], one) for one in ids)),
     "notes in the cells": lambda ids: lines(
-        ["CustomerId"], *([f"DE/{one} (deceased)"] for one in ids)
+        ["CustomerId", "By", "On"], *([f"DE/{one} (deceased)", "", ""] for one in ids)
     ),
     "lists in JSON": lambda ids: json.dumps(
         {"data": [{"id": ids[0]}], "deceased": ids[1:]}
