@@ -9,7 +9,7 @@ spec:
   securityContext: { runAsNonRoot: true, fsGroup: 10001 }
   containers:
     - name: writer
-      image: churn:0.2.0 # Your registry's name for the image.
+      image: churn:0.3.0 # Your registry's name for the image.
       command: [sleep, "3600"]
       volumeMounts: [{ name: models, mountPath: /srv/models }]
   volumes: [{ name: models, persistentVolumeClaim: { claimName: churn-models } }]

@@ -108,7 +108,7 @@ class _Sheet:
         """Short numbers match ids by chance, unless the column is made up of different ids."""
         ids, hits = self._ids[position], self._hits[position]
         whole = ids.filter(~ids.str.contains("[.,][0-9]{1,2}$"))
-        exact = _key(whole).unique().is_in(self._keys).sum()
+        exact = _key(whole).str.strip_chars_start("0").unique().is_in(self._keys).sum()
         short = hits.str.contains("^[0-9]{1,6}$").all()
         return short and (exact < 0.8 * len(ids) or self._table.columns[position] == "value")
 
@@ -125,5 +125,6 @@ class _Sheet:
         keys = _key(ids)
         rest = ids.filter(~keys.is_in(self._keys) & ~ids.str.contains(_DATE_OR_AMOUNT))
         parts = (rest.str.extract_all(part).explode(empty_as_null=False) for part in _PARTS)
-        keys = pl.concat([keys, *map(_key, parts)]).unique()
+        keys = pl.concat([keys, *map(_key, parts)])
+        keys = pl.concat([keys, keys.slice(len(ids)).str.strip_chars_start("0")]).unique()
         return keys.filter(keys.is_in(self._keys))

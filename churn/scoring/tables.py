@@ -116,22 +116,14 @@ def summarize_table(
 
 
 def scored_rows(model: ModelVersion, scores: Scores, chunk: Chunk | None = None) -> pl.DataFrame:
-    """With `chunk`, each error starts with where its row is in the file, and rows
-    without ids are numbered.
-    """
-    problems, size = scores.checked.problems, len(scores.probabilities)
-    if scores.ids is None and chunk is not None:
-        ids = pl.int_range(chunk.first_row, chunk.first_row + size, eager=True).cast(pl.String)
-    else:
-        ids = (
-            scores.ids
-            if isinstance(scores.ids, pl.Series)
-            else pl.Series(scores.ids, dtype=pl.String)
-        )
+    """With `chunk`, an error starts with its row's place in the file, and rows can be numbered."""
+    problems, size, ids = scores.checked.problems, len(scores.probabilities), scores.ids
+    if ids is None and chunk is not None:
+        ids = pl.int_range(chunk.first_row, chunk.first_row + size, eager=True)
     warnings = {row: notes for row, notes in scores.checked.warnings.items() if row not in problems}
     probability = pl.Series("churn_probability", scores.probabilities, nan_to_null=True)
     columns = [
-        ids.alias(ID_KEY),
+        pl.Series(ID_KEY, ids).cast(pl.String),
         probability,
         (probability > model.threshold).alias("churn"),
         pl.Series("model_version", [model.version]).new_from_index(0, size),
