@@ -3,7 +3,7 @@
 from pathlib import Path
 from typing import Any
 
-from pydantic import PositiveInt, SecretStr, ValidationError
+from pydantic import PositiveFloat, PositiveInt, SecretStr, ValidationError
 from pydantic_settings import BaseSettings, SettingsConfigDict
 
 from churn.errors import InputError, ModelError
@@ -27,8 +27,11 @@ class Settings(BaseSettings):
     max_body_mb: PositiveInt = 16
     max_batch: PositiveInt = 10_000
     max_upload_mb: PositiveInt = 1_024
+    max_buffer_mb: PositiveInt = 256
     max_heavy: PositiveInt = 2
     max_waiting: PositiveInt = 32
+    timeout_seconds: PositiveFloat = 30
+    shutdown_seconds: PositiveFloat = 25
 
     @classmethod
     def read(cls, models: Path | None = None, demo: bool | None = None) -> "Settings":

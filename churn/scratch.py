@@ -8,12 +8,14 @@ work there removes the folders whose locks are free.
 import os
 import shutil
 import tempfile
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
 _PREFIX = ".churn-scratch-"
 _LOCK = ".lock"
+_RETRY_SECONDS = 0.01, 0.03, 0.1, 0.3, 1
 _OPEN_FILES = Path("/proc/self/fd")
 
 
@@ -54,13 +56,13 @@ def clear_abandoned(parent: Path | None = None) -> None:
 
         folder = contents.parent
         with suppress(OSError):  # Among them the lock's timeout, if its process is alive.
-            if _is_ours(folder):
+            if is_ours(folder):
                 with FileLock(folder / _LOCK, timeout=0, mode=0o600):
                     shutil.rmtree(contents)
                 shutil.rmtree(folder)
 
 
-def _is_ours(folder: Path) -> bool:
+def is_ours(folder: Path) -> bool:
     return not folder.is_symlink() and (os.name == "nt" or folder.stat().st_uid == os.getuid())
 
 
@@ -71,10 +73,20 @@ def _open_unnamed(parent: Path) -> int | None:
     return None
 
 
+def _replace(file: Path, target: Path) -> None:
+    """Windows refuses while another process has `target` open, as a worker has the pointer."""
+    for pause in _RETRY_SECONDS:
+        with suppress(PermissionError):
+            file.replace(target)
+            return
+        time.sleep(pause)
+    file.replace(target)
+
+
 def give_name(file: Path, target: Path) -> None:
     """Makes a file from `scratch_file(target.parent)` take the place of `target`, in one step."""
     if file.parent != _OPEN_FILES:
-        file.replace(target)
+        _replace(file, target)
         return
     # A link cannot replace a file, so it is made out of sight and then renamed.
     with scratch_folder(target.parent) as folder:
@@ -83,4 +95,4 @@ def give_name(file: Path, target: Path) -> None:
             os.link(file.name, folder / "file", src_dir_fd=open_files)
         finally:
             os.close(open_files)
-        (folder / "file").replace(target)
+        _replace(folder / "file", target)

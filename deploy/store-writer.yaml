@@ -7,6 +7,17 @@ spec:
   automountServiceAccountToken: false
   enableServiceLinks: false
   securityContext: { runAsNonRoot: true, fsGroup: 10001 }
+  # By default Kubernetes applies fsGroup only to ReadWriteOnce volumes, and the store is not one.
+  initContainers:
+    - name: own-the-store
+      image: churn:0.3.0
+      command: [sh, -c, "chown 10001:10001 /srv/models || echo The storage must let user 10001 write"]
+      securityContext:
+        runAsNonRoot: false
+        runAsUser: 0
+        allowPrivilegeEscalation: false
+        capabilities: { drop: [ALL], add: [CHOWN] }
+      volumeMounts: [{ name: models, mountPath: /srv/models }]
   containers:
     - name: writer
       image: churn:0.3.0 # Your registry's name for the image.

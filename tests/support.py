@@ -116,9 +116,15 @@ class Server(httpx.Client):
 
 @contextmanager
 def serving(
-    *arguments, command=(BIN / "churn", "serve"), cwd=None, client=None, wait=90, **variables
+    *arguments,
+    command=(BIN / "churn", "serve"),
+    cwd=None,
+    client=None,
+    wait=90,
+    port=None,
+    **variables,
 ):
-    port = free_port()
+    port = port or free_port()
     with tempfile.TemporaryDirectory() as scratch, Path(scratch, "output").open("wb") as output:
         process = subprocess.Popen(
             [*command, *map(str, arguments)],

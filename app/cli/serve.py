@@ -1,12 +1,12 @@
 import errno
 import gc
 import os
-import shutil
 import signal
 import socket
 import sys
+from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Option
 
@@ -14,10 +14,12 @@ from app.cli.collector import collect_garbage_seldom
 from app.cli.options import Demo, Models
 from app.cli.terminal import say
 from app.settings import Settings, announce
-from churn.errors import InputError
+from churn.errors import ChurnError, InputError
 
 if TYPE_CHECKING:
     from fastapi import FastAPI
+
+_UVICORNS_OWN = "auto"
 
 
 def serve(
@@ -48,25 +50,56 @@ def serve(
     ] = None,
 ) -> None:
     """Serve the active model over HTTP, or the demo if there is none."""
-    import ssl
-
-    import uvicorn
-
     from app.server.application import create_app
-    from app.server.supervisor import Supervisor
+    from app.server.supervisor import supervise
     from app.telemetry import logs
-    from app.telemetry.counters import workers_folder
+    from app.telemetry.counters import SharedFolder
 
     settings = Settings.read(models=models, demo=demo)
     app = create_app(settings)
     app.state.runtime.access.refuse_address(host)
-    if (ssl_keyfile or ssl_ca_certs) and not ssl_certfile:
-        raise InputError("TLS needs --ssl-certfile")
+    options = _tls(ssl_certfile, ssl_keyfile, ssl_ca_certs) | {"http": _protocol(fast_protocol)}
+
+    with _listen(host, port) as listener:
+        name = f"[{host}]" if ":" in host else host
+        url = f"{'https' if ssl_certfile else 'http'}://{name}:{listener.getsockname()[1]}"
+        say(announce(app.state.runtime.served.model), f"Serving on {url} (Swagger UI: {url}/docs)")
+        logs.start()
+        if workers == 1:
+            _run(app, settings, options, listener)
+            return
+        del app  # Each worker loads its own model.
+        _exit_quietly_on_signals()
+        try:
+            supervise(partial(_work, settings, options), listener, workers)
+        finally:
+            SharedFolder().remove()
+
+
+def _work(settings: Settings, options: dict[str, Any], listener: socket.socket) -> None:
+    """One of several workers, each of which is a new process."""
+    collect_garbage_seldom()
+    from app.server.application import create_app
+    from app.server.supervisor import FAILED_TO_START
+
+    try:
+        app = create_app(settings)
+    except ChurnError as error:
+        say(f"churn: {error}")
+        sys.exit(FAILED_TO_START)
+    _run(app, settings, options, listener)
+
+
+def _run(
+    app: "FastAPI", settings: Settings, options: dict[str, Any], listener: socket.socket
+) -> None:
+    import uvicorn
+
+    from app.server.draining import DrainingServer
+    from app.telemetry import logs
+
     config = uvicorn.Config(
-        app if workers == 1 else f"{__name__}:worker_app",
-        factory=workers > 1,
-        workers=workers,
-        http=_protocol(fast_protocol),
+        app,
         ws="none",
         lifespan="on",
         log_config=None,
@@ -75,46 +108,42 @@ def serve(
         proxy_headers=False,
         # Longer than load balancers keep an idle connection, so that they close it first.
         timeout_keep_alive=75,
-        # A worker that is loading TensorFlow, or parsing the largest body, has not hung.
-        timeout_worker_healthcheck=60,
-        ssl_certfile=ssl_certfile,
-        ssl_keyfile=ssl_keyfile,
-        ssl_ca_certs=ssl_ca_certs,
-        ssl_cert_reqs=ssl.CERT_REQUIRED if ssl_ca_certs else ssl.CERT_NONE,
+        **options,
     )
+    server: uvicorn.Server = DrainingServer(config, settings.shutdown_seconds)
+    if options["http"] == _UVICORNS_OWN:
+        config.timeout_graceful_shutdown = round(settings.shutdown_seconds)
+        server = uvicorn.Server(config)
+    logs.start()
+    _exit_quietly_on_signals()
+    gc.freeze()  # What start-up made stays, so no collection need look at it.
+    server.run([listener])
+
+
+def _exit_quietly_on_signals() -> None:
+    """Uvicorn stops gracefully, then raises the signal again. By then, stopping is a success."""
+    for number in (signal.SIGTERM, signal.SIGINT):
+        signal.signal(number, lambda *_: sys.exit(0))
+
+
+def _tls(certfile: Path | None, keyfile: Path | None, ca_certs: Path | None) -> dict[str, Any]:
+    import ssl
+
+    if not certfile:
+        if keyfile or ca_certs:
+            raise InputError(advice="TLS needs {ssl_certfile}")
+        return {}
     try:
-        if ssl_certfile:
-            ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER).load_cert_chain(ssl_certfile, ssl_keyfile)
-            ssl.create_default_context(cafile=ssl_ca_certs)
+        ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER).load_cert_chain(certfile, keyfile)
+        ssl.create_default_context(cafile=ca_certs)
     except OSError as error:
         raise InputError(f"cannot use the TLS files: {error.strerror or error}") from None
-
-    with _listen(host, port) as listener:
-        name = f"[{host}]" if ":" in host else host
-        url = f"{'https' if ssl_certfile else 'http'}://{name}:{listener.getsockname()[1]}"
-        say(announce(app.state.runtime.served.model), f"Serving on {url} (Swagger UI: {url}/docs)")
-        logs.start()
-        # Uvicorn stops gracefully, then raises the signal again. By then, stopping is a success.
-        signal.signal(signal.SIGTERM, lambda *_: sys.exit(0))
-        if workers == 1:
-            gc.freeze()  # What start-up made stays, so no collection need look at it.
-            uvicorn.Server(config).run([listener])
-            return
-        # Workers are new processes, which read their settings from the environment.
-        os.environ.update(CHURN_MODELS=str(settings.models or ""), CHURN_DEMO=str(settings.demo))
-        try:
-            Supervisor(config, sockets=[listener]).run()
-        finally:
-            shutil.rmtree(workers_folder(), ignore_errors=True)
-
-
-def worker_app() -> "FastAPI":
-    """The app of one of several workers, each of which is a new process."""
-    collect_garbage_seldom()
-    from app.main import app
-
-    gc.freeze()
-    return app
+    return {
+        "ssl_certfile": certfile,
+        "ssl_keyfile": keyfile,
+        "ssl_ca_certs": ca_certs,
+        "ssl_cert_reqs": ssl.CERT_REQUIRED if ca_certs else ssl.CERT_NONE,
+    }
 
 
 def _protocol(fast: bool) -> str:
@@ -122,10 +151,15 @@ def _protocol(fast: bool) -> str:
 
     from app.server.uvicorn_fit import misfit
 
-    if fast and (cause := misfit()):
-        say(f"Serving without the fast protocol, which does not fit uvicorn {installed}: {cause}")
-        fast = False
-    return "app.server.fast_protocol:FastProtocol" if fast else "auto"
+    if cause := misfit():
+        say(
+            "Serving without the fast protocol and the limits on connections, which do not fit"
+            f" uvicorn {installed}: {cause}"
+        )
+        return _UVICORNS_OWN
+    if fast:
+        return "app.server.fast_protocol:FastProtocol"
+    return "app.server.guarded_protocol:GuardedProtocol"
 
 
 def _listen(host: str, port: int) -> socket.socket:

@@ -18,6 +18,11 @@ Headers = dict[bytes, bytes]
 _OPEN = re.compile(
     r"/(health|ready|docs|openapi\.json|static/.*|docs/assets/.*|v2/health/(live|ready)|)"
 )
+_RELAY_HEADERS = (
+    *(b"forwarded", b"x-forwarded", b"x-original-", b"x-real-ip", b"via", b"x-client-ip"),
+    *(b"true-client-ip", b"cf-connecting-ip", b"x-cluster-client-ip", b"x-envoy-"),
+)
+_COMMENT = re.compile(r"(^|\s)#.*", re.MULTILINE)
 _SET_KEYS = "set CHURN_API_KEYS, or CHURN_ALLOW_KEYLESS=true if something else guards the port"
 
 
@@ -61,8 +66,8 @@ class Access:
     def _check_keyless(self, scope: Scope, headers: Headers) -> None:
         host, origin = headers.get(b"host", b""), headers.get(b"origin")
         if not self._settings.allow_keyless:
-            # A proxy on this machine calls from loopback, but says so on whose behalf.
-            relayed = b"x-forwarded-for" in headers or b"forwarded" in headers
+            # A proxy on this machine calls from loopback, and may say on whose behalf.
+            relayed = any(name.startswith(_RELAY_HEADERS) for name in headers)
             if relayed or (scope["client"] and not _is_local(scope["client"][0])):
                 raise HttpError(403, f"without keys only this machine is served: {_SET_KEYS}")
         site = headers.get(b"sec-fetch-site")
@@ -80,7 +85,7 @@ class Access:
     def _read_keys(self) -> list[bytes]:
         keys, file = self._settings.api_keys, self._settings.api_keys_file
         text = keys.get_secret_value() if keys else ""
-        text += "," + file.read_text("utf-8-sig", "replace") if file else ""
+        text += "," + _COMMENT.sub("", file.read_text("utf-8-sig", "replace")) if file else ""
         return [key.strip().encode() for key in re.split(r"[,\n]", text) if key.strip()]
 
 

@@ -8,8 +8,9 @@ from starlette.responses import Response
 
 from app.http.replies import Error, ErrorReply, FieldProblem, InferenceErrorReply, JsonReply
 from churn.errors import InputError, NotJsonError, TooLargeError
-from churn.records.rules import Note
+from churn.records.rules import Note, in_words
 
+_MOST_FIELDS = 20
 _CODES = {
     400: "bad_request",
     401: "unauthorized",
@@ -18,7 +19,9 @@ _CODES = {
     405: "method_not_allowed",
     408: "timeout",
     413: "too_large",
+    415: "unsupported_media_type",
     422: "invalid_input",
+    431: "too_large",
     500: "internal_error",
     503: "busy",
 }
@@ -30,12 +33,23 @@ class HttpError(Exception):
         self.status, self.headers = status, headers
 
 
+class BusyError(HttpError):
+    def __init__(self, cause: str, seconds: int = 2) -> None:
+        super().__init__(503, f"{cause}; retry in {seconds} seconds", {"Retry-After": str(seconds)})
+        self.seconds = seconds
+
+
+def head_too_long() -> HttpError:
+    return HttpError(431, "the request's line and headers are over the limit of 64 KB")
+
+
 EXPECTED = (HttpError, InputError, HTTPException, ClientDisconnect)
 
 
-def refusal(problems: Sequence[Note]) -> Error:
-    fields = [FieldProblem(note.field, note.problem) for note in problems]
-    return Error("invalid_record", "; ".join(map(str, problems)), fields)
+def refusal(problems: Sequence[Note], fields: int) -> Error:
+    """`fields` is how many the model has."""
+    listed = [FieldProblem(note.field, note.problem) for note in problems[:_MOST_FIELDS]]
+    return Error("invalid_record", in_words(problems, fields), listed)
 
 
 def error_response(error: Exception, path: str) -> Response:
@@ -57,6 +71,7 @@ def error_response(error: Exception, path: str) -> Response:
     headers = getattr(error, "headers", None)
     if path.startswith("/v2"):
         return JsonReply(InferenceErrorReply(message), status, headers)
-    return JsonReply(
-        ErrorReply(Error(_CODES.get(status, "bad_request"), message, fields)), status, headers
-    )
+    reply = Error(_CODES.get(status, "bad_request"), message, fields)
+    if isinstance(error, BusyError):
+        reply.retry_after = error.seconds
+    return JsonReply(ErrorReply(reply), status, headers)

@@ -1,14 +1,12 @@
-"""Bounds on what requests may take: bytes as they stream in, and turns at heavy work."""
+"""What requests may take of a worker: bytes of memory and of disk, and places for heavy work."""
 
 import asyncio
-from collections.abc import AsyncIterator, Callable
-from contextlib import asynccontextmanager
+import threading
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from typing import TypeVar
 
-from starlette.requests import ClientDisconnect, Request
-from starlette.types import Message, Receive
-
-from app.http.errors import HttpError
+from app.http.errors import BusyError
 from app.settings import Settings
 from churn.errors import TooLargeError
 from churn.records.json_parser import containers_in
@@ -16,106 +14,86 @@ from churn.tables.options import MB
 
 _Result = TypeVar("_Result")
 
-# A body up to this size is scored in a few milliseconds, on the event loop itself.
+# A body up to this size is parsed on the event loop itself, in a few milliseconds.
 LIGHT_BODY = MB // 2
+LONGEST_HEAD = 65_536
 MOST_CONTAINERS = 500_000
-_MOST_SLOW_BODIES = 512
-_IDLE_SECONDS = 30
+# While a body arrives or a reply leaves, so many bytes a second must move, on average.
+LEAST_RATE = 8_192
+# An upload's share of the temporary folder, in times the limit on its size.
+UPLOAD_ROOM = 5
+
+
+class Budget:
+    """Bytes that requests share. Threads may share it too."""
+
+    def __init__(self, most: int, what: str) -> None:
+        self._most, self._what, self._used = most, what, 0
+        self._changing = threading.Lock()
+
+    def add(self, size: int) -> None:
+        """Counts bytes that are already spent, or with a negative `size` given back."""
+        with self._changing:
+            self._used += size
+
+    def refuse_if_spent(self) -> None:
+        if self._used > self._most:
+            raise BusyError(f"too much is waiting {self._what}")
+
+    @contextmanager
+    def claim(self, most: int | None = None) -> Iterator[Callable[[int], None]]:
+        """Yields a function that takes bytes until the block ends, and raises if there are none."""
+        taken = 0
+
+        def take(size: int) -> None:
+            nonlocal taken
+            taken += size
+            self.add(size)
+            if most is not None and taken > most:
+                raise TooLargeError(f"this needs over {most // MB:,} MB {self._what}; split it")
+            self.refuse_if_spent()
+
+        try:
+            yield take
+        finally:
+            self.add(-taken)
 
 
 class WorkQueue:
-    """Lets a few requests work and a few more wait, with their bodies unread. The rest get 503."""
+    """Lets a few requests work on threads, and a few more wait. The rest get 503."""
 
-    def __init__(self, working: int, waiting: int) -> None:
+    def __init__(self, working: int, waiting: int, memory: Budget) -> None:
         self._turns, self._room = asyncio.Semaphore(working), working + waiting
+        self._memory = memory
 
-    @asynccontextmanager
-    async def turn(self) -> AsyncIterator[None]:
+    async def run(self, work: Callable[..., _Result], *arguments: object) -> _Result:
         if not self._room:
-            raise HttpError(503, "too much heavy work is waiting; retry soon", {"Retry-After": "2"})
+            raise BusyError("too much heavy work is waiting")
         self._room -= 1
         try:
             async with self._turns:
-                yield
+                self._memory.refuse_if_spent()  # Unread replies may have spent it meanwhile.
+                return await asyncio.to_thread(work, *arguments)
         finally:
             self._room += 1
 
-    async def run(self, work: Callable[..., _Result], *arguments: object) -> _Result:
-        async with self.turn():
-            return await asyncio.to_thread(work, *arguments)
-
-
-def declared_size(request: Request) -> int | None:
-    length = request.headers.get("content-length")
-    return None if length is None else int(length)
-
-
-def refuse_size(size: int | None, limit: int) -> None:
-    if size and size > limit:
-        raise TooLargeError(f"the body is over this route's limit of {limit / MB:g} MB")
-
-
-def bounded(request: Request, limit: int) -> Receive:
-    """The request's stream, which raises once it passes `limit` bytes or falls silent."""
-    refuse_size(declared_size(request), limit)
-    size = 0
-
-    async def receive() -> Message:
-        nonlocal size
-        try:
-            async with asyncio.timeout(_IDLE_SECONDS):
-                message = await request.receive()
-        except TimeoutError:
-            raise HttpError(408, f"nothing arrived for {_IDLE_SECONDS} seconds") from None
-        size += len(message.get("body", b""))
-        refuse_size(size, limit)
-        _refuse_dropped(request, message, size)
-        return message
-
-    return receive
-
-
-def _refuse_dropped(request: Request, message: Message, size: int) -> None:
-    if not size and not message.get("more_body") and "upgrade" in request.headers:
-        cause = "plain uvicorn drops the body of a request that offers HTTP/2"
-        raise HttpError(400, f"no body arrived: {cause}; send HTTP/1.1, or run `churn serve`")
-
 
 class Limits:
+    """`memory` is for bodies that have arrived and replies that have not left."""
+
     def __init__(self, settings: Settings) -> None:
-        self.batches = WorkQueue(settings.max_heavy, settings.max_waiting)
-        self.uploads = WorkQueue(settings.max_heavy, settings.max_waiting)
-        self._slow_bodies = WorkQueue(_MOST_SLOW_BODIES, 0)
-        self._largest = settings.max_body_mb * MB
-
-    async def light_body(self, request: Request) -> bytes:
-        """Most bodies come in one piece. One that comes slowly holds memory, so it is counted."""
-        refuse_size(declared_size(request), LIGHT_BODY)
-        message = await request.receive()
-        if message["type"] != "http.request":
-            raise ClientDisconnect
-        body: bytes = message.get("body", b"")
-        _refuse_dropped(request, message, len(body))
-        if message.get("more_body"):
-            async with self._slow_bodies.turn():
-                body += await _rest(request, LIGHT_BODY)
-        refuse_size(len(body), LIGHT_BODY)
-        return body
-
-    async def work_on_body(
-        self, request: Request, work: Callable[[bytes], _Result], *, heavy: bool = False
-    ) -> _Result:
-        """Light work is done on the spot. Heavy work waits its turn and goes to a thread."""
-        size = declared_size(request)
-        if size is not None and size <= LIGHT_BODY and not heavy:
-            return work(await self.light_body(request))
-        refuse_size(size, self._largest)
-        async with self.batches.turn():
-            return await asyncio.to_thread(work, await _rest(request, self._largest))
+        self.timeout = settings.timeout_seconds
+        self.largest_body = settings.max_body_mb * MB
+        self.largest_upload = settings.max_upload_mb * MB
+        self.memory = Budget(max(settings.max_buffer_mb * MB, 2 * self.largest_body), "in memory")
+        self.disk = Budget(settings.max_heavy * UPLOAD_ROOM * self.largest_upload, "on disk")
+        self.batches = WorkQueue(settings.max_heavy, settings.max_waiting, self.memory)
+        self.uploads = WorkQueue(settings.max_heavy, settings.max_waiting, self.memory)
 
 
-async def _rest(request: Request, limit: int) -> bytes:
-    return await Request(request.scope, bounded(request, limit)).body()
+def refuse_size(size: int, limit: int) -> None:
+    if size > limit:
+        raise TooLargeError(f"the body is over this route's limit of {limit / MB:g} MB")
 
 
 def refuse_length(customers: int, limit: int) -> None:

@@ -17,9 +17,12 @@ class FieldProblem(Struct):
 
 
 class Error(Struct):
+    """`retry_after` comes with status 503. It is in seconds, as the header Retry-After is."""
+
     code: str
     message: str
     fields: list[FieldProblem]
+    retry_after: int | UnsetType = UNSET
 
 
 class ErrorReply(Struct):

@@ -8,7 +8,7 @@ from app.http.replies import encode
 from app.kserve.tensors import Output, read_cells, read_request, write_tensor
 from app.serving.monitored_model import MonitoredModel
 from churn.phrases import counted, listed
-from churn.records.rules import Note
+from churn.records.rules import Note, in_words
 from churn.scoring.entry import score
 
 OUTPUTS: dict[str, Literal["FP64", "BOOL", "BYTES"]] = {
@@ -20,9 +20,9 @@ _DEFAULT_OUTPUTS = [Output("churn_probability"), Output("churn")]
 
 
 def run_inference(
-    served: MonitoredModel, header: bytes, binary: bytes, most: int
+    served: MonitoredModel, header: bytes, binary: bytes, most: int, *, light: bool
 ) -> tuple[bytes, bytes]:
-    """The reply's JSON, and the binary tensors that follow it."""
+    """The reply's JSON, and the binary tensors that follow it. `light` refuses heavy work."""
     refuse_containers(header)
     request, model = read_request(header), served.model
     shape, outputs = request.inputs[0].shape, request.outputs or _DEFAULT_OUTPUTS
@@ -31,23 +31,27 @@ def run_inference(
         raise HttpError(400, f"the outputs are {listed(OUTPUTS)}")
 
     keys = tuple(tensor.name for tensor in request.inputs)
+    if light:
+        served.gauge.refuse_heavy(shape[0], [keys])
     checked, ids = model.validator.check_columns(keys, read_cells(request.inputs, binary), shape[0])
     scores = score(model, checked, ids, observers=(served.observe,))
     if checked.problems:
-        raise HttpError(422, _summed_up(checked.problems, "refused"))
+        raise HttpError(422, _summed_up(checked.problems, len(model.schema.fields), "refused"))
 
     reply: dict[str, Any] = {"model_name": "churn", "model_version": model.version, "outputs": []}
     if request.id is not None:
         reply["id"] = request.id
     if checked.warnings:
-        reply["parameters"] = {"warnings": _summed_up(checked.warnings, "warned")}
+        reply["parameters"] = {
+            "warnings": _summed_up(checked.warnings, len(model.schema.fields), "warned")
+        }
     tail = b""
     for output in outputs:
         cells: Any = scores.probabilities
         if output.name == "churn":
             cells = scores.probabilities > model.threshold
         elif output.name == "warnings":
-            cells = ["; ".join(map(str, checked.warnings.get(row, ()))) for row in range(shape[0])]
+            cells = [in_words(checked.warnings.get(row, ()), 0) for row in range(shape[0])]
         as_binary = output.parameters and output.parameters.binary_data
         if as_binary is None:
             as_binary = request.parameters and request.parameters.binary_data_output
@@ -59,6 +63,6 @@ def run_inference(
     return encode(reply), tail
 
 
-def _summed_up(notes: dict[int, list[Note]], verb: str) -> str:
-    first = (f"index {row}: {'; '.join(map(str, notes[row]))}" for row in sorted(notes)[:10])
+def _summed_up(notes: dict[int, list[Note]], fields: int, verb: str) -> str:
+    first = (f"index {row}: {in_words(notes[row], fields)}" for row in sorted(notes)[:10])
     return f"{counted(len(notes), 'customer')} {verb}. {'. '.join(first)}"

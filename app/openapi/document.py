@@ -36,8 +36,9 @@ _ERRORS = {
     401: "The API key is missing or wrong.",
     403: "Without keys, only this machine is served.",
     413: "The request is past a limit.",
+    415: "The body's charset or Content-Encoding is not supported.",
     422: "A record or a table was refused.",
-    503: "Too much heavy work is waiting. See Retry-After.",
+    503: "Too much heavy work is waiting. See `retry_after`, or the header Retry-After.",
 }
 
 

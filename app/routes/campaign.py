@@ -5,9 +5,9 @@ from fastapi import APIRouter, Request, Response
 from app.http.replies import JsonReply
 from app.openapi import document as openapi
 from app.routes import uploads
-from app.routes.dependencies import CurrentRuntime
+from app.routes.dependencies import CurrentRuntime, UntilReplied
 from app.routes.files import MOST_EXPLAINED
-from app.routes.uploads import MEDIA_TYPES, Upload, download, work_on_upload
+from app.routes.uploads import MEDIA_TYPES, Upload, work_on_upload
 from churn.campaign.selection import Terms
 from churn.campaign.summary import PlanSummary
 from churn.errors import InputError, TooLargeError
@@ -45,7 +45,7 @@ router = APIRouter(tags=["Campaign"], responses=openapi.errors())
         },
     ),
 )
-async def plan_campaign(request: Request, runtime: CurrentRuntime) -> Response:
+async def plan_campaign(request: Request, runtime: CurrentRuntime, held: UntilReplied) -> Response:
     """Gives the plan that `churn campaign plan` writes or, with `format=json`, its summary."""
 
     def work(upload: Upload) -> Response:
@@ -75,15 +75,15 @@ async def plan_campaign(request: Request, runtime: CurrentRuntime) -> Response:
             return JsonReply(plan.summary)
         if len(plan.chosen) > MOST_EXPLAINED:
             raise TooLargeError(f"an uploaded plan holds up to {MOST_EXPLAINED:,} customers")
-        return download([plan.rows()], "plan", form)
+        return upload.download([plan.rows()], "plan", form)
 
-    return await work_on_upload(request, runtime, work)
+    return await work_on_upload(request, runtime, held, work)
 
 
 def _terms(upload: Upload) -> Terms:
     value, seed = upload.fields.get("value", ""), upload.number("seed", "0")
     if not seed.is_integer():
-        raise InputError("seed must be a whole number")
+        raise InputError(advice="{seed} must be a whole number")
     return Terms(
         budget=upload.number("budget"),
         cost=upload.number("cost"),

@@ -1,5 +1,7 @@
 """What routes ask FastAPI for. Each is async, or FastAPI would run it on a thread."""
 
+from collections.abc import AsyncIterator
+from contextlib import ExitStack
 from typing import Annotated
 
 from fastapi import Depends, Request
@@ -21,5 +23,12 @@ async def _reasons(request: Request) -> int:
     return int(asked)
 
 
+async def _until_replied() -> AsyncIterator[ExitStack]:
+    with ExitStack() as stack:
+        yield stack
+
+
+# What is entered on it is held until the reply has been sent, or the caller has gone.
+UntilReplied = Annotated[ExitStack, Depends(_until_replied)]
 CurrentRuntime = Annotated[Runtime, Depends(_runtime)]
 Reasons = Annotated[int, Depends(_reasons)]

@@ -5,8 +5,8 @@ from fastapi import APIRouter, Request, Response
 from app.http.replies import JsonReply
 from app.openapi import document as openapi
 from app.routes import uploads
-from app.routes.dependencies import CurrentRuntime, Reasons
-from app.routes.uploads import MEDIA_TYPES, Upload, download, work_on_upload
+from app.routes.dependencies import CurrentRuntime, Reasons, UntilReplied
+from app.routes.uploads import MEDIA_TYPES, Upload, work_on_upload
 from churn.scoring.summary import ScoreSummary
 
 MOST_EXPLAINED = 100_000
@@ -25,7 +25,9 @@ _UPLOAD = uploads.documented()
     responses={200: {"content": {kind: {} for kind in MEDIA_TYPES.values()}}},
     openapi_extra=_UPLOAD | {"parameters": [openapi.REASONS, _FORMAT, *_UPLOAD["parameters"]]},
 )
-async def predict_file(request: Request, runtime: CurrentRuntime, reasons: Reasons) -> Response:
+async def predict_file(
+    request: Request, runtime: CurrentRuntime, held: UntilReplied, reasons: Reasons
+) -> Response:
     """Takes a table in any form, and gives what `churn score` writes: CSV by default."""
 
     def work(upload: Upload) -> Response:
@@ -37,7 +39,7 @@ async def predict_file(request: Request, runtime: CurrentRuntime, reasons: Reaso
             if reasons:
                 table.refuse_rows_past(MOST_EXPLAINED, "give reasons for")
             frames = score_table(served.model, table, reasons, [served.observe], upload.text("id"))
-            response = download(totals.counting(frames), "scores", form)
+            response = upload.download(totals.counting(frames), "scores", form)
         response.headers.update(
             {f"X-Rows-{name.title()}": str(n) for name, n in vars(totals).items()}
         )
@@ -47,7 +49,7 @@ async def predict_file(request: Request, runtime: CurrentRuntime, reasons: Reaso
             response.headers["X-Remarks"] = quote(remarks[:_LONGEST_REMARKS], safe=" ,;:'")
         return response
 
-    return await work_on_upload(request, runtime, work)
+    return await work_on_upload(request, runtime, held, work)
 
 
 @router.post(
@@ -56,7 +58,9 @@ async def predict_file(request: Request, runtime: CurrentRuntime, reasons: Reaso
     response_model=ScoreSummary,
     openapi_extra=_UPLOAD,
 )
-async def predict_summary(request: Request, runtime: CurrentRuntime) -> Response:
+async def predict_summary(
+    request: Request, runtime: CurrentRuntime, held: UntilReplied
+) -> Response:
     """Gives the counts, the spread of scores, the riskiest customers and the first refused rows."""
 
     def work(upload: Upload) -> Response:
@@ -66,4 +70,4 @@ async def predict_summary(request: Request, runtime: CurrentRuntime) -> Response
         with upload.table() as table:
             return JsonReply(summarize_table(served.model, table, upload.text("id")))
 
-    return await work_on_upload(request, runtime, work)
+    return await work_on_upload(request, runtime, held, work)

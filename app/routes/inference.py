@@ -1,6 +1,6 @@
 """The Open Inference Protocol (KServe v2) over REST."""
 
-import zlib
+from functools import partial
 from importlib.metadata import version
 from typing import Any
 
@@ -8,15 +8,14 @@ from fastapi import APIRouter, Request, Response
 
 from app.http.access import Headers
 from app.http.errors import HttpError
-from app.http.limits import refuse_size
 from app.kserve.inference import OUTPUTS, run_inference
 from app.openapi import document as openapi
+from app.routes.answering import answer_by_cost
 from app.routes.dependencies import CurrentRuntime
 from app.serving.batcher import Deliver
 from app.serving.monitored_model import MonitoredModel
 from app.serving.runtime import Runtime
 from churn.records.schema import Category, Field
-from churn.tables.options import MB
 
 _MODEL = "/v2/models/churn"
 _VERSIONED = _MODEL + "/versions/{version}"
@@ -72,26 +71,25 @@ async def model_metadata(request: Request, runtime: CurrentRuntime) -> dict[str,
 async def infer(request: Request, runtime: CurrentRuntime) -> Response:
     """Each field is an input tensor. One refused customer refuses the request, and is named."""
     headers = dict(request.headers.raw)
-    packed = headers.get(b"content-encoding") in (b"gzip", b"deflate")
-
-    def work(body: bytes) -> Response:
-        if packed:
-            body = _unpacked(body, runtime.settings.max_body_mb * MB)
-        return _reply(_served(request, runtime), headers, body, runtime.settings.max_batch)
-
-    return await runtime.limits.work_on_body(request, work, heavy=packed)
+    served, most = _served(request, runtime), runtime.settings.max_batch
+    heavy = partial(_reply, served, headers, most=most, light=False)
+    # A request that names its version must not be answered by the next one.
+    light = None if request.path_params else answer_plain
+    return await answer_by_cost(request, runtime, runtime.limits.largest_body, light, heavy)
 
 
 def answer_plain(runtime: Runtime, headers: Headers, body: bytes, deliver: Deliver) -> None:
-    deliver(_reply(runtime.served, headers, body, runtime.settings.max_batch))
+    deliver(_reply(runtime.served, headers, body, runtime.settings.max_batch, light=True))
 
 
-def _reply(served: MonitoredModel, headers: Headers, body: bytes, most: int) -> Response:
+def _reply(
+    served: MonitoredModel, headers: Headers, body: bytes, most: int, light: bool
+) -> Response:
     length = headers.get(_JSON_LENGTH.lower().encode())
     if length is not None and not (length.isdigit() and len(length) < 12):
         raise HttpError(400, f"{_JSON_LENGTH} must be a number of bytes")
     split = len(body) if length is None else int(length)
-    header, binary = run_inference(served, body[:split], body[split:], most)
+    header, binary = run_inference(served, body[:split], body[split:], most, light=light)
     if not binary:
         return Response(header, media_type="application/json")
     return Response(
@@ -110,13 +108,3 @@ def _datatype(field: Field) -> str:
     if field.kind == "number":
         return "FP64"
     return "BYTES" if isinstance(field, Category) and isinstance(field.values[0], str) else "INT64"
-
-
-def _unpacked(body: bytes, limit: int) -> bytes:
-    try:
-        # The window's extra 32 means: gzip or deflate, whichever it is.
-        body = zlib.decompressobj(zlib.MAX_WBITS + 32).decompress(body, limit + 1)
-    except zlib.error:
-        raise HttpError(400, "the body is not compressed as Content-Encoding says") from None
-    refuse_size(len(body), limit)
-    return body

@@ -2,19 +2,21 @@
 
 import asyncio
 import shutil
-import tempfile
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import AbstractContextManager, ExitStack
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 from typing import IO, TYPE_CHECKING, Any
 
 from starlette.datastructures import UploadFile
+from starlette.formparsers import MultiPartException, MultiPartParser
 from starlette.requests import Request
 from starlette.responses import Response, StreamingResponse
 
-from app.http.errors import HttpError
-from app.http.limits import bounded
+from app.http.bodies import bounded, declared_charset
+from app.http.errors import BusyError, HttpError
+from app.http.limits import UPLOAD_ROOM, Limits
 from app.serving.runtime import Runtime
 from churn.errors import InputError
 from churn.scratch import scratch_file
@@ -25,7 +27,11 @@ if TYPE_CHECKING:
     from churn.tables.table import Table
 
 MOST_IN_MEMORY = 64 * MB
-MOST_FOR_A_SHEET = 512 * MB
+MOST_HELD = 128 * MB
+_LONGEST_FIELD = 4_096
+_BLOCK = MB // 4
+# What a row of a workbook takes in the temporary folder while it is written.
+_BYTES_A_SHEET_ROW = 1_024
 _UNPACKED_FACTOR = 2
 
 MEDIA_TYPES = {
@@ -38,11 +44,17 @@ MEDIA_TYPES = {
 
 @dataclass(frozen=True)
 class Upload:
-    """`fields` are the query's parameters and the form's. `files` are keyed by their field."""
+    """`fields` are the query's parameters and the form's. `files` are keyed by their field.
+
+    `take_disk` counts bytes against the upload's room in the temporary folder. What is entered on
+    `until_replied` lasts until the reply has been sent.
+    """
 
     fields: Mapping[str, str]
     files: Mapping[str, Path]
     limit: int
+    take_disk: Callable[[int], None]
+    until_replied: ExitStack
 
     def table(self) -> AbstractContextManager["Table"]:
         # Polars and Arrow are loaded only once there is a table to read.
@@ -63,7 +75,8 @@ class Upload:
             options,
             most_unpacked=self.limit * _UNPACKED_FACTOR,
             most_in_memory=MOST_IN_MEMORY,
-            most_for_a_sheet=MOST_FOR_A_SHEET,
+            most_held=MOST_HELD,
+            take_disk=self.take_disk,
         )
 
     def text(self, field: str) -> str | None:
@@ -76,76 +89,99 @@ class Upload:
         """The first choice, unless the field names another."""
         chosen = self.fields.get(field) or choices[0]
         if chosen not in choices:
-            raise InputError(f"{field} must be {' or '.join(filter(None, choices))}")
+            raise InputError(advice=f"{{{field}}} must be {' or '.join(filter(None, choices))}")
         return chosen
 
     def number(self, field: str, default: str = "") -> float:
         try:
             return float(self.fields.get(field) or default)
         except ValueError:
-            raise InputError(f"{field} must be a number") from None
+            raise InputError(advice=f"{{{field}}} must be a number") from None
+
+    def download(self, frames: "Frames", name: str, form: str) -> Response:
+        """Writes the whole table before sending any, so that an error is never half a file."""
+        from churn.formats.writers import WRITERS
+
+        def counted(file: IO[bytes]) -> "Frames":
+            written = 0
+            for frame in frames:
+                self.take_disk(_BYTES_A_SHEET_ROW * len(frame) if form == "xlsx" else 0)
+                yield frame
+                self.take_disk(file.tell() - written)
+                written = file.tell()
+
+        result = self.until_replied.enter_context(scratch_file())
+        with result.open("wb") as file:
+            WRITERS[form](counted(file), file)
+        headers = {
+            "Content-Disposition": f'attachment; filename="{name}.{form}"',
+            "Content-Length": str(result.stat().st_size),
+        }
+        blocks = iter(
+            partial(self.until_replied.enter_context(result.open("rb")).read, _BLOCK), b""
+        )
+        return StreamingResponse(blocks, headers=headers, media_type=MEDIA_TYPES[form])
 
 
 async def work_on_upload(
-    request: Request, runtime: Runtime, work: Callable[[Upload], Response]
+    request: Request, runtime: Runtime, until_replied: ExitStack, work: Callable[[Upload], Response]
 ) -> Response:
-    limit = runtime.settings.max_upload_mb * MB
-    request = Request(request.scope, bounded(request, limit))
-    async with runtime.limits.uploads.turn():
-        try:
-            with ExitStack() as stack:
-                fields, files = await _receive(request, stack)
-                return await asyncio.to_thread(work, Upload(fields, files, limit))
-        except OSError as error:
-            message = f"no room for the upload: {error.strerror}"
-            raise HttpError(503, message, {"Retry-After": "30"}) from None
+    """A place for work is taken only once the upload has arrived."""
+    limits, limit = runtime.limits, runtime.limits.largest_upload
+    take_disk = until_replied.enter_context(limits.disk.claim(UPLOAD_ROOM * limit))
+    try:
+        with ExitStack() as stack:
+            fields, files = await _receive(request, limits, take_disk, stack)
+            upload = Upload(fields, files, limit, take_disk, until_replied)
+            return await limits.uploads.run(work, upload)
+    except OSError as error:
+        raise BusyError(f"no room for the upload: {error.strerror or error}", 30) from None
 
 
-async def _receive(request: Request, stack: ExitStack) -> tuple[dict[str, str], dict[str, Path]]:
+async def _receive(
+    request: Request, limits: Limits, take_disk: Callable[[int], None], stack: ExitStack
+) -> tuple[dict[str, str], dict[str, Path]]:
     """A form with a field `file`, or the bare table as the body."""
     fields, files = dict(request.query_params), {}
-    if not request.headers.get("content-type", "").startswith("multipart/form-data"):
+    request = bounded(request, limits.largest_upload, limits.timeout, take_disk)
+    content_type = request.headers.get("content-type", "")
+    if not content_type.startswith("multipart/form-data"):
         files["file"] = stack.enter_context(scratch_file())
         with files["file"].open("wb") as file:
             async for block in request.stream():
                 file.write(block)
-        return fields, files
-    async with request.form(max_files=2, max_fields=20) as form:
-        for name, part in form.multi_items():
+        return {"encoding": declared_charset(content_type) or ""} | fields, files
+    form = _FormParser(
+        request.headers, request.stream(), max_files=2, max_fields=20, max_part_size=_LONGEST_FIELD
+    )
+    try:
+        parts = await form.parse()
+    except MultiPartException as error:
+        raise HttpError(400, error.message) from None
+    try:
+        for name, part in parts.multi_items():
             if not isinstance(part, UploadFile):
                 fields[name] = part
             elif name in ("file", "skip") and name not in files:
                 files[name] = stack.enter_context(scratch_file())
+                take_disk(part.size or 0)
                 with files[name].open("wb") as file:
                     await asyncio.to_thread(shutil.copyfileobj, part.file, file, MB)
+                await part.close()
+                take_disk(-(part.size or 0))
+                if charset := declared_charset(part.content_type or ""):
+                    fields.setdefault("encoding" if name == "file" else "skip_encoding", charset)
             else:
                 raise InputError("send one table, as the form field `file`")
+    finally:
+        await parts.close()
     if "file" not in files:
         raise InputError("send the table as the form field `file`: curl -F file=@customers.csv")
     return fields, files
 
 
-def download(frames: "Frames", name: str, form: str) -> Response:
-    """Writes the whole table before sending any, so that an error is never half a file."""
-    from churn.formats.writers import WRITERS
-
-    file = tempfile.TemporaryFile()  # noqa: SIM115 (`_blocks` closes it.)
-    try:
-        WRITERS[form](frames, file)
-    except BaseException:
-        file.close()
-        raise
-    headers = {
-        "Content-Disposition": f'attachment; filename="{name}.{form}"',
-        "Content-Length": str(file.seek(0, 2)),
-    }
-    return StreamingResponse(_blocks(file), headers=headers, media_type=MEDIA_TYPES[form])
-
-
-def _blocks(file: IO[bytes]) -> Iterator[bytes]:
-    with file:
-        file.seek(0)
-        yield from iter(lambda: file.read(MB), b"")
+class _FormParser(MultiPartParser):
+    spool_max_size = 32_768  # Past this, a file that is arriving waits on disk, not in memory.
 
 
 def documented(

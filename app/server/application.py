@@ -49,7 +49,7 @@ async def _lifespan(app: FastAPI) -> AsyncIterator[None]:
     maintenance = asyncio.create_task(runtime.maintain())
     yield
     maintenance.cancel()
-    runtime.served.flush()
+    runtime.stop()
     await asyncio.to_thread(logs.flush)
 
 

@@ -2,23 +2,24 @@
 
 ASGI's task, timer and messages cost several times what scoring one customer does. So a POST to a
 scoring route that has no query, is under 0.5 MB and arrives within 0.1 s goes straight to the
-function that its FastAPI route calls. Uvicorn gets the bytes of every other request.
+function that its FastAPI route calls. Uvicorn gets the bytes of every other request, and of
+one whose work turns out to be heavy.
 """
 
 import asyncio
-import re
 from functools import partial
 from math import inf
 
 from httptools import HttpParserError, HttpParserUpgrade, HttpRequestParser
 from starlette.responses import Response
-from uvicorn.protocols.http.httptools_impl import STATUS_LINE, HttpToolsProtocol
+from uvicorn.protocols.http.httptools_impl import STATUS_LINE
 
 from app.http.access import Headers
-from app.http.limits import LIGHT_BODY
+from app.http.limits import LIGHT_BODY, LONGEST_HEAD
 from app.routes import inference, predict
+from app.server.guarded_protocol import GuardedProtocol
 from app.server.request_context import RequestContext
-from app.serving.runtime import Runtime
+from app.serving.cost import HeavyWorkError
 
 _ANSWERS = {
     "/predict": predict.answer_one,
@@ -26,11 +27,8 @@ _ANSWERS = {
     inference.INFER: inference.answer_plain,
 }
 _PATHS = {f"POST {path} HTTP/1.1".encode(): path for path in _ANSWERS}
-_UNUSUAL = {b"expect", b"content-encoding"}
+_UNUSUAL = {b"expect", b"content-encoding", b"upgrade"}
 _BODY_WAIT_SECONDS = 0.1
-# Java's HttpClient offers HTTP/2 with every request, and the parser then drops the body.
-_H2C_OFFER = re.compile(rb"\A((?:[^\r\n]+\r\n)+?)upgrade: *h2c\r\n", re.IGNORECASE)
-_HEAD = 8_192
 
 
 class _Reader:
@@ -46,30 +44,26 @@ class _Reader:
         self.on_message_complete = partial(self.marks.append, True)
 
 
-class FastProtocol(HttpToolsProtocol):
+class FastProtocol(GuardedProtocol):
     def connection_made(self, transport: asyncio.Transport) -> None:  # type: ignore[override]
         super().connection_made(transport)
-        self._runtime: Runtime = self.app.state.runtime
         self._scope = {"client": self.client, "server": self.server, "method": "POST"}
         self._path: str | None = None
         self._arrived: list[bytes] = []
         self._waiting: RequestContext | None = None
-        self._uvicorn_is_reading = self._answered = False
         self._body_timer: asyncio.TimerHandle | None = None
-        self._idle: asyncio.TimerHandle | None = None
         self._new_reader()
 
     def data_received(self, data: bytes) -> None:
         if not self._arrived:
             if self._waiting:  # Pipelined requests are answered in order.
                 self._runtime.batcher.flush()
-            if data.find(b"h2c", 0, _HEAD) > 0 and not self._uvicorn_is_reading:
-                data = _H2C_OFFER.sub(rb"\1", data)
             self._path = _PATHS.get(data[:64].partition(b"\r\n")[0])
             if not self._path or self._is_uvicorns() or self.flow.write_paused:
                 super().data_received(data)
                 return
             self._unset_keepalive_if_required()
+            self._requests += 1
         self._arrived.append(data)
         try:
             self._feed(data)
@@ -78,9 +72,12 @@ class FastProtocol(HttpToolsProtocol):
             return
         reader = self._reader
         headers = {name.lower(): value.rstrip() for name, value in reader.headers.items()}
+        size, content_type = sum(map(len, self._arrived)), headers.get(b"content-type", b"").lower()
         if (
             len(reader.marks) > 2
-            or sum(map(len, self._arrived)) > LIGHT_BODY
+            or size > LIGHT_BODY
+            or (size > LONGEST_HEAD and size - sum(map(len, reader.body)) > LONGEST_HEAD)
+            or (b"charset" in content_type and not content_type.endswith(b"charset=utf-8"))
             or not _UNUSUAL.isdisjoint(headers)
             or b"close" in headers.get(b"connection", b"").lower()
         ):
@@ -95,13 +92,17 @@ class FastProtocol(HttpToolsProtocol):
     def _answer(self, headers: Headers, body: bytes) -> None:
         runtime, path = self._runtime, self._path
         assert path
-        self._forget()
         self._waiting = RequestContext(runtime, path, headers)
         try:
             runtime.access.check(self._scope, path, headers)
             _ANSWERS[path](runtime, headers, body, self._deliver)
+        except HeavyWorkError:
+            self._waiting = None
+            self._hand_over()
+            return
         except Exception as error:
             self._deliver(error)
+        self._forget()
 
     def _deliver(self, outcome: Response | Exception) -> None:
         context, self._waiting = self._waiting, None
@@ -111,9 +112,6 @@ class FastProtocol(HttpToolsProtocol):
             headers = map(b": ".join, self.server_state.default_headers + reply.raw_headers)
             head = STATUS_LINE[reply.status_code], b"\r\n".join(headers), context.id.encode()
             self.transport.write(b"%b%b\r\nx-request-id: %b\r\n\r\n" % head + reply.body)
-            self._answered = True
-            if not self._idle:
-                self._close_if_idle()
         context.end("POST", context.path, reply.status_code, fast=True)
 
     def _hand_over(self) -> None:
@@ -137,27 +135,7 @@ class FastProtocol(HttpToolsProtocol):
 
     def _is_uvicorns(self) -> bool:
         """Whether uvicorn has a request in hand, or wants to close the connection."""
-        answering = self.cycle is not None and not self.cycle.response_complete
-        return self._uvicorn_is_reading or answering or self.deadline != inf
-
-    def _close_if_idle(self) -> None:
-        """Uses one timer for a connection. Uvicorn sets a new one for each request."""
-        self._idle = None
-        if self._answered:
-            self._answered = False
-            self._idle = self.loop.call_later(self.timeout_keep_alive, self._close_if_idle)
-        elif not (
-            self._arrived or self._waiting or self._is_uvicorns() or self.timeout_keep_alive_task
-        ):
-            self.transport.close()
-
-    def on_message_begin(self) -> None:
-        self._uvicorn_is_reading = True
-        super().on_message_begin()
-
-    def on_message_complete(self) -> None:
-        self._uvicorn_is_reading = False
-        super().on_message_complete()
+        return self._is_reading or self._is_answering or self._is_refused or self.deadline != inf
 
     def shutdown(self) -> None:
         self._runtime.batcher.flush()
@@ -167,6 +145,4 @@ class FastProtocol(HttpToolsProtocol):
 
     def connection_lost(self, exc: Exception | None) -> None:
         self._forget()
-        if self._idle:
-            self._idle.cancel()
         super().connection_lost(exc)

@@ -2,9 +2,12 @@
 
 import sys
 from collections.abc import Awaitable
+from itertools import chain
 
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
+from app.http.errors import head_too_long
+from app.http.limits import LONGEST_HEAD
 from app.server.request_context import RequestContext
 from app.serving.runtime import Runtime
 from app.telemetry.traffic import OTHER
@@ -36,6 +39,9 @@ class RequestMiddleware:
             return send(message)
 
         try:
+            target = len(scope["path"]) + len(scope["query_string"])
+            if target + sum(map(len, chain(*scope["headers"]))) > LONGEST_HEAD:
+                raise head_too_long()
             runtime.access.check(scope, path, headers)
             await self._app(scope, receive, reply)
         except Exception as error:

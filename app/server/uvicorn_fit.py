@@ -1,15 +1,23 @@
-"""Whether the installed uvicorn has the private parts that the fast protocol builds on."""
+"""Whether the installed uvicorn has the private parts that churn's server builds on."""
 
 import asyncio
 from contextlib import closing
 
 import uvicorn
 
-# The protocol overrides or reads each of these.
+# They override or read each of these.
 _NEEDED = (
     *("app", "client", "cycle", "deadline", "flow", "loop", "server", "server_state", "transport"),
-    *("on_message_begin", "on_message_complete", "shutdown", "_unset_keepalive_if_required"),
-    *("timeout_keep_alive", "timeout_keep_alive_task"),
+    *(
+        "on_message_begin",
+        "on_headers_complete",
+        "on_body",
+        "retire",
+        "on_message_complete",
+        "shutdown",
+        "_unset_keepalive_if_required",
+    ),
+    "timeout_keep_alive",
 )
 
 

@@ -3,11 +3,11 @@
 import threading
 import time
 from collections import deque
-from pathlib import Path
 
 import numpy as np
 
-from app.telemetry.counters import Counters
+from app.serving.cost import CostGauge
+from app.telemetry.counters import Counters, SharedFolder
 from churn.drift.counts import BinCounter
 from churn.drift.detection import Drift
 from churn.models.version import ModelVersion
@@ -23,9 +23,10 @@ _BACKLOG_BATCHES = 64
 
 
 class MonitoredModel:
-    def __init__(self, model: ModelVersion, folder: Path | None) -> None:
+    def __init__(self, model: ModelVersion, folder: SharedFolder | None) -> None:
         self.model = model
         self.decoder = RecordDecoder(model.validator)
+        self.gauge = CostGauge(model.schema)
         self._counter = BinCounter(model.manifest)
         self._places = {name: place for place, name in enumerate(model.schema.names)}
         name = f"{model.version} {model.manifest.files}"
@@ -51,6 +52,10 @@ class MonitoredModel:
             batches = [self._backlog.popleft() for _ in range(len(self._backlog))]
             if batches:
                 self._count(batches)
+
+    def publish(self) -> None:
+        for counters in (self.refusals, self.scores, self._hours):
+            counters.publish()
 
     def _count(self, batches: list[Scores]) -> None:
         for scores in batches:

@@ -13,6 +13,8 @@ from app.serving.monitored_model import MonitoredModel
 from churn.models.version import ModelVersion
 from churn.scoring.entry import score
 
+_MOST_WARNINGS = 20
+
 
 def predictions_for(
     served: MonitoredModel, records: list[object], reasons: int = 0, real: bool = True
@@ -24,11 +26,11 @@ def predictions_for(
     known: Sequence[Any] = ids if all(ids) else [customer or UNSET for customer in ids]
     predictions = list(map(Prediction, known, scores.probabilities.tolist(), verdicts, repeat(())))
     for row, notes in checked.warnings.items():
-        predictions[row].warnings = list(map(str, notes))
+        predictions[row].warnings = list(map(str, notes[:_MOST_WARNINGS]))
     for row, found in enumerate(scores.reasons or ()):
         predictions[row].reasons = found
     for row, notes in checked.problems.items():
-        predictions[row] = Prediction(known[row], error=refusal(notes))
+        predictions[row] = Prediction(known[row], error=refusal(notes, checked.values.shape[1]))
     return predictions
 
 

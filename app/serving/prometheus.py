@@ -57,9 +57,10 @@ def _scoring(served: MonitoredModel) -> Iterator[Metric]:
     info = GaugeMetricFamily("churn_model_info", "The version in service.", labels=[label])
     info.add_metric([version], 1)
     refusals = CounterMetricFamily("churn_refusals", "Refused cells.", labels=[label, "field"])
-    for field, count in zip(
-        [*served.model.schema.names, OTHER], served.refusals.total(), strict=True
-    ):
+    names, others = served.model.schema.names, OTHER
+    while others in names:
+        others = f"({others})"
+    for field, count in zip([*names, others], served.refusals.total(), strict=True):
         refusals.add_metric([version, field], count)
     scores = HistogramMetricFamily("churn_probability", "Scores given.", labels=[label])
     *at_most, millionths = served.scores.total()

@@ -3,6 +3,8 @@
 import asyncio
 import gc
 import multiprocessing
+import os
+import signal
 from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
@@ -13,15 +15,15 @@ from app.serving.batcher import Batcher
 from app.serving.model_watcher import ModelWatcher
 from app.serving.monitored_model import MonitoredModel
 from app.settings import Settings, announce
-from app.telemetry.counters import workers_folder
+from app.telemetry.counters import SharedFolder
 from app.telemetry.logs import log, log_failure
 from app.telemetry.traffic import Traffic
-from churn.atomic import staged_file
 from churn.errors import ModelError
 from churn.models.version import ModelVersion
 from churn.scratch import clear_abandoned
 
 _TICK_SECONDS = 0.25
+_SERVING = "serving"
 
 
 class Runtime:
@@ -33,12 +35,12 @@ class Runtime:
         self.settings = settings
         self.access = Access(settings)
         self.limits = Limits(settings)
-        self._folder = workers_folder() if multiprocessing.parent_process() else None
-        if self._folder:
-            self._folder.mkdir(mode=0o700, exist_ok=True)
+        self._parent = multiprocessing.parent_process()
+        self._folder = SharedFolder() if self._parent else None
         self.traffic = Traffic(self._folder, routes)
         self._watcher = ModelWatcher(settings)
         self._serve(self._other_workers_model() or settings.load_model(or_demo=True))
+        self.publish()
 
     @property
     def served(self) -> MonitoredModel:
@@ -46,14 +48,14 @@ class Runtime:
         return self.batcher.served
 
     async def maintain(self) -> None:
-        """Runs for the worker's life: counts the backlog, rereads the keys, follows the store."""
+        """Runs for the worker's life: counts and publishes, rereads the keys, follows the store."""
         while True:
             await asyncio.sleep(_TICK_SECONDS)
             try:
                 model = await asyncio.to_thread(self._poll)
-                self.served.flush()
                 if model:
                     self.batcher.flush()
+                    self.publish()
                     self._serve(model)
                     gc.collect()  # Collections are rare here, and the old model has cycles.
             except Exception as error:
@@ -62,19 +64,34 @@ class Runtime:
     def _serve(self, model: ModelVersion) -> None:
         self.batcher = Batcher(MonitoredModel(model, self._folder))
         log("info", announce(model), model_version=model.version, engine=model.engine_name)
+
+    def publish(self) -> None:
+        """Shows the other workers this one's counts and its version."""
+        self.served.flush()
         if self._folder:
-            with staged_file(self._folder / "serving") as draft:
-                draft.write_text(str(model.folder))
+            self.traffic.counters.publish()
+            self.served.publish()
+            self._folder.write(_SERVING, os.fsencode(self.served.model.folder))
+
+    def stop(self) -> None:
+        self.publish()
+        if self._folder and self._is_orphan:
+            self._folder.remove()
+
+    @property
+    def _is_orphan(self) -> bool:
+        return self._parent is not None and not self._parent.is_alive()
 
     def _other_workers_model(self) -> ModelVersion | None:
         """A worker that replaces another serves what the rest do, even if the store is damaged."""
-        with suppress(OSError, ModelError):
-            if self._folder:
-                return ModelVersion(
-                    Path((self._folder / "serving").read_text()), self.settings.engine
-                )
+        for folder in self._folder.read(_SERVING).values() if self._folder else ():
+            with suppress(ModelError):
+                return ModelVersion(Path(os.fsdecode(folder)), self.settings.engine)
         return None
 
     def _poll(self) -> ModelVersion | None:
+        if self._is_orphan:
+            os.kill(os.getpid(), signal.SIGTERM)
+        self.publish()
         self.access.refresh()
         return self._watcher.newer_than(self.served.model)

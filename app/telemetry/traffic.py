@@ -2,12 +2,11 @@
 
 from bisect import bisect_left
 from collections.abc import Sequence
-from pathlib import Path
 
-from app.telemetry.counters import Counters
+from app.telemetry.counters import Counters, SharedFolder
 
 OTHER = "other"
-STATUSES = (200, 304, 400, 401, 403, 404, 405, 408, 413, 422, 500, 503)
+STATUSES = (200, 304, 400, 401, 403, 404, 405, 408, 413, 415, 422, 431, 500, 503)
 SECONDS = (0.0005, 0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 1.0, 5.0, 30.0)
 
 _COLUMNS = {status: column for column, status in enumerate(STATUSES)}
@@ -16,7 +15,7 @@ _COLUMNS = {status: column for column, status in enumerate(STATUSES)}
 class Traffic:
     """A route's row holds its statuses, then its durations by bucket, then their sum in µs."""
 
-    def __init__(self, folder: Path | None, routes: Sequence[str]) -> None:
+    def __init__(self, folder: SharedFolder | None, routes: Sequence[str]) -> None:
         self.routes = [*routes, OTHER]
         shape = len(self.routes), len(STATUSES) + len(SECONDS) + 2
         self.counters = Counters(folder, "traffic", shape)

@@ -8,7 +8,7 @@ import polars as pl
 
 from churn.campaign.summary import SkipMatch
 from churn.errors import InputError, NoRowsError
-from churn.records.ids import read_id
+from churn.records.ids import LONGEST_ID, LOST_DIGITS, read_id
 from churn.records.spelling import is_id_name
 from churn.records.validator import Checked
 from churn.tables.appearance import filled_texts, numbers_the_rows
@@ -52,6 +52,11 @@ def _key(ids: pl.Series) -> pl.Series:
     return bare.zip_with((bare != "").fill_null(True), ids)
 
 
+def _short(cells: pl.Series) -> pl.Series:
+    filled = filled_texts(cells)
+    return filled.filter(filled.str.len_chars() <= LONGEST_ID)
+
+
 class _Sheet:
     def __init__(self, table: Table, customers: pl.Series, keys: pl.Series) -> None:
         self._table, self._customers, self._keys = table, customers, keys.implode()
@@ -80,11 +85,11 @@ class _Sheet:
     def _refuse_damage(self, chosen: list[int]) -> None:
         """Where nothing matches, any column may have held the ids."""
         table, rows = self._table, self._rows
-        if any(read_id(cell.strip())[1] for cell in table.other_cells()):
+        if any(read_id(cell.strip())[1] == LOST_DIGITS for cell in table.other_cells()):
             raise InputError(f"{table.name} starts with an id that has lost digits")
         matched = [at for at in chosen if len(self._hits[at])]
         for position in chosen if matched else self._ids:
-            mostly_lost = len(self._ids[position]) < len(filled_texts(rows.columns[position])) / 2
+            mostly_lost = len(self._ids[position]) < len(_short(rows.columns[position])) / 2
             if position in chosen or mostly_lost:
                 ids = ids_in(table, rows, position)
                 if matched == [position]:

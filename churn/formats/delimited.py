@@ -35,7 +35,8 @@ class DelimitedTable(WrittenTable):
         dialect, size = self._dialect, self._path.stat().st_size
         with self._path.open("rb") as file:
             file.seek(dialect.header_bytes)
-            for block in split_rows(file, dialect.separator, dialect.header_lines + 1, self.name):
+            line, most_rows = dialect.header_lines + 1, 2 * self._chunk_rows
+            for block in split_rows(file, dialect.separator, line, most_rows, self.name):
                 self.share_read = min(1.0, file.tell() / size)
                 yield self._chunk(block, wanted, is_last=file.tell() >= size)
 

@@ -12,7 +12,7 @@ import chardet
 from churn.errors import InputError, Message
 from churn.formats.signatures import start_of, unsupported
 from churn.scratch import scratch_file
-from churn.tables.options import MB, ReadOptions
+from churn.tables.options import MB, ReadOptions, encoding_named
 from churn.tables.table import Decoding
 
 # Unicode, and the code pages in which Excel saves CSV. A longer list makes worse guesses.
@@ -31,19 +31,17 @@ def as_utf8(
 
     Until `stack` closes, any `InputError` ends with that, since a wrong guess may be its cause.
     """
-    encoding = options.encoding or _detected(path, name)
+    if not (encoding := encoding_named(options.encoding or _detected(path, name))):
+        advice = f"{options.parameter('encoding')} names no known text encoding; try cp1252"
+        raise InputError(advice=advice)
+    is_utf8 = encoding in ("ascii", "utf-8", "utf-8-sig")
+    if is_utf8 and start_of(path, 3) != codecs.BOM_UTF8:
+        return path, None
+    target = stack.enter_context(scratch_file())
     try:
-        encoding = codecs.lookup(encoding).name
-        is_utf8 = encoding in ("ascii", "utf-8", "utf-8-sig")
-        if is_utf8 and start_of(path, 3) != codecs.BOM_UTF8:
-            return path, None
-        target = stack.enter_context(scratch_file())
-        words = _transcode(path, "utf-8" if is_utf8 else encoding, target)
+        words = _transcode(path, "utf-8" if is_utf8 else encoding, target, options)
     except UnicodeError:
         raise not_in(name, encoding, options) from None
-    except (LookupError, ValueError):
-        advice = f"{options.parameter('encoding')} names no known text encoding; try cp1252"
-        raise InputError(advice=advice) from None
     if is_utf8:
         return target, None
     shown = f", which gives {', '.join(words)}" if words else ""
@@ -67,13 +65,13 @@ def _detected(path: Path, name: str) -> str:
     return found["encoding"]
 
 
-def _transcode(path: Path, encoding: str, target: Path) -> list[str]:
+def _transcode(path: Path, encoding: str, target: Path, options: ReadOptions) -> list[str]:
     """Gives a few words that are not ASCII: the commonest, which are categories and not names."""
     words: list[str] = []
     with path.open(encoding=encoding, newline="") as text, target.open("wb") as file:
         block = text.read(MB).removeprefix("\ufeff")
         while block:
-            file.write(block.encode())
+            options.take_disk(file.write(block.encode()))
             if not (words or block.isascii()):
                 words = [word for word, _ in Counter(_FOREIGN_WORD.findall(block)).most_common(3)]
             block = text.read(MB)

@@ -27,6 +27,7 @@ class ArrowTable(Table):
     def __init__(self, name: str, schema: Any) -> None:
         found = list(leaves(schema.names, (pa.nulls(0, kind) for kind in schema.types)))
         self._paths = [steps for steps, _ in found]
+        self._types = [array.type for _, array in found]
         super().__init__(name, [".".join(steps) for steps in self._paths])
         self.unreadable = {at for at, (_, array) in enumerate(found) if _panics(array.type)}
 

@@ -3,6 +3,7 @@
 Readers whose libraries are slow to import are loaded when a table needs them.
 """
 
+import errno
 import os
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
@@ -17,6 +18,8 @@ from churn.formats.signatures import form_of, is_json
 from churn.formats.unpack import unpacked
 from churn.tables.options import ReadOptions
 from churn.tables.table import Table, refusing_panics
+
+_NO_ROOM = errno.ENOSPC, errno.EDQUOT, errno.EFBIG, errno.EMFILE
 
 
 class Frame(Protocol):
@@ -53,6 +56,8 @@ def open_sheets(
                 with refusing_panics(name):
                     tables = _open_file(Path(source), name, options or ReadOptions(), every, stack)
             except OSError as error:
+                if error.errno in _NO_ROOM:  # That is no fault of the file's.
+                    raise
                 raise InputError(f"cannot read {name}: {error.strerror}") from None
         elif isinstance(source, Sequence):
             tables = [RecordTable(name or "the list", lambda: [(source, None)], is_file=False)]
@@ -63,6 +68,8 @@ def open_sheets(
         else:
             wanted = "a path, a pandas or Polars frame, or a list of records"
             raise InputError(f"customers must be {wanted}, not {type(source).__name__}")
+        for table in tables:
+            table.most_held = options.most_held if options else None
         yield tables
 
 

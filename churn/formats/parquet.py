@@ -1,21 +1,25 @@
 """A Parquet file, or a folder of parts as Spark writes one."""
 
 from collections.abc import Iterator, Sequence
+from itertools import pairwise
 from pathlib import Path
 from typing import Any
 from urllib.parse import unquote
 
+import numpy as np
 import polars as pl
 import pyarrow as pa
+import pyarrow.compute
 import pyarrow.parquet
 
 from churn.errors import InputError
-from churn.formats.frames import ArrowTable, leaves
+from churn.formats.frames import ArrowTable, Steps, leaves
 from churn.formats.signatures import start_of, unsupported
 from churn.formats.unpack import too_large
-from churn.tables.options import ReadOptions
-from churn.tables.table import Chunk
+from churn.tables.options import CHUNK_BYTES, MB, ReadOptions
+from churn.tables.table import NESTED, Chunk
 
+_DELTA_ROWS = 2_000
 _NULL_PARTITION = "__HIVE_DEFAULT_PARTITION__"
 
 
@@ -23,6 +27,7 @@ class ParquetTable(ArrowTable):
     """Folders named like `Country=France` give their parts a column."""
 
     def __init__(self, name: str, path: Path, options: ReadOptions) -> None:
+        self._options = options
         self._parts = _parts(path, name) if path.is_dir() else {path: {}}
         try:
             footers = [pyarrow.parquet.read_metadata(part) for part in self._parts]
@@ -48,30 +53,71 @@ class ParquetTable(ArrowTable):
             raise too_large(name, options.most_unpacked)
 
     def _read(self, wanted: Sequence[int]) -> Iterator[Chunk]:
-        roots, done = {self._paths[position][0] for position in wanted}, 0
+        # No list is read: a few bytes of one can stand for gigabytes, and no field takes one.
+        lists = {at for at in wanted if pa.types.is_nested(self._types[at])}
+        leaves_read = [".".join(self._paths[at]) for at in wanted if at not in lists]
+        done = unpacked = 0
         try:
             for part, partition in self._parts.items():
-                for batch in self._batches(part, [n for n in self._schema.names if n in roots]):
-                    done += len(batch)
+                for batch, size in self._batches(part, leaves_read):
+                    done, unpacked = done + len(batch), unpacked + size
+                    if unpacked > self._options.most_unpacked:
+                        raise too_large(self.name, self._options.most_unpacked)
                     self.share_read = done / max(self._total, 1)
+                    constants: dict[Steps, str | None] = {(k,): v for k, v in partition.items()}
+                    constants |= {self._paths[at]: NESTED for at in lists}
                     arrays = {
-                        (key,): pa.repeat(pa.scalar(value, pa.string()), len(batch))
-                        for key, value in partition.items()
+                        steps: pa.repeat(pa.scalar(value, pa.string()), len(batch))
+                        for steps, value in constants.items()
                     } | dict(leaves(batch.schema.names, batch.columns))
-                    columns: dict[int, pl.Series] = {
-                        at: self._series(at, arrays[self._paths[at]]) for at in wanted
-                    }
-                    yield Chunk(len(batch), columns)
+                    yield Chunk(len(batch), {at: self._cells(at, arrays) for at in wanted})
         except (pa.ArrowException, OSError):
             raise _damaged(self.name) from None
         if done != self._total:
             raise _damaged(self.name)
 
-    def _batches(self, part: Path, names: list[str]) -> Iterator[Any]:
-        with pyarrow.parquet.ParquetFile(part, pre_buffer=False) as file:
-            for batch in file.iter_batches(self._chunk_rows, columns=names, use_threads=False):
-                schema = pa.schema([self._schema.field(name) for name in batch.schema.names])
-                yield batch.cast(schema) if names and len(self._parts) > 1 else batch
+    def _cells(self, position: int, arrays: dict[Steps, Any]) -> pl.Series:
+        array = arrays[self._paths[position]]
+        if pa.types.is_dictionary(array.type):
+            array = array.cast(array.type.value_type)
+        return self._series(
+            position, array.cast(self._types[position]) if array.type == pa.null() else array
+        )
+
+    def _batches(self, part: Path, names: list[str]) -> Iterator[tuple[Any, int]]:
+        """Rows, with their size once unpacked. Text stays in its dictionary until they are few."""
+        footer = pyarrow.parquet.read_metadata(part)
+        for group in range(footer.num_row_groups):
+            rows = footer.row_group(group)
+            stored = [
+                c for c in map(rows.column, range(rows.num_columns)) if c.path_in_schema in names
+            ]
+            size = sum(column.total_uncompressed_size for column in stored)
+            if (most := self._options.most_held) and size > 4 * most:
+                raise too_large(f"a row group of {self.name}", 4 * most, "write smaller ones")
+            step = min(self._chunk_rows, CHUNK_BYTES * rows.num_rows // max(size, 1) + 1)
+            texts = [column for column in stored if column.physical_type == "BYTE_ARRAY"]
+            coded = [column.path_in_schema for column in texts if column.has_dictionary_page]
+            # Each of these values may repeat all of the one before, and no size is recorded.
+            if any("DELTA_BYTE_ARRAY" in column.encodings for column in texts):
+                step = min(step, _DELTA_ROWS)
+            options = {"metadata": footer, "pre_buffer": False, "buffer_size": MB}
+            with pyarrow.parquet.ParquetFile(part, read_dictionary=coded, **options) as file:
+                for batch in file.iter_batches(step, [group], names, use_threads=False):
+                    yield from _within_bytes(batch)
+
+
+def _within_bytes(batch: Any) -> Iterator[tuple[Any, int]]:
+    sizes = np.zeros(len(batch), np.int64)
+    for _, array in leaves(batch.schema.names, batch.columns):
+        if pa.types.is_dictionary(array.type) and not pa.types.is_primitive(array.type.value_type):
+            lengths = pyarrow.compute.binary_length(array.dictionary).take(array.indices)
+            sizes += lengths.fill_null(0).to_numpy()
+        else:
+            sizes += array.nbytes // max(len(batch), 1)
+    starts = np.flatnonzero(np.diff(sizes.cumsum() // CHUNK_BYTES, prepend=-1)).tolist()
+    for start, end in pairwise([*starts, len(batch)]):
+        yield batch.slice(start, end - start), int(sizes[start:end].sum())
 
 
 def _parts(folder: Path, name: str) -> dict[Path, dict[str, str | None]]:

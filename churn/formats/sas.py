@@ -8,7 +8,7 @@ import polars as pl
 import pyreadstat
 
 from churn.errors import InputError
-from churn.tables.options import ReadOptions
+from churn.tables.options import CHUNK_BYTES, ReadOptions
 from churn.tables.table import Chunk, Table
 
 # The library walks the file from its start for each reading, so they are few and large.
@@ -23,13 +23,15 @@ class SasTable(Table):
         self._reader: Any = pyreadstat.read_xport if form == "xport" else pyreadstat.read_sas7bdat
         _, about = self._load(metadataonly=True)
         super().__init__(name, about.column_names)
+        self._widths: dict[str, int] = about.variable_storage_width
         self._total: int | None = about.number_rows  # A transport file does not say.
         if form == "xport" and path.stat().st_size % 80:
             raise self._damaged()
 
     def _read(self, wanted: Sequence[int]) -> Iterator[Chunk]:
         names, done = [self.columns[position] for position in wanted or [0]], 0
-        most = self._chunk_rows * _CHUNKS_A_READING
+        width = sum(self._widths.get(name, 8) for name in names)
+        most = min(self._chunk_rows, CHUNK_BYTES // width + 1) * _CHUNKS_A_READING
         while self._total is None or done < self._total:
             frame, _ = self._load(usecols=names, row_offset=done, row_limit=most)
             for part in frame.iter_slices(self._chunk_rows):

@@ -38,6 +38,15 @@ class Block:
         starts: Rows = np.r_[0, self.ends[:-1]]
         return starts
 
+    def parts(self, most_rows: int) -> "Iterator[Block]":
+        """Short rows, such as those of a failed join, would otherwise make a huge chunk."""
+        size = len(self.ends)
+        step = -(-size // -(-size // most_rows))
+        for first in range(0, size, step):
+            rows, start = slice(first, first + step), self.ends[first - 1] if first else 0
+            text, lines = self.text[start : self.ends[rows][-1]], self.lines[first : rows.stop + 1]
+            yield Block(text, self.ends[rows] - start, self.cells[rows], lines)
+
     def only(self, rows: Flags) -> bytes:
         if rows.all():
             return self.text
@@ -60,7 +69,9 @@ class OpenQuoteError(InputError):
         super().__init__(f"{name} has an unclosed quote on line {line:,}, {limit}")
 
 
-def split_rows(file: BinaryIO, separator: str, line: int, name: str) -> Iterator[Block]:
+def split_rows(
+    file: BinaryIO, separator: str, line: int, most_rows: int, name: str
+) -> Iterator[Block]:
     """The rest of `file`, which is at the start of the line numbered `line`."""
     while text := file.read(_BLOCK):
         start, is_last = file.tell() - len(text), not file.read(1)
@@ -78,7 +89,7 @@ def split_rows(file: BinaryIO, separator: str, line: int, name: str) -> Iterator
             raise OpenQuoteError(name, block.lines[row])
         file.seek(start + used)
         line = block.lines[-1]
-        yield block
+        yield from block.parts(most_rows)
 
 
 def _split(text: bytes, separator: str, line: int) -> Block | None:

@@ -21,6 +21,7 @@ def unpacked(path: Path, name: str, options: ReadOptions, stack: ExitStack) -> P
         target = stack.enter_context(scratch_file())
         with target.open("wb") as file:
             while block := read(MB):
+                options.take_disk(len(block))
                 file.write(block)
                 if file.tell() > options.most_unpacked:
                     raise too_large(name, options.most_unpacked)

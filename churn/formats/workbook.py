@@ -35,7 +35,9 @@ from churn.phrases import listed
 from churn.tables.options import MB, ReadOptions
 from churn.tables.table import Chunk, cell_text
 
-_CLEAR_CELLS = "clear stray cells, or save it as CSV"
+_LARGEST_TRIED = 64 * MB
+_MEMORY_FOR_A_SHEET = 384 * MB
+_CLEAR_CELLS = "clear stray cells and long notes, or save it as CSV"
 _UNCALCULATED = (
     "has a formula in {} that was never calculated; open the workbook in a spreadsheet program,"
     " recalculate and save it"
@@ -191,7 +193,9 @@ def _refuse_size(name: str, path: Path, options: ReadOptions) -> None:
         raise too_large(name, options.most_in_memory, "save it as CSV")
     # A sheet is held as a full rectangle, with each shared text repeated, so a small file can take
     # gigabytes. Running out of memory aborts the process, so another process tries first.
-    if most := options.most_for_a_sheet:
+    # A trial adds a third to the time, so a large file, which cannot be an upload, is spared it.
+    if size <= _LARGEST_TRIED:
+        most = _MEMORY_FOR_A_SHEET
         with path.open("rb") as file:
             command = [sys.executable, "-P", "-c", _TRIAL_LOAD, str(most)]
             trial = subprocess.run(command, stdin=file, capture_output=True)

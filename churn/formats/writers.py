@@ -55,14 +55,21 @@ def _write_parquet(frames: Frames, file: BinaryIO) -> None:
 
 
 def _write_workbook(frames: Frames, file: BinaryIO) -> None:
+    from xlsxwriter.exceptions import FileCreateError
+
+    try:
+        file.write(_workbook(frames))
+    except FileCreateError as error:
+        raise error.args[0] from None  # The OSError that it wraps, such as a full disk's.
+
+
+def _workbook(frames: Frames) -> memoryview:
     import xlsxwriter
 
     # Zipped in memory, because a zip that meets a full disk cannot be closed quietly.
     zipped = io.BytesIO()
-    with (
-        scratch_folder() as scratch,
-        xlsxwriter.Workbook(zipped, {"constant_memory": True, "tmpdir": scratch}) as book,
-    ):
+    with scratch_folder() as scratch:
+        book = xlsxwriter.Workbook(zipped, {"constant_memory": True, "tmpdir": scratch})
         sheet, row = book.add_worksheet(), 0
         sheet.add_write_handler(str, lambda sheet, *cell: sheet.write_string(*cell))
         for frame in map(_flat, frames):
@@ -76,8 +83,10 @@ def _write_workbook(frames: Frames, file: BinaryIO) -> None:
                 sheet.freeze_panes(1, 0)
             for customer in frame.iter_rows():
                 row += 1
-                sheet.write_row(row, 0, customer)
-    file.write(zipped.getbuffer())
+                if sheet.write_row(row, 0, customer):
+                    raise TooLargeError("a text is too long for a sheet; write CSV or Parquet")
+        book.close()
+    return zipped.getbuffer()
 
 
 def _flat(frame: pl.DataFrame) -> pl.DataFrame:

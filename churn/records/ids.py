@@ -14,12 +14,14 @@ ID_KEY = "customer_id"
 LOST_DIGITS = Note(
     ID_KEY, "has lost digits, as long numbers do in a spreadsheet or a float; export it as text"
 )
+LONGEST_ID = 256
 # Text without any of these characters is an id as it stands.
 SUSPECT_CHARACTERS = ".=+"
 # Spreadsheets keep 15 digits. A narrower float is exact up to 2 to the power of its precision.
 _MOST_DIGITS = 15
 
 _NO_ID = Note(ID_KEY, "must be text or a number")
+_TOO_LONG = Note(ID_KEY, f"is over the limit of {LONGEST_ID} characters")
 _FORMULA = re.compile(r'="([^"]*)"')
 # `15.000` is left as it is, since it may be fifteen thousand.
 _WHOLE = re.compile(r"(?![0-9]{1,3}\.000$)(0|-?[1-9][0-9]*)\.(0+)")
@@ -41,7 +43,7 @@ def read_id(cell: object) -> tuple[str | None, Note | None]:
     if isinstance(cell, Decimal):
         text = format(cell, "f")
         return (text.rstrip("0").removesuffix(".") if "." in text else text), None
-    return str(cell), None
+    return _from_text(str(cell))
 
 
 def exact_below(precision: int) -> float:
@@ -50,6 +52,8 @@ def exact_below(precision: int) -> float:
 
 
 def _from_text(text: str) -> tuple[str | None, Note | None]:
+    if len(text) > LONGEST_ID:
+        return None, _TOO_LONG
     if formula := _FORMULA.fullmatch(text):
         text = formula[1]
     if whole := _WHOLE.fullmatch(text):

@@ -104,6 +104,10 @@ class RecordDecoder:
         return list(map(_kind, self._validator.schema.fields))
 
 
+def is_compiled(record: object) -> bool:
+    return isinstance(record, _Record)
+
+
 def _kind(field: Field) -> Any:
     """`Any` is for a pooled category, where no list could hold what callers may send."""
     if isinstance(field, Number):

@@ -4,6 +4,7 @@ import re
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from decimal import Decimal
+from itertools import islice
 from math import inf, isfinite, nan
 from numbers import Real
 from typing import NamedTuple
@@ -22,6 +23,7 @@ _LARGEST_INPUT = 1e30
 
 # What a note names in place of a field when the record as a whole is at fault.
 WHOLE_RECORD = "record"
+_MOST_NOTES = 4
 REQUIRED = "is required, but is absent or blank"
 
 
@@ -34,6 +36,23 @@ class Note(NamedTuple):
 
     def __str__(self) -> str:
         return f"{self.field} {self.problem}"
+
+
+def in_words(notes: Sequence[Note], fields: int) -> str:
+    """A row's notes as one text, which stays short however many of its `fields` have one."""
+    if len(notes) <= _MOST_NOTES:
+        return "; ".join(map(str, notes))
+    if len(notes) == fields and all(note.problem == REQUIRED for note in notes):
+        return "every field is blank"
+    by_problem: dict[str, list[str]] = {}
+    for note in notes:
+        by_problem.setdefault(note.problem, []).append(note.field)
+    texts = [
+        f"{'each of ' * (len(names) > 1)}{listed(names, _MOST_NOTES)} {problem}"
+        for problem, names in islice(by_problem.items(), _MOST_NOTES)
+    ]
+    more = sum(map(len, islice(by_problem.values(), _MOST_NOTES, None)))
+    return "; ".join([*texts, *([f"and {more:,} more"] if more else [])])
 
 
 Reading = tuple[float, Note | None]

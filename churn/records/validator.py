@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from churn.records.ids import SUSPECT_CHARACTERS, read_id
+from churn.records.ids import LONGEST_ID, SUSPECT_CHARACTERS, read_id
 from churn.records.json_parser import RepeatedKeys
 from churn.records.key_matching import KeyMatcher, may_be_cached
 from churn.records.rules import WHOLE_RECORD, Note, Rule, rule_for
@@ -21,6 +21,7 @@ Ids = Sequence[str | None]
 # Below this many records, setting up arrays costs more than reading cell by cell.
 _COLUMN_AT = 40
 _MOST_NESTING = 8
+_TOO_LONG = 10**LONGEST_ID
 
 
 @dataclass(slots=True)
@@ -32,11 +33,7 @@ class Checked:
     problems: dict[int, list[Note]] = field(default_factory=dict)
 
     def note(self, row: int, note: Note) -> None:
-        """Keeps every warning, and each field's first problem."""
-        if not note.refuses:
-            self.warnings.setdefault(row, []).append(note)
-        elif all(other.field != note.field for other in self.problems.setdefault(row, [])):
-            self.problems[row].append(note)
+        (self.problems if note.refuses else self.warnings).setdefault(row, []).append(note)
 
     @property
     def accepted(self) -> Rows:
@@ -86,9 +83,6 @@ class Validator:
         """As `check`, for records that come as one column of cells for each key."""
         match = self._cached_match(keys) if may_be_cached(keys) else self.matcher.match(keys)
         checked, absent = Checked(np.empty((size, len(self.rules)), order="F")), (None,) * size
-        for problem in match.problems:
-            for row in range(size):
-                checked.note(row, problem)
         columns = [absent if position is None else by_key[position] for position in match.fields]
         pairs, rows = zip(self.rules, columns, strict=True), range(size)
         if size < _COLUMN_AT:
@@ -97,6 +91,11 @@ class Validator:
             for values, (rule, cells) in zip(checked.values.T, pairs, strict=True):
                 values[:] = take_column(rule, cells)
             self.read_unsettled(checked, lambda place, rows: _picked(columns[place], rows))
+        if match.problems:  # Each takes the place of what its field's cell earned.
+            named = {problem.field for problem in match.problems}
+            for row in rows:
+                others = (note for note in checked.problems.get(row, ()) if note.field not in named)
+                checked.problems[row] = [*match.problems, *others]
         return checked, absent if match.id is None else read_ids(by_key[match.id], checked)
 
     def read_unsettled(self, checked: Checked, cells: Callable[[int, list[int]], Cells]) -> None:
@@ -141,9 +140,10 @@ def read_ids(cells: Cells, checked: Checked) -> Ids:
     with suppress(TypeError):
         joined = "".join(cells)
         plain = joined.isascii() and not any(map(joined.__contains__, SUSPECT_CHARACTERS))
-        if plain and all(map(str.strip, cells)):
+        short = len(joined) <= LONGEST_ID or max(map(len, cells)) <= LONGEST_ID
+        if plain and short and all(map(str.strip, cells)):
             return cells
-    if set(map(type, cells)) == {int}:
+    if set(map(type, cells)) == {int} and max(cells) < _TOO_LONG and min(cells) >= 0:
         return list(map(str, cells))
     readings = [read_id(cell) for cell in cells]
     for row, (_, note) in enumerate(readings):

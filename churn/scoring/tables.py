@@ -15,7 +15,7 @@ from churn.formats.opening import Customers, open_table
 from churn.models.reasons import Reason
 from churn.models.version import ModelVersion
 from churn.records.ids import ID_KEY
-from churn.records.rules import Note
+from churn.records.rules import Note, in_words
 from churn.records.validator import Checked
 from churn.scoring.entry import Observer, Scores, score
 from churn.scoring.summary import Risk, ScoreSummary
@@ -127,8 +127,8 @@ def scored_rows(model: ModelVersion, scores: Scores, chunk: Chunk | None = None)
         probability,
         (probability > model.threshold).alias("churn"),
         pl.Series("model_version", [model.version]).new_from_index(0, size),
-        _notes("warnings", warnings, size, None),
-        _notes("error", problems, size, chunk),
+        _notes("warnings", warnings, scores, None),
+        _notes("error", problems, scores, chunk),
     ]
     if scores.reasons is not None:
         columns.append(reasons_column(scores.reasons))
@@ -140,10 +140,13 @@ def reasons_column(reasons: list[list[Reason]]) -> pl.Series:
     return pl.Series("reasons", [found or None for found in reasons], kind)
 
 
-def _notes(name: str, notes: dict[int, list[Note]], size: int, chunk: Chunk | None) -> pl.Series:
+def _notes(
+    name: str, notes: dict[int, list[Note]], scores: Scores, chunk: Chunk | None
+) -> pl.Series:
+    size, fields = scores.checked.values.shape
     column = pl.Series(name, dtype=pl.String).clear(size)
     rows = sorted(notes)
-    texts = ["; ".join(map(str, notes[row])) for row in rows]
+    texts = [in_words(notes[row], fields) for row in rows]
     if chunk is not None:
         pairs = zip(map(chunk.number, rows), texts, strict=True)
         texts = [f"{chunk.unit} {number}: {text}" for number, text in pairs]

@@ -85,8 +85,10 @@ class IdFinder:
             at: repeats.values
             for at in self._cells.columns
             if (repeats := self._repeats(at))
+            and self._outcome is not None
             and self._outcome in (steady := repeats.steady(0.6))
             and len(steady) > 1
+            and not self._is_band(self._outcome, of=at)  # That would be a leak, and no key.
         }
         return max(found, key=found.__getitem__, default=None)
 

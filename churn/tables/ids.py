@@ -8,7 +8,7 @@ import polars as pl
 
 from churn.errors import InputError, Message
 from churn.phrases import counted
-from churn.records.ids import SUSPECT_CHARACTERS, exact_below, read_id
+from churn.records.ids import LONGEST_ID, SUSPECT_CHARACTERS, exact_below, read_id
 from churn.records.validator import Checked
 from churn.tables.table import Chunk, Table, as_text
 
@@ -28,7 +28,8 @@ def id_texts(table: Table, cells: pl.Series, checked: Checked) -> pl.Series:
         texts = as_text(cells)
         if texts.str.contains(r"^\s|\s$").any():
             texts = table.trimmed(texts)
-    if not len(suspects := texts.str.contains(_SUSPECT).arg_true()):
+    is_suspect = texts.str.contains(_SUSPECT) | (texts.str.len_bytes() > LONGEST_ID)
+    if not len(suspects := is_suspect.arg_true()):
         return texts
     read, notes = zip(*map(read_id, texts.gather(suspects).to_list()), strict=True)
     for row, note in zip(suspects.to_list(), notes, strict=True):
@@ -41,8 +42,8 @@ def ids_in(table: Table, rows: Chunk, position: int) -> pl.Series:
     """The ids of a table that is to be joined or split, where none may be in doubt."""
     checked = Checked(np.empty((rows.size, 0)))
     ids = id_texts(table, rows.columns[position], checked)
-    fault = f"an id in {table.columns[position]} that a spreadsheet or a float has rounded"
-    refuse_rows(table, rows, checked.problems, f"{fault}, so that it has lost digits")
+    fault = f"an id in {table.columns[position]} that is too long, or has been rounded"
+    refuse_rows(table, rows, checked.problems, f"{fault} and so has lost digits")
     return ids.str.strip_chars()
 
 

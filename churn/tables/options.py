@@ -1,11 +1,19 @@
 """What a user may say about how a table is read, and how large it may be."""
 
+import codecs
+import re
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Literal
 
 MB = 2**20
 MOST_COLUMNS = 2_000
 LONGEST_ROW = 2 * MB
+# A chunk of rows holds about this much text at most, however well its file had packed it.
+CHUNK_BYTES = 16 * MB
+
+# Python has codecs that are no character set, and some of them take quadratic time.
+_CHARACTER_SETS = re.compile("utf|ascii|iso|latin|cp|gb|big5|euc|shift|koi|mac|tis")
 
 
 @dataclass(frozen=True)
@@ -14,7 +22,8 @@ class ReadOptions:
 
     `prefix` starts the names under which the user gives them: `test_` for `test_sheet`.
     `most_in_memory` applies to the unpacked size of workbooks and JSON documents, which cannot be
-    read a piece at a time. `most_for_a_sheet` bounds the memory that loading a sheet may take.
+    read a piece at a time. `most_held` bounds the columns that are held whole, as for a join.
+    `take_disk` is told of the bytes that are written to the temporary folder.
     """
 
     encoding: str | None = None
@@ -23,8 +32,18 @@ class ReadOptions:
     prefix: str = ""
     most_unpacked: int = 65_536 * MB
     most_in_memory: int = 1_024 * MB
-    most_for_a_sheet: int | None = None
+    most_held: int | None = None
+    take_disk: Callable[[int], None] = lambda size: None
 
     def parameter(self, name: str) -> str:
         """One of the first three, as the advice in a `Message` names it."""
         return f"{{{self.prefix}{name}}}"
+
+
+def encoding_named(name: str) -> str | None:
+    """Python's own name for a character set, or None if there is no such set."""
+    try:
+        known_as = codecs.lookup(name).name
+    except (LookupError, ValueError):
+        return None
+    return known_as if _CHARACTER_SETS.match(known_as) else None

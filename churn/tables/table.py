@@ -3,7 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from decimal import Decimal
 from uuid import UUID
 
@@ -16,7 +16,7 @@ from churn.records.json_parser import RepeatedKeys
 from churn.records.rules import as_number, is_blank
 from churn.records.schema import Rows
 from churn.records.spelling import fold_key, fold_value
-from churn.tables.options import MOST_COLUMNS
+from churn.tables.options import MB, MOST_COLUMNS
 
 # Stands, among texts, for a cell that holds a list or an object.
 NESTED = "[…]"
@@ -104,6 +104,7 @@ class Table(ABC):
         self.notices: list[Message] = []
         self.decoding: Decoding | None = None
         self.share_read = 0.0
+        self.most_held: int | None = None
 
     @property
     def remarks(self) -> list[Message]:
@@ -133,8 +134,16 @@ class Table(ABC):
         if first_row == 1 and self.needs_every_column:
             raise NoRowsError(f"{self.name} has no rows of customers")
 
-    def whole(self, wanted: Iterable[int]) -> Chunk:
-        chunks = list(self.chunks(wanted))
+    def whole(self, wanted: Iterable[int], *, with_records: bool = False) -> Chunk:
+        """All the rows, as one chunk."""
+        chunks, size = [], 0.0
+        for chunk in self.chunks(wanted):
+            chunks.append(chunk if with_records else replace(chunk, records=None))
+            size += sum(
+                cells.estimated_size() + 16 * chunk.size for cells in chunk.columns.values()
+            )
+            if self.most_held and size > self.most_held:
+                raise TooLargeError(f"{self.name} is over the limit of {self.most_held // MB} MB")
         if not chunks:
             raise NoRowsError(f"{self.name} has no rows of customers")
         return Chunk.joined(chunks)

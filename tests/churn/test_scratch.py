@@ -45,6 +45,20 @@ def test_a_killed_command_leaves_nothing_once_another_has_run(tmp_path, form):
     assert list(temporary.iterdir()) == []
 
 
+def test_a_file_that_is_held_open_as_on_windows_is_replaced_once_it_is_free(tmp_path, monkeypatch):
+    replace, refusals = os.replace, [PermissionError(13, "in use")] * 3
+
+    def in_use(*paths):
+        if refusals:
+            raise refusals.pop()
+        replace(*paths)
+
+    monkeypatch.setattr(os, "replace", in_use)
+    with staged_file(tmp_path / "active.json") as draft:
+        draft.write_text("new")
+    assert ((tmp_path / "active.json").read_text(), refusals) == ("new", [])
+
+
 def test_without_unnamed_files_a_draft_is_private_and_only_the_dead_are_cleared(
     tmp_path, monkeypatch
 ):

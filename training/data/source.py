@@ -82,7 +82,7 @@ class Source:
                 table.find(name)  # Raises if two columns share the name.
         # Asking for a column that cannot be read raises, and names it.
         needed = [at for at in table.unreadable if not table.is_named(at, options.exclude)]
-        self.cells = table.whole([*table.readable, *([] if like else needed)])
+        self.cells = table.whole([*table.readable, *([] if like else needed)], with_records=True)
         self.cells.refuse(self.cells.faults)
         self.cells.refuse(dict.fromkeys(heading_rows(table, self.cells), "is a header or a rule"))
         totals = summary_rows(table, self.cells)

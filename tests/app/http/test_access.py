@@ -43,13 +43,13 @@ def test_without_a_key_the_document_shows_nothing_from_training(model, store):
 
 def test_keys_in_a_file_rotate_without_a_restart(tmp_path):
     keys = tmp_path / "keys"
-    keys.write_text("one\ntwo\n")
+    keys.write_text("# For the CRM, three\none\ntwo  # Until May\n")
     with serving(CHURN_API_KEYS_FILE=keys) as server:
 
         def accepted():
             return [
                 k
-                for k in ("", "one", "two", "three")
+                for k in ("", "# For the CRM", "one", "two", "three")
                 if server.get("/model", headers={"X-API-Key": k}).is_success
             ]
 
@@ -69,6 +69,9 @@ def test_keys_in_a_file_rotate_without_a_restart(tmp_path):
         ({"Host": "other.example", "Origin": "http://other.example"}, 403),
         ({"Host": "other.example"}, 403),
         ({"X-Forwarded-For": "203.0.113.9"}, 403),
+        ({"X-Forwarded-Proto": "https"}, 403),
+        ({"X-Real-IP": "203.0.113.9"}, 403),
+        ({"Via": "1.1 proxy"}, 403),
         (
             {
                 "Host": "localhost:9",

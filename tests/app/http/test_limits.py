@@ -2,11 +2,14 @@ import gzip
 import json
 import socket
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack
 
+import polars as pl
 import pytest
 
 from churn.tables.options import MB
-from tests.support import RECORD, eventually, serving
+from tests.support import RECORD, serving
+from training import synthetic
 
 
 @pytest.fixture(scope="module")
@@ -60,18 +63,64 @@ def test_bodies_that_would_swell_in_memory_are_refused(small):
 
 
 def test_heavy_work_past_the_queue_is_told_to_retry_and_light_work_goes_on(small):
-    def explained():
-        return small.post("/predict?reasons=1", json=RECORD)
+    def explained(_):
+        return small.post("/predict/batch?reasons=1", json={"customers": [RECORD] * 100})
 
-    stalled = "/predict/batch", f"Content-Length: {MB}"
-    with started(small, *stalled), started(small, *stalled):
-        # Connections are accepted in order, so once a later one is answered, both have a place.
-        with started(small, "/predict?reasons=0", "Content-Length: 0") as later:
-            assert later.recv(12) == b"HTTP/1.1 400"
+    with ThreadPoolExecutor(8) as pool:
+        replies = pool.map(explained, range(16))
         assert small.post("/predict", json=RECORD).is_success
-        reply = explained()
+        busy = [reply for reply in replies if not reply.is_success]
+    assert busy
+    for reply in busy:
         assert (reply.status_code, reply.headers["Retry-After"]) == (503, "2")
-    eventually(lambda: explained().is_success)
+        assert reply.json()["error"]["retry_after"] == 2
+    assert explained(0).is_success
+
+
+def test_bodies_that_are_still_arriving_take_no_place_for_work(small):
+    table = synthetic.customers(5).write_csv()
+    with ExitStack() as stack:
+        for path in ("/predict/batch", "/predict/file", "/predict?reasons=1") * 4:
+            stack.enter_context(started(small, path, f"Content-Length: {MB // 2}", b" "))
+        assert small.post("/predict?reasons=1&what_if=true", json=RECORD).is_success
+        assert small.post("/predict/file", content=table).is_success
+
+
+@pytest.mark.parametrize("path", ["/predict", "/predict/batch"])
+def test_a_body_may_be_packed_or_in_the_charset_that_it_declares(small, path):
+    record = RECORD | {"CustomerId": "Müller"}
+    text = json.dumps(record if path == "/predict" else {"customers": [record]}, ensure_ascii=False)
+    packed, expected = gzip.compress(text.encode()), small.post(path, content=text).json()
+    for content, header, value, status in (
+        (packed, "Content-Encoding", "gzip", 200),
+        (text.encode("cp1252"), "Content-Type", "application/json; charset=ISO-8859-1", 200),
+        (text.encode("utf-16"), "Content-Type", 'application/json;charset="UTF-16"', 200),
+        (packed[:-9], "Content-Encoding", "gzip", 400),
+        (gzip.compress(b" " * 3 * MB), "Content-Encoding", "gzip", 413),
+        (packed, "Content-Encoding", "br", 415),
+        (text.encode(), "Content-Type", "application/json; charset=punycode", 415),
+    ):
+        reply = small.post(path, content=content, headers={header: value})
+        assert (reply.status_code, reply.json() == expected) == (status, status == 200)
+
+
+def test_an_uploads_declared_charset_is_honoured(small):
+    table = synthetic.customers(1).with_columns(CustomerId=pl.lit("Łódź")).write_csv()
+    content, kind = table.encode("iso8859_2"), "text/csv; charset=iso-8859-2"
+    assert (
+        "Łódź" in small.post("/predict/file", content=content, headers={"Content-Type": kind}).text
+    )
+    assert "Łódź" in small.post("/predict/file", files={"file": ("t", content, kind)}).text
+
+
+def test_a_small_batch_of_costly_records_leaves_the_probes_answered(server):
+    body = json.dumps({"customers": [{f"k{number}": 1} for number in range(10_000)]})
+    with ThreadPoolExecutor() as pool:
+        batch, answered = pool.submit(server.post, "/predict/batch", content=body), 0
+        while not batch.done():
+            answered += server.get("/health").is_success
+    assert len(batch.result().json()["predictions"]) == 10_000
+    assert answered > 10
 
 
 def test_health_answers_during_a_long_batch_with_reasons(server):

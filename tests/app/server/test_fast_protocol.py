@@ -56,6 +56,8 @@ REQUESTS = [
     request("/predict/batch", BATCH),
     request("/predict/batch", b'{"customers": []}'),
     request("/predict/batch", BATCH + b" " * 600_000),
+    request("/predict/batch", b'{"customers": [%b]}' % b",".join([b"{}"] * 3000)),
+    request("/predict", BODY.decode().encode("utf-16"), "Content-Type: text/plain; charset=utf-16"),
     request("/predict/file", request()),
     request("/v2/models/churn/infer", b"{}"),
     request("/health", b"", method="GET"),

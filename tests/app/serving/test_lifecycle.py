@@ -16,6 +16,7 @@ import pytest
 from prometheus_client.parser import text_string_to_metric_families
 
 import churn
+import training
 from churn.models.store import Store
 from tests.support import (
     BIN,
@@ -142,14 +143,62 @@ def test_a_damaged_version_is_refused_even_by_the_worker_that_replaces_a_dead_on
         eventually(lambda: len(changes_to(server, "second")) == 2)
 
 
-def test_a_worker_that_dies_during_a_health_check_is_replaced_at_once(store):
+def test_a_worker_that_dies_while_it_is_unresponsive_is_replaced_at_once(store):
     with serving("--models", store, "--workers=2") as server:
         eventually(lambda: len(workers(server)) == 2)
         worker = psutil.Process(max(workers(server)))
         worker.suspend()
-        time.sleep(1.5)  # The parent checks twice a second, so it is now waiting for an answer.
+        time.sleep(1.5)
         worker.kill()
         eventually(lambda: len(workers(server)) == 3)
+
+
+@pytest.mark.parametrize("blocked", [False, True], ids=["deleted", "unwritable"])
+def test_workers_need_no_shared_folder_to_serve_and_change_model(own_store, tmp_path, blocked):
+    with serving("--models", own_store, "--workers=2", TMPDIR=tmp_path) as server:
+        eventually(lambda: len(workers(server)) == 2)
+        for _ in range(6):
+            server.fresh("POST", "/predict", json=RECORD)
+        [folder] = tmp_path.glob("churn-workers-*")
+        for worker in map(psutil.Process, workers(server)):
+            worker.suspend()
+        shutil.rmtree(folder)
+        if blocked:
+            folder.touch()
+        for worker in map(psutil.Process, workers(server)):
+            worker.resume()
+        assert server.get("/metrics").is_success
+        if not blocked:
+            eventually(lambda: metric(server, "churn_requests_total", route="/predict") == 6)
+        Store(own_store).activate("second")
+        eventually(lambda: len(changes_to(server, "second")) == 2)
+        assert server.get("/metrics").is_success
+
+
+def test_workers_exit_when_their_parent_is_killed(store, tmp_path):
+    with serving("--models", store, "--workers=2", TMPDIR=tmp_path) as server:
+        eventually(lambda: len(workers(server)) == 2)
+        orphans = list(map(psutil.Process, workers(server)))
+        server.process.kill()
+        eventually(lambda: all(map(has_ended, orphans)))
+    assert not list(tmp_path.glob("churn-workers-*"))
+
+
+def has_ended(process):
+    try:
+        return process.status() == psutil.STATUS_ZOMBIE
+    except psutil.NoSuchProcess:
+        return True
+
+
+def test_a_field_named_other_has_a_series_of_its_own(tmp_path):
+    table = bank_table(400).rename({"Age": "other"})
+    training.train(table, training.Options(recipe="logistic"), models=tmp_path)
+    Store(tmp_path).activate(Store(tmp_path).versions()[0])
+    with serving("--models", tmp_path) as server:
+        lines = server.get("/metrics").text.splitlines()
+    series = [line.rpartition(" ")[0] for line in lines if not line.startswith("#")]
+    assert len(series) == len(set(series))
 
 
 def test_the_demo_gives_way_only_to_a_model_that_its_callers_can_use(model, demo, tmp_path):

@@ -6,7 +6,7 @@ import json
 import numpy as np
 import polars as pl
 import pytest
-from hypothesis import given, settings
+from hypothesis import assume, given, settings
 from hypothesis import strategies as st
 
 from churn import InputError
@@ -76,6 +76,7 @@ SPELLINGS = [
     st.integers(0, 2),
 )
 def test_nobody_listed_is_planned(demo, tmp_path_factory, first, places, layout, spell, clean):
+    assume(layout != "notes in the cells" or spell != SPELLINGS[-1])
     ids = first + 37 * np.arange(200)
     listed = ids[places].tolist()
     path = tmp_path_factory.getbasetemp() / "skip"

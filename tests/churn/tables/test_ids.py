@@ -80,6 +80,13 @@ def test_flags_score_the_same_in_any_numeric_type(demo, kind):
         assert_frame_equal(demo.score(customers), demo.score(CUSTOMERS))
 
 
+def test_an_id_too_long_for_a_spreadsheets_cell_is_refused(demo, server):
+    record = ONE | {"CustomerId": "x" * 40_000}
+    errors = [demo.score(one)["error"][0] for one in ([record], pl.DataFrame([record]))]
+    for error in (*errors, server.post("/predict", json=RECORD | record).text):
+        assert "over the limit of 256 characters" in error
+
+
 def test_a_flag_of_minus_zero_is_no_alone_and_in_a_batch(server):
     record, expected = (
         RECORD | {"HasCrCard": -0.0},

@@ -1,0 +1,65 @@
+"""Uvicorn's server, made to stop without losing a request, and in time."""
+
+import asyncio
+import os
+import socket
+import threading
+from contextlib import suppress
+from functools import partial
+
+import uvicorn
+
+from app.telemetry import logs
+
+# A busy connection sends its next request within this time, and is told to close in the reply.
+_NOTICE_SECONDS = 1.0
+
+
+class DrainingServer(uvicorn.Server):
+    def __init__(self, config: uvicorn.Config, most_seconds: float) -> None:
+        super().__init__(config)
+        self._most_seconds = most_seconds
+
+    async def shutdown(self, sockets: list[socket.socket] | None = None) -> None:
+        # Work on a thread cannot be cancelled, so the deadline ends the whole process.
+        deadline = threading.Timer(self._most_seconds, self._give_up)
+        deadline.daemon = True
+        deadline.start()
+        self.server_state.lame_duck = True
+        await self._stop_listening(sockets or [])
+        connections = self.server_state.connections
+        for connection in list(connections):
+            connection.retire(within=_NOTICE_SECONDS)
+        with suppress(TimeoutError):
+            async with asyncio.timeout(_NOTICE_SECONDS):
+                while connections:
+                    await asyncio.sleep(0.02)
+        await super().shutdown(sockets)
+
+    async def _stop_listening(self, sockets: list[socket.socket]) -> None:
+        """Closing a socket resets the connections that wait in its backlog, so they are taken."""
+        spares, waiting = [listener.dup() for listener in sockets], []
+        for listener in (*self.servers, *sockets):
+            listener.close()  # type: ignore[attr-defined]
+        await asyncio.sleep(0)  # The loop closes its own copies on its next turn.
+        for spare in spares:
+            with spare, suppress(OSError):
+                spare.setblocking(False)
+                while True:
+                    waiting.append(spare.accept()[0])
+        protocol = partial(
+            self.config.http_protocol_class,
+            config=self.config,  # type: ignore[call-arg]
+            server_state=self.server_state,
+            app_state=self.lifespan.state,
+        )
+        adopt = partial(asyncio.get_running_loop().connect_accepted_socket, protocol)
+        adoptions = (adopt(connection, ssl=self.config.ssl) for connection in waiting)
+        await asyncio.gather(*adoptions, return_exceptions=True)
+
+    def _give_up(self) -> None:
+        logs.log(
+            "error", f"Stopping with requests unanswered, after {self._most_seconds:g} seconds"
+        )
+        logs.flush()
+        os._exit(0)

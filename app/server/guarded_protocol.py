@@ -1,0 +1,130 @@
+"""Uvicorn's HTTP protocol with a deadline for each phase of a connection, and bounds on its bytes.
+
+A request's body has its own deadline, in `app.http.bodies`, since its route reads it.
+"""
+
+import asyncio
+import re
+from math import inf
+from time import monotonic
+
+from uvicorn.protocols.http.httptools_impl import STATUS_LINE, HttpToolsProtocol
+
+from app.http.errors import BusyError, HttpError, error_response, head_too_long
+from app.http.limits import LEAST_RATE, LONGEST_HEAD
+from app.serving.runtime import Runtime
+
+MOST_CONNECTIONS = 2_048
+# Java's HttpClient offers HTTP/2 with every request, and the parser then drops the body.
+_H2C_OFFER = re.compile(rb"\A((?:[^\r\n]+\r\n)+?)upgrade: *h2c\r\n", re.IGNORECASE)
+_H2C_REACH = 8_192
+
+
+class GuardedProtocol(HttpToolsProtocol):
+    def connection_made(self, transport: asyncio.Transport) -> None:  # type: ignore[override]
+        super().connection_made(transport)
+        self._runtime: Runtime = self.app.state.runtime
+        self._timeout = self._runtime.limits.timeout
+        self._requests = 0
+        self._is_reading = self._is_refused = False
+        # Bytes since the parser last found a piece of body or an end: headers, or trailers.
+        self._head_bytes = 0
+        # The reply's bytes that count against the worker's memory, and the waits that have ended.
+        self._unsent = self._drains = 0
+        self._phase: tuple[object, ...] = ()
+        self._phase_began = 0.0
+        self._timer: asyncio.TimerHandle | None = None
+        self._check_deadline()
+        if len(self.server_state.connections) > MOST_CONNECTIONS:
+            self._refuse(BusyError("too many connections are open"))
+
+    def data_received(self, data: bytes) -> None:
+        if self._is_refused:
+            return
+        if not self._is_reading and data.find(b"h2c", 0, _H2C_REACH) > 0:
+            data = _H2C_OFFER.sub(rb"\1", data)
+        self._head_bytes += len(data)
+        super().data_received(data)
+        if self._head_bytes > LONGEST_HEAD:
+            self._refuse(head_too_long())
+
+    def on_message_begin(self) -> None:
+        self._is_reading, self._requests = True, self._requests + 1
+        super().on_message_begin()
+
+    def on_headers_complete(self) -> None:
+        self._head_bytes = 0
+        super().on_headers_complete()
+
+    def on_body(self, body: bytes) -> None:
+        self._head_bytes = 0
+        super().on_body(body)
+
+    def on_message_complete(self) -> None:
+        self._is_reading, self._head_bytes = False, 0
+        super().on_message_complete()
+
+    def pause_writing(self) -> None:
+        self._count_unsent(self.transport.get_write_buffer_size())
+        super().pause_writing()
+
+    def resume_writing(self) -> None:
+        self._drains += 1
+        self._count_unsent(0)
+        super().resume_writing()
+
+    def connection_lost(self, exc: Exception | None) -> None:
+        self._count_unsent(0)
+        if self._timer:
+            self._timer.cancel()
+        super().connection_lost(exc)
+
+    @property
+    def _is_answering(self) -> bool:
+        return self.cycle is not None and not self.cycle.response_complete
+
+    def _count_unsent(self, size: int) -> None:
+        self._runtime.limits.memory.add(size - self._unsent)
+        self._unsent = size
+
+    def _current_phase(self) -> tuple[tuple[object, ...], float]:
+        """A value that changes whenever the connection makes progress, and how long it may stay."""
+        if unsent := self.transport.get_write_buffer_size():
+            return ("writing", self._drains, unsent // (LEAST_RATE * self._timeout)), self._timeout
+        if self._is_refused or self.transport.is_closing():
+            return ("closing",), min(self._timeout, 2)
+        if self._is_answering:
+            return ("answering",), inf
+        if self._is_reading or not self._requests:
+            return ("reading", self._requests), self._timeout
+        return ("idle", self._requests), self.timeout_keep_alive
+
+    def _check_deadline(self) -> None:
+        """One slow timer looks at the connection, so that a request need not set any."""
+        phase, longest = self._current_phase()
+        if phase != self._phase:
+            self._phase, self._phase_began = phase, monotonic()
+        elif monotonic() - self._phase_began >= longest:
+            if phase[0] == "reading" and self._is_reading:
+                self._refuse(HttpError(408, "the request stopped arriving"))
+            elif phase[0] in ("reading", "idle"):
+                self.transport.close()
+            else:
+                self.transport.abort()
+        self._timer = self.loop.call_later(min(1, self._timeout / 4), self._check_deadline)
+
+    def _refuse(self, error: HttpError) -> None:
+        """Answers, and ignores what else arrives. Closing now could lose the answer."""
+        if self._is_answering or self.transport.is_closing():
+            self.transport.abort()
+            return
+        self._is_refused, reply = True, error_response(error, "")
+        headers = [
+            *self.server_state.default_headers,
+            *reply.raw_headers,
+            (b"connection", b"close"),
+        ]
+        head = STATUS_LINE[error.status] + b"".join(b"%b: %b\r\n" % pair for pair in headers)
+        self.transport.write(head + b"\r\n" + reply.body)
+        if self.transport.can_write_eof():
+            self.transport.write_eof()
