@@ -10,7 +10,7 @@ services:
     read_only: true
     cap_drop: [ALL]
     security_opt: ["no-new-privileges:true"]
-    stop_grace_period: 60s
+    stop_grace_period: 30s # Above CHURN_SHUTDOWN_SECONDS.
     restart: unless-stopped
 
   # docker compose run --rm train data/customers.csv

@@ -19,6 +19,10 @@ QUICK_PATHS = {
         "from churn.records import validator; validator._COLUMN_AT = 10**9",
     ),
     "Tensors as arrays": ("v2, 1,000", "from app.kserve import tensors; tensors._FEW = 10**9"),
+    "Counting colons with NumPy": (
+        "batch of 10,000",
+        "from churn.records import json_parser; json_parser._LONG = 10**9",
+    ),
     "Splitting binary text": (
         "v2 binary, 1,000",
         "from app.kserve import tensors; tensors._short_texts = lambda _: None",

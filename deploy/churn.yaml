@@ -32,12 +32,16 @@ spec:
             - { name: CHURN_MODELS, value: /srv/models }
             - { name: CHURN_API_KEYS_FILE, value: /run/churn/keys }
             - { name: POLARS_MAX_THREADS, value: "1" }
+            # With preStop's 5 seconds, this is inside the grace period.
+            - { name: CHURN_SHUTDOWN_SECONDS, value: "50" }
           resources:
-            requests: { cpu: 500m, memory: 512Mi }
-            limits: { cpu: "1", memory: 3Gi, ephemeral-storage: 12Gi }
+            # The limits cover one worker's worst case: see docs/operations.md. Without a request for
+            # ephemeral storage, each pod would reserve the whole limit.
+            requests: { cpu: 500m, memory: 512Mi, ephemeral-storage: 1Gi }
+            limits: { cpu: "1", memory: 3Gi, ephemeral-storage: 11Gi }
           startupProbe: { httpGet: { path: /ready, port: http }, periodSeconds: 1, failureThreshold: 60 }
-          readinessProbe: { httpGet: { path: /ready, port: http }, timeoutSeconds: 3 }
-          livenessProbe: { httpGet: { path: /health, port: http }, timeoutSeconds: 5 }
+          readinessProbe: { httpGet: { path: /ready, port: http }, timeoutSeconds: 5 }
+          livenessProbe: { httpGet: { path: /health, port: http }, timeoutSeconds: 10 }
           # Traffic keeps arriving for a moment after a pod is told to stop.
           lifecycle: { preStop: { exec: { command: [sleep, "5"] } } }
           securityContext:

@@ -19,6 +19,17 @@ def test_the_kubernetes_manifest_fits_kubernetes_schemas():
     assert {"Deployment", "Secret", "HorizontalPodAutoscaler"} <= kinds
 
 
+def test_a_pod_requests_what_it_limits_and_stops_within_its_grace_period():
+    resources = yaml.safe_load_all((ROOT / "deploy" / "churn.yaml").read_text())
+    [pod] = (each["spec"]["template"]["spec"] for each in resources if each["kind"] == "Deployment")
+    [container] = pod["containers"]
+    assert container["resources"]["requests"].keys() == container["resources"]["limits"].keys()
+    variables = {each["name"]: each["value"] for each in container["env"]}
+    before_stop = int(container["lifecycle"]["preStop"]["exec"]["command"][-1])
+    longest = before_stop + int(variables["CHURN_SHUTDOWN_SECONDS"])
+    assert longest < pod["terminationGracePeriodSeconds"]
+
+
 def test_compose_goes_without_keys_only_on_loopback():
     service = yaml.safe_load((ROOT / "docker-compose.yml").read_text())["services"]["churn"]
     assert service["environment"] == {"CHURN_ALLOW_KEYLESS": "true"}

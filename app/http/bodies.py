@@ -7,6 +7,7 @@ from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager
 
 from starlette.requests import Request
+from starlette.types import Message
 
 from app.http.errors import HttpError
 from app.http.limits import LEAST_RATE, Limits, refuse_size
@@ -26,7 +27,7 @@ def bounded(request: Request, limit: int, timeout: float, take: Callable[[int], 
     refuse_size(int(request.headers.get("content-length", 0)), limit)
     size, due, patience = 0, 0, timeout
 
-    async def receive() -> dict[str, object]:
+    async def receive() -> Message:
         nonlocal size, due, patience
         clock = asyncio.get_running_loop().time
         began = clock()
@@ -46,7 +47,7 @@ def bounded(request: Request, limit: int, timeout: float, take: Callable[[int], 
             raise HttpError(400, f"no body arrived: {cause}; send HTTP/1.1, or run `churn serve`")
         if size > _UNCOUNTED:
             take(piece)
-        return dict(message)
+        return message
 
     return Request(request.scope, receive)
 

@@ -12,9 +12,9 @@ from app.serving.monitored_model import MonitoredModel
 from app.serving.predictions import batch_reply, predictions_for, single_reply
 from app.serving.runtime import Runtime
 from churn.errors import InputError
-from churn.records.json_decoder import is_compiled
+from churn.records.json_decoder import CompiledRecord
 from churn.records.spelling import FLAG_WORDS
-from churn.records.validator import is_record
+from churn.records.validator import is_record, shared_keys
 
 router = APIRouter(tags=["Score"], responses=openapi.errors())
 
@@ -79,8 +79,10 @@ def answer_many(runtime: Runtime, headers: Headers, body: bytes, deliver: Delive
 
 def _if_light(served: MonitoredModel, records: list[Any]) -> list[object]:
     """The size of the body bounds the cost of records that the compiled decoder has read."""
-    if records and not is_compiled(records[0]):
-        served.gauge.refuse_heavy(len(records), {tuple(one) for one in records if is_record(one)})
+    if records and not isinstance(records[0], CompiledRecord):
+        keys = shared_keys(records)
+        layouts = {keys} if keys else {tuple(one) for one in records if is_record(one)}
+        served.gauge.refuse_heavy(len(records), layouts)
     return records
 
 

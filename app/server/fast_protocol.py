@@ -7,7 +7,7 @@ one whose work turns out to be heavy.
 """
 
 import asyncio
-from functools import partial
+from functools import lru_cache, partial
 from math import inf
 
 from httptools import HttpParserError, HttpParserUpgrade, HttpRequestParser
@@ -31,6 +31,11 @@ _UNUSUAL = {b"expect", b"content-encoding", b"upgrade"}
 _BODY_WAIT_SECONDS = 0.1
 
 
+@lru_cache(maxsize=16)
+def _has_other_charset(content_type: bytes) -> bool:
+    return b"charset" in content_type.lower() and not content_type.lower().endswith(b"=utf-8")
+
+
 class _Reader:
     """Collects one request at a time. Its callbacks are built-ins, so parsing runs no Python."""
 
@@ -48,8 +53,11 @@ class FastProtocol(GuardedProtocol):
     def connection_made(self, transport: asyncio.Transport) -> None:  # type: ignore[override]
         super().connection_made(transport)
         self._scope = {"client": self.client, "server": self.server, "method": "POST"}
+        self._defaults: list[tuple[bytes, bytes]] | None = None
+        self._default_lines = b""
         self._path: str | None = None
         self._arrived: list[bytes] = []
+        self._size = 0
         self._waiting: RequestContext | None = None
         self._body_timer: asyncio.TimerHandle | None = None
         self._new_reader()
@@ -59,10 +67,14 @@ class FastProtocol(GuardedProtocol):
             if self._waiting:  # Pipelined requests are answered in order.
                 self._runtime.batcher.flush()
             self._path = _PATHS.get(data[:64].partition(b"\r\n")[0])
-            if not self._path or self._is_uvicorns() or self.flow.write_paused:
+            # Uvicorn may have a request in hand, or want to close the connection.
+            in_hand = self._is_reading or (self.cycle is not None and self._is_answering)
+            closing = self._is_refused or self.deadline != inf
+            if not self._path or in_hand or closing or self.flow.write_paused:
                 super().data_received(data)
                 return
-            self._unset_keepalive_if_required()
+            if self.cycle is not None:  # Only then may uvicorn's idle timer be running.
+                self._unset_keepalive_if_required()
             self._requests += 1
         self._arrived.append(data)
         try:
@@ -72,14 +84,14 @@ class FastProtocol(GuardedProtocol):
             return
         reader = self._reader
         headers = {name.lower(): value.rstrip() for name, value in reader.headers.items()}
-        size, content_type = sum(map(len, self._arrived)), headers.get(b"content-type", b"").lower()
+        size = self._size = self._size + len(data)
         if (
             len(reader.marks) > 2
             or size > LIGHT_BODY
             or (size > LONGEST_HEAD and size - sum(map(len, reader.body)) > LONGEST_HEAD)
-            or (b"charset" in content_type and not content_type.endswith(b"charset=utf-8"))
+            or _has_other_charset(headers.get(b"content-type", b""))
             or not _UNUSUAL.isdisjoint(headers)
-            or b"close" in headers.get(b"connection", b"").lower()
+            or (b"connection" in headers and b"close" in headers[b"connection"].lower())
         ):
             self._hand_over()
         elif reader.marks[-1]:
@@ -109,9 +121,12 @@ class FastProtocol(GuardedProtocol):
         assert context
         reply = context.failure(outcome) if isinstance(outcome, Exception) else outcome
         if not self.transport.is_closing():
-            headers = map(b": ".join, self.server_state.default_headers + reply.raw_headers)
-            head = STATUS_LINE[reply.status_code], b"\r\n".join(headers), context.id.encode()
-            self.transport.write(b"%b%b\r\nx-request-id: %b\r\n\r\n" % head + reply.body)
+            if self._defaults is not self.server_state.default_headers:  # They change each second.
+                self._defaults = self.server_state.default_headers
+                self._default_lines = b"".join(b"%b: %b\r\n" % pair for pair in self._defaults)
+            status, own = STATUS_LINE[reply.status_code], map(b": ".join, reply.raw_headers)
+            parts = status, self._default_lines, b"\r\n".join(own), context.id.encode(), reply.body
+            self.transport.write(b"%b%b%b\r\nx-request-id: %b\r\n\r\n%b" % parts)
         context.end("POST", context.path, reply.status_code, fast=True)
 
     def _hand_over(self) -> None:
@@ -126,16 +141,13 @@ class FastProtocol(GuardedProtocol):
 
     def _forget(self) -> None:
         self._arrived.clear()
+        self._size = 0
         self._reader.headers.clear()
         self._reader.body.clear()
         self._reader.marks.clear()
         if self._body_timer:
             self._body_timer.cancel()
             self._body_timer = None
-
-    def _is_uvicorns(self) -> bool:
-        """Whether uvicorn has a request in hand, or wants to close the connection."""
-        return self._is_reading or self._is_answering or self._is_refused or self.deadline != inf
 
     def shutdown(self) -> None:
         self._runtime.batcher.flush()

@@ -33,7 +33,7 @@ class _Code(float, Enum):
         return member
 
 
-class _Record(msgspec.Struct, gc=False):
+class CompiledRecord(msgspec.Struct, gc=False):
     layout: ClassVar["_Layout"]
 
 
@@ -75,11 +75,11 @@ class RecordDecoder:
 
     def check(self, records: list[Any]) -> tuple[Checked, Ids]:
         kinds = set(map(type, records))
-        compiled = [kind for kind in kinds if issubclass(kind, _Record)]
+        compiled = [kind for kind in kinds if issubclass(kind, CompiledRecord)]
         if compiled and len(kinds) == 1:
             return compiled[0].layout.check(records)
         if compiled:
-            records = [_as_dict(one) if isinstance(one, _Record) else one for one in records]
+            records = [_as_dict(one) if isinstance(one, CompiledRecord) else one for one in records]
         return self._validator.check(records)
 
     def _learn(self, record: object) -> None:
@@ -104,10 +104,6 @@ class RecordDecoder:
         return list(map(_kind, self._validator.schema.fields))
 
 
-def is_compiled(record: object) -> bool:
-    return isinstance(record, _Record)
-
-
 def _kind(field: Field) -> Any:
     """`Any` is for a pooled category, where no list could hold what callers may send."""
     if isinstance(field, Number):
@@ -119,7 +115,7 @@ def _kind(field: Field) -> Any:
     return codes | bool | None if isinstance(field, Flag) else codes | None
 
 
-def _as_dict(record: _Record) -> dict[str, object]:
+def _as_dict(record: CompiledRecord) -> dict[str, object]:
     cells = (cell.value if isinstance(cell, _Code) else cell for cell in astuple(record))
     return dict(zip(record.layout.keys, cells, strict=True))
 
@@ -138,7 +134,7 @@ class _Layout:
         record = msgspec.defstruct(
             "Record",
             zip(slots, typed, strict=True),
-            bases=(_Record,),
+            bases=(CompiledRecord,),
             namespace={"layout": self},
             rename=dict(zip(slots, keys, strict=True)),
         )
@@ -151,7 +147,7 @@ class _Layout:
         self._id = None if match.id is None else attrgetter(slots[match.id])
         self._pooled = [place for place, kind in enumerate(kinds) if kind is Any]
 
-    def check(self, records: list[_Record]) -> tuple[Checked, Ids]:
+    def check(self, records: list[CompiledRecord]) -> tuple[Checked, Ids]:
         try:
             packed = b"".join(starmap(self._pack, map(astuple, records)))
         except struct.error:

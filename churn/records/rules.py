@@ -76,10 +76,9 @@ class Rule(ABC):
         """The cell's value (NaN when blank or refused) and a note, if it earns one."""
 
     def _is_blank(self, cell: object) -> bool:
-        if is_blank(cell):
-            return True
-        marks = bool(self._markers) and isinstance(cell, str | Real | Decimal)
-        return marks and fold_marker(cell) in self._markers
+        if self._markers and isinstance(cell, str | Real | Decimal):
+            return is_blank(cell) or fold_marker(cell) in self._markers
+        return is_blank(cell)
 
     def _refusal(self, problem: str) -> tuple[float, Note]:
         return nan, Note(self._name, problem)

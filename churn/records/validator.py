@@ -21,6 +21,7 @@ Ids = Sequence[str | None]
 # Below this many records, setting up arrays costs more than reading cell by cell.
 _COLUMN_AT = 40
 _MOST_NESTING = 8
+_NOT_PLAIN = SUSPECT_CHARACTERS.encode() + bytes(range(ord(" ") + 1))
 _TOO_LONG = 10**LONGEST_ID
 
 
@@ -55,13 +56,13 @@ class Validator:
         """Each record's values and notes, and its id. Records with the same keys go together."""
         if self._takes_nested:
             records = list(map(flattened, records))
+        if shared := shared_keys(records):
+            return self.check_columns(shared, _by_key(records), len(records))
+
         layouts: dict[tuple[object, ...] | None, list[int]] = defaultdict(list)
         for row, record in enumerate(records):
             keys = tuple(record) if type(record) is dict or is_record(record) else None
             layouts[keys].append(row)
-        if len(layouts) == 1 and (keys := next(iter(layouts))):
-            return self.check_columns(keys, _by_key(records), len(records))
-
         checked = Checked(np.zeros((len(records), len(self.rules))))
         ids: list[str | None] = [None] * len(records)
         for row in layouts.pop(None, ()):
@@ -118,6 +119,14 @@ def is_record(item: object) -> bool:
     return isinstance(item, dict | Mapping | RepeatedKeys)
 
 
+def shared_keys(records: Sequence[Any]) -> tuple[object, ...] | None:
+    """The keys, if every record is a dict that has the same ones in the same order."""
+    if set(map(type, records)) != {dict}:
+        return None
+    keys = tuple(records[0])
+    return keys if all(map(keys.__eq__, map(tuple, records))) else None
+
+
 def flattened(record: Any) -> Any:
     """`{"account": {"balance": 5}}` as `{"account.balance": 5}`. Anything else is unchanged."""
     if not (is_record(record) and any(map(is_record, record.values()))):
@@ -138,12 +147,11 @@ def _leaves(record: Any, prefix: str, depth: int) -> Iterator[tuple[str, object]
 def read_ids(cells: Cells, checked: Checked) -> Ids:
     cells = as_list(cells)
     with suppress(TypeError):
-        joined = "".join(cells)
-        plain = joined.isascii() and not any(map(joined.__contains__, SUSPECT_CHARACTERS))
-        short = len(joined) <= LONGEST_ID or max(map(len, cells)) <= LONGEST_ID
-        if plain and short and all(map(str.strip, cells)):
+        joined, lengths = "".join(cells), set(map(len, cells))
+        plain = joined.isascii() and joined.encode().translate(None, _NOT_PLAIN) == joined.encode()
+        if plain and 0 not in lengths and max(lengths, default=0) <= LONGEST_ID:
             return cells
-    if set(map(type, cells)) == {int} and max(cells) < _TOO_LONG and min(cells) >= 0:
+    if set(map(type, cells)) == {int} and sum(map(abs, cells)) < _TOO_LONG:
         return list(map(str, cells))
     readings = [read_id(cell) for cell in cells]
     for row, (_, note) in enumerate(readings):
