@@ -1,5 +1,4 @@
 import errno
-import gc
 import os
 import signal
 import socket
@@ -116,7 +115,6 @@ def _run(
         server = uvicorn.Server(config)
     logs.start()
     _exit_quietly_on_signals()
-    gc.freeze()  # What start-up made stays, so no collection need look at it.
     server.run([listener])
 
 

@@ -1,6 +1,7 @@
 """Builds the FastAPI application."""
 
 import asyncio
+import gc
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from importlib.metadata import version
@@ -46,6 +47,7 @@ async def _lifespan(app: FastAPI) -> AsyncIterator[None]:
         app.state.runtime = Runtime(Settings.read(), ROUTE_PATHS)
     runtime: Runtime = app.state.runtime
     logs.start()
+    gc.freeze()  # What start-up made stays, so no collection need pause requests to look at it.
     maintenance = asyncio.create_task(runtime.maintain())
     yield
     maintenance.cancel()

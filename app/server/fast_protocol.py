@@ -125,8 +125,8 @@ class FastProtocol(GuardedProtocol):
                 self._defaults = self.server_state.default_headers
                 self._default_lines = b"".join(b"%b: %b\r\n" % pair for pair in self._defaults)
             status, own = STATUS_LINE[reply.status_code], map(b": ".join, reply.raw_headers)
-            parts = status, self._default_lines, b"\r\n".join(own), context.id.encode(), reply.body
-            self.transport.write(b"%b%b%b\r\nx-request-id: %b\r\n\r\n%b" % parts)
+            head = status, self._default_lines, b"\r\n".join(own), context.id.encode()
+            self.transport.write(b"%b%b%b\r\nx-request-id: %b\r\n\r\n" % head + reply.body)
         context.end("POST", context.path, reply.status_code, fast=True)
 
     def _hand_over(self) -> None:
