@@ -13,7 +13,7 @@ from app.http.errors import HttpError
 from app.http.limits import LEAST_RATE, Limits, refuse_size
 from churn.tables.options import encoding_named
 
-# So little is not counted, so that single records are scored even when the budget is spent.
+# A body this small is not counted, so single records are scored even when the budget is spent.
 _UNCOUNTED = 32_768
 _CHARSET = re.compile(r';\s*charset\s*=\s*"?([^";\s]+)', re.IGNORECASE)
 _PACKINGS = ("gzip", "x-gzip", "deflate")

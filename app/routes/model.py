@@ -12,7 +12,7 @@ router = APIRouter(prefix="/model", tags=["Model"], responses=openapi.errors(401
 
 
 class ModelReply(Frozen):
-    """`metrics` and `baselines` are for held-out customers. `example` is a made-up record."""
+    """`metrics` and `baselines` are for held-out customers. `example` is a synthetic record."""
 
     model_version: str
     demo: bool

@@ -7,11 +7,13 @@ import asyncio
 import re
 from math import inf
 from time import monotonic
+from typing import cast
 
 from uvicorn.protocols.http.httptools_impl import STATUS_LINE, HttpToolsProtocol
 
 from app.http.errors import BusyError, HttpError, error_response, head_too_long
 from app.http.limits import LEAST_RATE, LONGEST_HEAD
+from app.server.outflow import TlsTransport, kernel_counts
 from app.serving.runtime import Runtime
 
 MOST_CONNECTIONS = 2_048
@@ -22,7 +24,10 @@ _H2C_REACH = 8_192
 
 class GuardedProtocol(HttpToolsProtocol):
     def connection_made(self, transport: asyncio.Transport) -> None:  # type: ignore[override]
-        super().connection_made(transport)
+        self._tls: TlsTransport | None = None
+        if transport.get_extra_info("sslcontext"):
+            self._tls = TlsTransport(transport, self._count_waiting)
+        super().connection_made(cast(asyncio.Transport, self._tls or transport))
         self._runtime: Runtime = self.app.state.runtime
         self._timeout = self._runtime.limits.timeout
         self._requests = 0
@@ -65,8 +70,8 @@ class GuardedProtocol(HttpToolsProtocol):
         super().on_message_complete()
 
     def pause_writing(self) -> None:
-        self._count_unsent(self.transport.get_write_buffer_size())
         super().pause_writing()
+        self._count_waiting()
 
     def resume_writing(self) -> None:
         self._drains += 1
@@ -83,14 +88,20 @@ class GuardedProtocol(HttpToolsProtocol):
     def _is_answering(self) -> bool:
         return self.cycle is not None and not self.cycle.response_complete
 
+    def _count_waiting(self) -> None:
+        if self.flow.write_paused:
+            self._count_unsent(self.transport.get_write_buffer_size())
+
     def _count_unsent(self, size: int) -> None:
         self._runtime.limits.memory.add(size - self._unsent)
         self._unsent = size
 
     def _current_phase(self) -> tuple[tuple[object, ...], float]:
         """A value that changes whenever the connection makes progress, and how long it may stay."""
-        if unsent := self.transport.get_write_buffer_size():
-            return ("writing", self._drains, unsent // (LEAST_RATE * self._timeout)), self._timeout
+        taken, in_kernel = kernel_counts(self.transport)
+        if unsent := self.transport.get_write_buffer_size() + in_kernel:
+            step = LEAST_RATE * self._timeout
+            return ("writing", self._drains, unsent // step, taken // step), self._timeout
         if self._is_refused or self.transport.is_closing():
             return ("closing",), min(self._timeout, 2)
         if self._is_answering:
@@ -101,6 +112,8 @@ class GuardedProtocol(HttpToolsProtocol):
 
     def _check_deadline(self) -> None:
         """One slow timer looks at the connection, so that a request need not set any."""
+        if self._tls:
+            self._tls.close_if_sent()
         phase, longest = self._current_phase()
         if phase != self._phase:
             self._phase, self._phase_began = phase, monotonic()

@@ -4,7 +4,7 @@ from collections.abc import Collection, Iterable
 
 from churn.records.schema import Schema
 
-# Costs are in cells that are read one at a time, of which this many take about 20 ms.
+# Costs are in cells that are read one at a time. Up to this many are read on the event loop.
 _LIGHT = 25_000
 # Each set of keys is matched and read by itself, which costs this for each key and each field.
 _A_KEY = 4

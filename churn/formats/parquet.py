@@ -71,7 +71,12 @@ class ParquetTable(ArrowTable):
                         for steps, value in constants.items()
                     } | dict(leaves(batch.schema.names, batch.columns))
                     yield Chunk(len(batch), {at: self._cells(at, arrays) for at in wanted})
-        except (pa.ArrowException, OSError):
+        except (pa.ArrowException, OSError) as error:
+            if "not yet implemented" in str(error).lower():
+                raise InputError(
+                    f"{self.name} uses a Parquet encoding that pyarrow cannot read; "
+                    "export it with the default encodings"
+                ) from None
             raise _damaged(self.name) from None
         if done != self._total:
             raise _damaged(self.name)

@@ -193,7 +193,7 @@ def _refuse_size(name: str, path: Path, options: ReadOptions) -> None:
         raise too_large(name, options.most_in_memory, "save it as CSV")
     # A sheet is held as a full rectangle, with each shared text repeated, so a small file can take
     # gigabytes. Running out of memory aborts the process, so another process tries first.
-    # A trial adds a third to the time, so a large file, which cannot be an upload, is spared it.
+    # A trial takes time, so a large file, which cannot be an upload, is spared it.
     if size <= _LARGEST_TRIED:
         most = _MEMORY_FOR_A_SHEET
         with path.open("rb") as file:

@@ -1,4 +1,4 @@
-"""Why a customer scores as they do: Shapley values over the fields, against a made-up background.
+"""Why a customer scores as they do: Shapley values over the fields, on a synthetic background.
 
 A walk starts at a background record and takes on the customer's fields one by one, crediting each
 field with the change in score. Each walk's credits add up to the score less that record's, so the

@@ -1,7 +1,7 @@
 """Reads JSON records quickly, with a decoder compiled for the keys that callers keep sending.
 
 The decoder only parses: numbers, nulls, and categories spelled as in training. What it reads meets
-the same rules as any record, and text that it cannot read is left to `jsontext.parse`.
+the same rules as any record, and text that it cannot read is left to `json_parser.parse`.
 """
 
 import struct

@@ -24,7 +24,7 @@ class KeyMatch:
 
 class KeyMatcher:
     def __init__(self, schema: Schema, ignored: Sequence[str] = ()) -> None:
-        """`ignored` are the training table's other columns, which are no field misspelt."""
+        """`ignored` are the training table's other columns, never taken for a misspelt field."""
         self._fields = schema.fields
         self._places = {
             fold_key(name): place

@@ -24,7 +24,7 @@ def take_column(rule: Rule, cells: Cells) -> NDArray[Any]:
 
 
 def _as_numbers(cells: Cells) -> NDArray[Any]:
-    """Takes numbers and plain digits. To NumPy, but not to a rule, True is 1."""
+    """Takes numbers and plain digits. Booleans are left to the rules: NumPy would read 1."""
     if isinstance(cells, np.ndarray) and cells.dtype.kind in "iuf":
         return cells
     kinds = set(map(type, cells))

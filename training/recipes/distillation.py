@@ -110,7 +110,7 @@ def clearly_worse(teacher: Teacher, taught: Floats, learned: Floats) -> bool:
 
 
 def _extra_rows(context: FitContext) -> Values:
-    """Training rows with some cells taken from a second row: questions to put to the teacher."""
+    """Training rows with some cells taken from a second row, for the teacher to label."""
     values, random = context.train.values, np.random.default_rng(context.seed)
     first, second = random.integers(len(values), size=(2, _EXTRA_ROWS))
     by_name = np.argsort(np.argsort([fold_key(name) for name in context.schema.names]))

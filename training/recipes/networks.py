@@ -1,4 +1,4 @@
-"""The recipes. Each gives a Keras network of stock layers that ends in one sigmoid unit."""
+"""The recipes. Each gives a Keras network of built-in layers that ends in one sigmoid unit."""
 
 from collections.abc import Callable
 from typing import Any

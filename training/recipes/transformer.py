@@ -1,4 +1,4 @@
-"""Builds the ColumnTransformer from stock parts, and exports what it has fitted."""
+"""Builds the ColumnTransformer from scikit-learn's own classes, and exports what it has fitted."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass

@@ -1,7 +1,6 @@
 import asyncio
 import json
 import ssl
-import subprocess
 
 import httpx
 import pytest
@@ -111,22 +110,8 @@ def test_will_not_start_open_to_the_network_by_accident(tmp_path):
     assert_fails(run("serve", cwd=tmp_path, CHURN_API_KEYS_FILE="none"), "No such file")
 
 
-def test_serves_tls(tmp_path):
-    key, certificate = tmp_path / "key.pem", tmp_path / "certificate.pem"
-    subject = "-subj", "/CN=test", "-addext", "subjectAltName=IP:127.0.0.1"
-    command = (
-        "openssl",
-        "req",
-        "-x509",
-        "-newkey",
-        "rsa:2048",
-        "-nodes",
-        "-keyout",
-        key,
-        "-out",
-        certificate,
-    )
-    subprocess.run([*command, *subject], check=True, capture_output=True)
+def test_serves_tls(tls_files, tmp_path):
+    key, certificate = tls_files
     trust = {"verify": ssl.create_default_context(cafile=certificate)}
     with serving("--ssl-certfile", certificate, "--ssl-keyfile", key, client=trust) as server:
         assert server.post("/predict", json=RECORD).url.scheme == "https"

@@ -57,6 +57,14 @@ def test_a_folder_that_may_not_be_one_whole_table_is_refused(demo, tmp_path, add
         demo.score(tmp_path / "parts")
 
 
+def test_a_parquet_encoding_that_pyarrow_lacks_is_not_called_damage(demo, tmp_path):
+    table = CLEAN.with_columns(pl.col("Geography").cast(pl.Categorical)).to_arrow()
+    encodings = {"Geography": "DELTA_BYTE_ARRAY"}
+    pa.parquet.write_table(table, tmp_path / "t", use_dictionary=False, column_encoding=encodings)
+    with pytest.raises(InputError, match="default encodings"):
+        demo.score(tmp_path / "t")
+
+
 def test_uuids_and_bytes_are_ids(demo, tmp_path):
     ids = [uuid.uuid5(uuid.NAMESPACE_OID, str(number)) for number in range(len(CLEAN))]
     raw, texts = [one.bytes for one in ids], list(map(str, ids))
