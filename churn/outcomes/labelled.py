@@ -9,6 +9,7 @@ import numpy as np
 from churn.errors import InputError
 from churn.phrases import counted
 from churn.records.schema import CROWD, Flags, Rows, Values
+from churn.statistics.metrics import count_customers
 
 if TYPE_CHECKING:
     import polars as pl
@@ -38,7 +39,7 @@ class Labelled:
 
     def count(self, chosen: Flags | slice = slice(None)) -> int:
         """The different customers among these rows."""
-        return len(np.unique(self.customers[chosen]))
+        return count_customers(self.customers[chosen])
 
     def is_crowd(self, chosen: Flags) -> bool:
         """Whether these rows are of enough customers for a figure about them to be shown."""

@@ -47,7 +47,7 @@ def measure(
 ) -> Metrics:
     """Needs at least two leavers and two stayers. Rows of one customer share a number."""
     area, margin = _mean_and_margin(*_placements(left, scores), left, customers)
-    different = len(left) if customers is None else len(np.unique(customers))
+    different = len(left) if customers is None else count_customers(customers)
     flagged, caught = ranking(left, scores)
     predicted, observed, sizes = calibration(left, scores)
     return Metrics(
@@ -132,6 +132,11 @@ def _placements(left: Flags, scores: Floats) -> tuple[Floats, Floats]:
     return share_below(leavers, stayers), 1 - share_below(stayers, leavers)
 
 
+def count_customers(customers: Rows) -> int:
+    """How many different numbers there are, without the sorting or hashing of `np.unique`."""
+    return int(np.count_nonzero(np.bincount(customers)))
+
+
 def _mean_and_margin(
     leavers: Floats, stayers: Floats, left: Flags, customers: Rows | None
 ) -> tuple[float, float]:
@@ -143,7 +148,7 @@ def _mean_and_margin(
     customers = np.arange(len(left)) if customers is None else customers
     errors = np.empty(len(left))
     for side, placements in ((left, leavers), (~left, stayers)):
-        count = len(np.unique(customers[side]))
+        count = count_customers(customers[side])
         unbiased = np.sqrt(count / (count - 1))
         errors[side] = (placements - placements.mean()) / len(placements) * unbiased
     return float(leavers.mean()), float(Z95 * np.linalg.norm(np.bincount(customers, errors)))

@@ -20,6 +20,7 @@ from churn.outcomes.own_scores import own_columns
 from churn.phrases import counted
 from churn.records.schema import Floats, Rows, Schema
 from churn.records.validator import Checked, Validator
+from churn.statistics.metrics import count_customers
 from churn.tables.checking import TableChecker
 from churn.tables.id_column import IdFinder, id_elsewhere
 from churn.tables.ids import ids_in, refuse_bad_ids
@@ -120,7 +121,7 @@ class Source:
             self._remark_on(self._ids)
         self.customers = customer_numbers(self._ids, self.cells.size)
         # An id that never repeats may be a row's, and hide that customers do.
-        if len(np.unique(self.customers)) > 0.95 * self.cells.size:
+        if count_customers(self.customers) > 0.95 * self.cells.size:
             self._tie_by(finder.hidden_key())
 
     def _tie_by(self, position: int | None) -> None:
