@@ -40,12 +40,17 @@ def scratch_folder(parent: Path | None = None) -> Iterator[Path]:
     from filelock import FileLock
 
     clear_abandoned(parent)
+    # Another process may put the lock's file back while the emptied folder is being removed.
     with (
-        tempfile.TemporaryDirectory(prefix=_PREFIX, dir=parent) as folder,
+        tempfile.TemporaryDirectory(None, _PREFIX, parent, ignore_cleanup_errors=True) as folder,
         FileLock(Path(folder, _LOCK), mode=0o600, thread_local=False),
     ):
         (contents := Path(folder, "contents")).mkdir(0o700)
-        yield contents
+        try:
+            yield contents
+        finally:  # While it is still locked, or it would look abandoned.
+            with suppress(FileNotFoundError):
+                shutil.rmtree(contents)
 
 
 def clear_abandoned(parent: Path | None = None) -> None:

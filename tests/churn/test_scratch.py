@@ -4,6 +4,7 @@ import gzip
 import os
 import subprocess
 import sys
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from pathlib import Path
 
@@ -79,3 +80,14 @@ def test_without_unnamed_files_a_draft_is_private_and_only_the_dead_are_cleared(
         ]
     [out] = tmp_path.iterdir()
     assert (out.read_text(), out.stat().st_mode & 0o777) == ("alive", 0o640)
+
+
+def test_live_folders_in_one_place_do_not_disturb_each_other(tmp_path):
+    def use(_):
+        with scratch.scratch_folder(tmp_path) as folder:
+            (folder / "file").write_text("kept")
+            return (folder / "file").read_text()
+
+    with ThreadPoolExecutor(4) as pool:
+        assert set(pool.map(use, range(1000))) == {"kept"}
+    assert not list(tmp_path.glob("*/contents"))
