@@ -12,7 +12,7 @@ import pandas as pd
 from catboost import CatBoostClassifier
 from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import roc_auc_score
-from sklearn.model_selection import StratifiedKFold
+from sklearn.model_selection import StratifiedGroupKFold, StratifiedKFold
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
@@ -30,12 +30,13 @@ TABLES = {
 QUIET = {"allow_writing_files": False, "logging_level": "Silent"}
 
 
-def bagged_catboost(inputs, left, test):
+def bagged_catboost(inputs, left, test, customers=None):
+    splitter = StratifiedKFold if customers is None else StratifiedGroupKFold
     members = [
         CatBoostClassifier(
             iterations=2000, depth=5, learning_rate=0.05, early_stopping_rounds=100, **QUIET
         ).fit(inputs[fit], left[fit], eval_set=(inputs[stop], left[stop]))
-        for fit, stop in StratifiedKFold(5, shuffle=True, random_state=0).split(inputs, left)
+        for fit, stop in splitter(5, shuffle=True, random_state=0).split(inputs, left, customers)
     ]
     return np.mean([member.predict_proba(test)[:, 1] for member in members], axis=0)
 

@@ -1,5 +1,6 @@
 """Loading a model and scoring with it, from Python."""
 
+from datetime import date
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -28,14 +29,20 @@ class Model(ModelVersion):
     """
 
     def score(
-        self, customers: "Customers", reasons: int = 0, id: str | None = None
+        self,
+        customers: "Customers",
+        reasons: int = 0,
+        id: str | None = None,
+        as_of: date | str | None = None,
     ) -> "pl.DataFrame":
         """Scores each customer. Remarks on the table go to the logger `churn`, as warnings.
 
         Args:
-            customers: A pandas or Polars frame, a list of records, or the path of a table.
+            customers: A pandas or Polars frame, a list of records, or the path of a table or
+                of a history file.
             reasons: How many of the fields that moved each score most to give, up to 50.
             id: The column of ids. By default it is the model's, or else is looked for.
+            as_of: For a history, the day at whose start to score. By default, that after the data.
 
         Returns:
             A row for each customer, in order: `customer_id`, `churn_probability`, `churn`,
@@ -55,7 +62,7 @@ class Model(ModelVersion):
         # Polars and Arrow are slow to import and large, and the JSON routes need neither.
         from churn.scoring.tables import score_customers
 
-        return score_customers(self, customers, reasons, id)
+        return score_customers(self, customers, reasons, id, as_of)
 
 
 def load(path: str | Path = DEFAULT_STORE, engine: EngineName = "onnx") -> Model:

@@ -1,6 +1,7 @@
 import os
 import shutil
 import subprocess
+import sys
 
 import pytest
 from hypothesis import settings
@@ -8,7 +9,9 @@ from playwright.sync_api import sync_playwright
 
 import churn
 import training
+from tests.histories import BY_ACCOUNT, by_account, write_history
 from tests.support import bank_table, serving
+from training import synthetic
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
@@ -54,6 +57,24 @@ def model(trained):
 @pytest.fixture(scope="session")
 def store(model):
     return model.folder.parent
+
+
+@pytest.fixture(scope="session")
+def bank():
+    return synthetic.bank(1500, seed=3, cards=3)
+
+
+@pytest.fixture(scope="session")
+def history(bank, tmp_path_factory):
+    """The bank's history file. Its ledger is keyed by account. No test may change its folder."""
+    return write_history(tmp_path_factory.mktemp("history"), by_account(bank), BY_ACCOUNT)
+
+
+@pytest.fixture(scope="session")
+def history_model(history):
+    """Trained as of 2026, which leaves half a year to judge it on."""
+    options = training.Options(name="history", as_of="2026-01-01", keep=["sex"])
+    return training.train(history, options, models=history.parent / "models").model
 
 
 @pytest.fixture(scope="session")
@@ -110,3 +131,24 @@ def page(browser):
         page.on("request", lambda sent: sent.url.startswith(local) or faults.append(sent.url))
         yield page
     assert not faults
+
+
+@pytest.fixture(scope="module")
+def spark():
+    if not shutil.which("java"):
+        pytest.skip("Spark needs Java on PATH")
+    from pyspark.sql import SparkSession
+
+    settings = {
+        "ui.enabled": False,
+        "sql.shuffle.partitions": 5,
+        "sql.session.timeZone": "Asia/Tokyo",
+    }
+    builder = SparkSession.builder.master("local[2]")
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("PYSPARK_PYTHON", sys.executable)
+        patch.setenv("SPARK_LOCAL_IP", "127.0.0.1")
+        with builder.config(
+            map={f"spark.{k}": v for k, v in settings.items()}
+        ).getOrCreate() as session:
+            yield session

@@ -32,8 +32,8 @@ EXCEPTIONS = {
 }
 # Each package's rooms and loose modules, from the bottom up. One may import only those before it.
 ORDER = {
-    "churn": "errors phrases scratch atomic records statistics tables formats models scoring"
-    " outcomes drift evaluation report campaign api spark __init__",
+    "churn": "errors phrases scratch atomic records statistics tables formats history models"
+    " scoring outcomes drift evaluation report campaign api spark __init__",
     "training": "options data recipes artifacts pipeline synthetic __init__",
     "app": "__init__ settings telemetry http serving kserve openapi routes server main cli",
 }
@@ -86,7 +86,9 @@ def test_no_modules_import_each_other_in_a_circle():
 
 def test_only_the_command_line_names_its_flags():
     core = [
-        path for name, path in MODULES.items() if not name.startswith(("app", "training.synthetic"))
+        path
+        for name, path in MODULES.items()
+        if not name.startswith(("app", "training.synthetic.__main__"))
     ]
     assert [path for path in core if re.search(r"(?<![\w-])--[a-z]", path.read_text())] == []
 

@@ -2,18 +2,20 @@
 
 import math
 import re
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from datetime import date
 from typing import Literal, get_args
 
 from churn.errors import InputError
+from churn.history.days import read_as_of
+from churn.history.definition import Order
 from churn.phrases import listed
 
 Recipe = Literal["distilled", "mlp-6-6", "mlp-12-24", "logistic"]
 Limits = tuple[float | None, float | None]
 
-# Is told the stage's name, and how much of it is done, from 0 to 1.
-Progress = Callable[[str, float], None]
+_TOP = re.compile(r"top:([0-9]{1,2}(?:\.[0-9]+)?)%")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -31,9 +33,13 @@ class Options:
         aliases: Further names that callers may use, each with its column.
         absent_means: `left`, if the customers whom the table of outcomes lacks have left.
         horizon: The period that the outcome covers, such as "2 years".
+        time: In stacked snapshots, the column of their dates.
+        dates: `day first`, `month first` or `year first`, where dates leave that open.
+        as_of: For a history or for dates of leaving, the day before which all is known.
         recipe: The kind of network.
         seed: Decides the split and the fit.
-        threshold: The probability above which the verdict is churn.
+        threshold: The probability above which the verdict is churn; or `top:10%`, for the
+            probability that the riskiest tenth of the training rows lie above.
         name: The version's name. By default it is the time.
         description: A note for the report and for `GET /model`.
 
@@ -55,17 +61,29 @@ class Options:
     aliases: Mapping[str, str] = field(default_factory=dict)
     absent_means: Literal["left"] | None = None
     horizon: str | None = None
+    time: str | None = None
+    dates: Order | None = None
+    as_of: date | str | None = None
     recipe: Recipe = "distilled"
     seed: int = 0
-    threshold: float = 0.5
+    threshold: float | str = 0.5
     name: str | None = None
     description: str | None = None
+
+    @property
+    def top_share(self) -> float:
+        """0.1 for a threshold of `top:10%`, and 0 for any that is not of that form."""
+        found = _TOP.fullmatch(str(self.threshold))
+        return float(found[1]) / 100 if found else 0.0
 
     def __post_init__(self) -> None:
         if self.recipe not in get_args(Recipe):
             raise InputError(advice=f"{{recipe}} must be one of {listed(get_args(Recipe))}")
-        if not 0 < self.threshold < 1:
-            raise InputError(advice="{threshold} must be between 0 and 1")
+        if not 0 < (self.top_share if isinstance(self.threshold, str) else self.threshold) < 1:
+            raise InputError(advice="{threshold} must be between 0 and 1, or be like top:10%")
+        if self.dates not in (None, *get_args(Order)):
+            raise InputError(advice=f"{{dates}} must be one of {listed(get_args(Order))}")
+        read_as_of(self.as_of)
         if not 0 <= self.seed < 2**31:
             raise InputError(advice=f"{{seed}} must be from 0 to {2**31 - 1}")
         if self.name is not None and not re.fullmatch(

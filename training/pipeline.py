@@ -18,16 +18,19 @@ from churn.models.manifest import sha256
 from churn.models.store import DEFAULT_STORE, Store
 from churn.records.schema import Floats
 from churn.scratch import scratch_folder
-from churn.tables.options import ReadOptions
-from training.options import Options, Progress
+from churn.tables.options import Progress, ReadOptions, quietly
+from training.options import Options
 
 if TYPE_CHECKING:
     import polars as pl
 
     from churn.formats.opening import Customers
+    from churn.tables.table import Table
     from training.data.dataset import Dataset
 
 _EXTRA = ("sklearn", "pandas", "catboost", "onnx", "keras", "tensorflow")
+# A verdict is of little use if it flags fewer than this many customers for each leaver.
+_FEW_FLAGGED = 0.25
 
 
 @dataclass(frozen=True)
@@ -39,8 +42,9 @@ class Trained:
         activated: Whether it is now active: the store had no active version, and this one's
             held-out AUC is shown to be above 0.5.
         split: Each row's `row` number in its table, its `side` (`train`, `test` or `left out`), and
-            its `label` and `score`.
-        notices: How files that were not UTF-8 were read, with a few of their words.
+            its `label` and `score`. A history's rows have `customer_id` and `cut_off` too.
+        notices: How files that were not UTF-8 were read, with a few of their words; and whether
+            the threshold flags next to no one.
     """
 
     model: Model
@@ -59,12 +63,13 @@ def train(
     reading: ReadOptions | None = None,
     test_reading: ReadOptions | None = None,
     outcomes_reading: ReadOptions | None = None,
-    progress: Progress = lambda stage, share: None,
+    progress: Progress = quietly,
 ) -> Trained:
     """Trains a model, and adds it to a store as a new version.
 
     Args:
-        table: The customers: the path of a table, a pandas or Polars frame, or a list of records.
+        table: The customers: the path of a table or of a history file, a pandas or Polars frame,
+            or a list of records.
         options: What to overrule of training's own decisions.
         models: The store, which is made if it does not exist.
         test: Customers to judge the model on, in place of a held-out fifth of `table`.
@@ -91,6 +96,7 @@ def train(
         raise InputError(f"training needs {missing[0]}; {INSTALL_TRAIN}")
     # Imported late: TensorFlow takes seconds to load, and a bad table should be told at once.
     from churn.formats.opening import open_table
+    from churn.history.tables import HistoryTable
     from training.data.dataset import prepare
 
     options, store = options or Options(), Store(Path(models))
@@ -101,11 +107,16 @@ def train(
     readings = [replace(one or ReadOptions(), prefix=prefix) for prefix, one in given.items()]
     with ExitStack() as stack:
         opened = [
-            None if source is None else stack.enter_context(open_table(source, how, _name(source)))
-            for source, how in zip((table, test, outcomes), readings, strict=True)
+            _open(table, test, outcomes, options, readings[0], stack, progress),
+            *(
+                None
+                if source is None
+                else stack.enter_context(open_table(source, how, _name(source)))
+                for source, how in zip((test, outcomes), readings[1:], strict=True)
+            ),
         ]
         assert opened[0] is not None
-        data = prepare(opened[0], opened[1], opened[2], options)
+        data = prepare(opened[0], opened[1], opened[2], options, progress)
 
     tables = [each for each in opened if each]
     # The version keeps how each file was read, but not the words that show it.
@@ -136,8 +147,54 @@ def train(
         raise ModelError(f"cannot write the model: {error.strerror}") from None
     model = Model(folder)
     activated = model.manifest.metrics.beats_chance and store.activate(name, only_if_first=True)
-    notices = [each.decoding.remark for each in tables if each.decoding]
-    return Trained(model, activated, _split(data, *scores), notices)
+    notices = [remark for each in tables for remark in each.remarks if remark not in each.notices]
+    split = _split(data, *scores)
+    if isinstance(opened[0], HistoryTable):
+        split = opened[0].rows[:, :2].hstack(split)
+    return Trained(model, activated, split, [*notices, *_of_threshold(model, options)])
+
+
+def _open(
+    table: "Customers",
+    test: "Customers | None",
+    outcomes: "Customers | None",
+    options: Options,
+    reading: ReadOptions,
+    stack: ExitStack,
+    progress: Progress,
+) -> "Table":
+    from churn.formats.opening import open_table
+    from churn.history.days import Duration
+    from churn.history.file import HistoryFile
+    from churn.history.tables import is_history_for, past_of
+    from training.data.history_source import MOST_ROWS
+
+    flat = {
+        key: getattr(options, key)
+        for key in ("target", "positive", "id", "time", "dates", "absent_means")
+    }
+    as_of = options.as_of if outcomes is None else None
+    if not is_history_for(table, reading, as_of, test=test, outcomes=outcomes, **flat):
+        return stack.enter_context(open_table(table, reading, _name(table)))
+    path = Path(str(table))
+    if (
+        options.horizon
+        and Duration.parse(options.horizon) != HistoryFile(path).definition.horizon_length
+    ):
+        raise InputError(f"{path.name} has another horizon", "change it there, and drop {horizon}")
+    return past_of(path, None, as_of, most=MOST_ROWS, progress=progress)
+
+
+def _of_threshold(model: Model, options: Options) -> list[Message]:
+    metrics = model.manifest.metrics
+    flagged = metrics.true_positives + metrics.false_positives
+    if options.top_share or flagged >= _FEW_FLAGGED * metrics.leavers:
+        return []
+    fact = (
+        f"At a threshold of {model.threshold}, only {flagged:,} of {metrics.rows:,} held-out rows"
+        f" are flagged, though {metrics.leavers:,} left"
+    )
+    return [Message(fact, "to flag the riskiest tenth, train with {threshold} top:10%")]
 
 
 def _name(source: object) -> str | None:

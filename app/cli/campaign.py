@@ -6,7 +6,7 @@ from typing import Annotated
 from typer import Argument, Option, Typer
 
 from app.cli import options as shared
-from app.cli.terminal import say, show
+from app.cli.terminal import progress, say, show
 from churn.campaign.selection import Terms
 from churn.errors import InputError
 from churn.tables.options import ReadOptions
@@ -34,6 +34,7 @@ def plan(
     ] = None,
     seed: Annotated[int, Option(help="Draws another control group.")] = 0,
     reasons: shared.Reasons = 3,
+    as_of: shared.AsOf = None,
     id_column: shared.Id = None,
     target: shared.Target = None,
     positive: shared.Positive = None,
@@ -50,14 +51,16 @@ def plan(
 ) -> None:
     """Plan the calls that a budget buys, with a control group held back."""
     from churn.campaign.plan import make_plan
-    from churn.formats.opening import open_sheets, open_table
+    from churn.formats.opening import open_sheets
     from churn.formats.writers import refuse_table_target, save
+    from churn.history.file import files_of
+    from churn.history.tables import open_customers
 
     worth = Terms.amount_or_column(value)
     terms = Terms(
         budget=budget, cost=cost, value=worth, save_rate=save_rate, control=control, seed=seed
     )
-    refuse_table_target(output, file, *skip or ())
+    refuse_table_target(output, *files_of(file), *skip or ())
     if output.exists() and not force:
         raise InputError(
             f"{output} exists, and may be the only record of who was held back;"
@@ -65,7 +68,16 @@ def plan(
         )
     model = shared.chosen_model(models, demo)
     with ExitStack() as stack:
-        table = stack.enter_context(open_table(file, ReadOptions(encoding, decimal, sheet)))
+        table = stack.enter_context(
+            open_customers(
+                file,
+                model.manifest.history,
+                ReadOptions(encoding, decimal, sheet),
+                as_of,
+                also=[worth] if isinstance(worth, str) else [],
+                progress=stack.enter_context(progress()),
+            )
+        )
         reading = ReadOptions(skip_encoding, prefix="skip_")
         skips = [stack.enter_context(open_sheets(path, reading)) for path in skip or ()]
         made = make_plan(

@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from app.cli import campaign, drift, evaluate, models, openapi, score, serve, train
+from app.cli import campaign, drift, evaluate, history, models, openapi, score, serve, train
 
 cli = typer.Typer(
     help="Train a bank's customer-churn model, score customers with it, and serve it.",
@@ -23,6 +23,7 @@ for command in (
     openapi.openapi,
 ):
     cli.command()(command)
+cli.add_typer(history.commands, name="history")
 cli.add_typer(models.commands, name="models")
 cli.add_typer(campaign.commands, name="campaign")
 

@@ -13,6 +13,7 @@ from churn.tables.options import ReadOptions
 def drift(
     file: shared.File,
     as_json: shared.AsJson = False,
+    as_of: shared.AsOf = None,
     models: shared.Models = None,
     demo: shared.Demo = False,
     encoding: shared.Encoding = None,
@@ -20,18 +21,22 @@ def drift(
     sheet: shared.Sheet = None,
 ) -> None:
     """Compare a table with the training data. Exits 1 on drift, 0 without, 2 if it cannot judge."""
-    from churn.formats.opening import open_table
+    from churn.history.tables import open_customers
     from churn.tables.checking import TableChecker
 
     model = shared.chosen_model(models, demo)
     monitor = DriftMonitor(model)
-    with open_table(file, ReadOptions(encoding, decimal, sheet)) as table:
-        say(*table.remarks)
+    history, reading = model.manifest.history, ReadOptions(encoding, decimal, sheet)
+    with (
+        progress() as report,
+        open_customers(file, history, reading, as_of, progress=report) as table,
+    ):
+        remarks = table.remarks
         checker = TableChecker(model.validator, table)
-        with progress() as report:
-            for chunk in checker.chunks(with_ids=False):
-                score(model, checker.check_values(chunk), None, observers=[monitor.add])
-                report("Comparing", table.share_read)
+        for chunk in checker.chunks(with_ids=False):
+            score(model, checker.check_values(chunk), None, observers=[monitor.add])
+            report("Comparing", table.share_read)
+    say(*remarks)
     found = monitor.drift()
     if found.status == "too few rows":
         raise InputError(f"too few rows to judge drift: {found.rows}, where it takes {FEWEST_ROWS}")

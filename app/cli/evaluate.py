@@ -4,7 +4,7 @@ from typing import Annotated
 from typer import Option
 
 from app.cli import options as shared
-from app.cli.terminal import say, show, show_metrics
+from app.cli.terminal import progress, say, show, show_cut_offs, show_metrics
 from app.settings import Settings
 from churn.tables.options import ReadOptions
 
@@ -18,6 +18,8 @@ def evaluate(
         str | None, Option(metavar="VERSION", help="Compare with this version on the same rows.")
     ] = None,
     as_json: shared.AsJson = False,
+    as_of: shared.AsOf = None,
+    dates: shared.Dates = None,
     id_column: shared.Id = None,
     target: shared.Target = None,
     positive: shared.Positive = None,
@@ -27,25 +29,44 @@ def evaluate(
     decimal: shared.Decimal = None,
     sheet: shared.Sheet = None,
 ) -> None:
-    """Judge the model on a later table that says who left."""
+    """Judge the model on a later table that says who left, or on a history's later cut-offs."""
     from churn.evaluation.evaluate import evaluate as judge
+    from churn.evaluation.histories import evaluate_history
     from churn.formats.opening import open_table
     from churn.formats.writers import refuse_target, writing
+    from churn.history.file import files_of
+    from churn.history.tables import is_history_for
 
     model = shared.chosen_model(models, demo)
     other = None if against is None else Settings.read(models, demo=False).store.load(against)
     if report:
-        refuse_target(report, file, *model.files, *(other.files if other else ()))
-    with open_table(file, ReadOptions(encoding, decimal, sheet), file.name) as table:
-        found, customers = judge(
-            model, table, id_column=id_column, target=target, positive=positive, against=other
-        )
-    say(*table.remarks)
+        refuse_target(report, *files_of(file), *model.files, *(other.files if other else ()))
+    reading = ReadOptions(encoding, decimal, sheet)
+    if is_history_for(
+        file, reading, as_of, id=id_column, target=target, positive=positive, dates=dates
+    ):
+        with progress(log_stages=True) as show_progress:
+            table, (found, customers, scores) = evaluate_history(
+                model, file, as_of, other, show_progress
+            )
+        say(*table.remarks)
+    else:
+        with open_table(file, reading, file.name) as flat:
+            found, customers, scores = judge(
+                model,
+                flat,
+                id_column=id_column,
+                target=target,
+                positive=positive,
+                against=other,
+                dates=shared.date_order(dates),
+            )
+        say(*flat.remarks)
     if report:
         from churn.report.rendering import render_report
 
         with writing(report) as out:
-            out.write(render_report(model, customers, later=found).encode())
+            out.write(render_report(model, customers, scores, later=found).encode())
         say(f"Wrote {report}")
     if as_json:
         say(*map(str, found.trained_on))
@@ -59,7 +80,8 @@ def evaluate(
     show(
         f"{counted}, of {'which' if metrics.customers else 'whom'} {metrics.leavers:,} left."
         " Not counted:"
-        f" {found.refused_rows:,} refused, {found.unlabelled_rows:,} with no outcome."
+        f" {found.refused_rows:,} refused, {found.unlabelled_rows:,} with no outcome"
+        + (f", {found.seen_rows:,} from the period of training." if found.seen_rows else ".")
     )
     rivals = {rival.model_version: rival.metrics} if rival else {}
     show_metrics({model.version: metrics, **rivals, **found.baselines})
@@ -79,4 +101,5 @@ def evaluate(
                 else ""
             )
         )
+    show_cut_offs(found.cut_offs)
     show(*map(str, found.trained_on))

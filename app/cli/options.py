@@ -1,17 +1,29 @@
 """Arguments and options that several commands share."""
 
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated, Literal, get_args
 
 from typer import Argument, Option
 
 from app.cli.terminal import say
 from app.settings import Settings, announce
+from churn.history.definition import Order
 from churn.models.reasons import MOST_REASONS
 from churn.models.version import ModelVersion
 
 File = Annotated[
-    Path, Argument(metavar="FILE", help="A table: CSV, a workbook, Parquet, JSON or SAS.")
+    Path,
+    Argument(metavar="FILE", help="CSV, a workbook, Parquet, JSON or SAS; or a history's .toml."),
+]
+AsOf = Annotated[
+    str | None,
+    Option(
+        metavar="DATE", help="Use only what came before.  [default: the day after the data end]"
+    ),
+]
+Dates = Annotated[
+    Literal["day-first", "month-first", "year-first"] | None,
+    Option(help="How to read a date such as 01/02/2026, where it is unclear."),
 ]
 Models = Annotated[Path | None, Option(metavar="DIR", help="The model store.  [default: ./models]")]
 Demo = Annotated[bool, Option("--demo", help="Use the demo model.")]
@@ -33,6 +45,11 @@ AbsentMeans = Annotated[
 Encoding = Annotated[str | None, Option(metavar="NAME", help="The table's text encoding.")]
 Decimal = Annotated[Literal[".", ","] | None, Option(help="The decimal mark, where it is unclear.")]
 Sheet = Annotated[str | None, Option(metavar="NAME", help="The workbook's sheet to read.")]
+
+
+def date_order(dates: str | None) -> Order | None:
+    """`day-first`, as a history file and Python spell it."""
+    return next((order for order in get_args(Order) if order.replace(" ", "-") == dates), None)
 
 
 def chosen_model(models: Path | None, demo: bool) -> ModelVersion:

@@ -23,6 +23,7 @@ def score(
         ),
     ] = None,
     reasons: shared.Reasons = 0,
+    as_of: shared.AsOf = None,
     id_column: shared.Id = None,
     models: shared.Models = None,
     demo: shared.Demo = False,
@@ -31,18 +32,20 @@ def score(
     sheet: shared.Sheet = None,
 ) -> None:
     """Score a table. Exits 0 if every row was scored, 3 if some were refused, 2 on a bad file."""
-    from churn.formats.opening import open_table
     from churn.formats.writers import refuse_table_target, save, write_csv
+    from churn.history.file import files_of
+    from churn.history.tables import open_customers
     from churn.scoring.tables import Totals, score_table
 
     if output:
-        refuse_table_target(output, file)
+        refuse_table_target(output, *files_of(file))
     model, totals = shared.chosen_model(models, demo), Totals()
-    with (
-        open_table(file, ReadOptions(encoding, decimal, sheet)) as table,
-        tempfile.TemporaryFile() as held,
-    ):
-        with progress() as report:
+    history, reading = model.manifest.history, ReadOptions(encoding, decimal, sheet)
+    with tempfile.TemporaryFile() as held:
+        with (
+            progress() as report,
+            open_customers(file, history, reading, as_of, progress=report) as table,
+        ):
             observers = [lambda _: report("Scoring", table.share_read)]
             frames = totals.counting(score_table(model, table, reasons, observers, id_column))
             # Printing waits for the end, so that a fault late in the file leaves no half result.

@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 
 from churn.errors import Message
+from churn.models.manifest import CutOff
 from churn.statistics.metrics import Metrics
 
 _CONTROLS = re.compile(r"[\x00-\x1f\x7f-\x9f]")
@@ -53,6 +54,26 @@ def show_metrics(named: dict[str, Metrics]) -> None:
         for name, m in named.items()
     ]
     show_table([header, *rows])
+
+
+def show_cut_offs(cut_offs: Sequence[CutOff]) -> None:
+    rivals = next((list(one.rankings)[1:] for one in cut_offs if one.rankings), [])
+    rows = [["cut-off", "rows", "predicted", "actual", "AUC", "95% interval", "lift", *rivals]]
+    for one in cut_offs:
+        row = [
+            str(one.day or "all"),
+            f"{one.rows:,}",
+            f"{one.predicted:.1%}",
+            f"{one.leavers / one.rows:.1%}",
+        ]
+        if one.rankings:
+            ours, *theirs = one.rankings.values()
+            row += [f"{ours.auc:.3f}", "{:.3f} to {:.3f}".format(*ours.auc_interval)]
+            row += [f"{ours.lift:.1f}", *(f"{each.auc:.3f}" for each in theirs)]
+        rows.append(row + [""] * (len(rows[0]) - len(row)))
+    if cut_offs:
+        show("")
+        show_table(rows)
 
 
 @contextmanager

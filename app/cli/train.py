@@ -5,7 +5,7 @@ from typing import Annotated, Literal
 from typer import Option
 
 from app.cli import options as shared
-from app.cli.terminal import progress, say, show, show_metrics, show_table
+from app.cli.terminal import progress, say, show, show_cut_offs, show_metrics, show_table
 from app.settings import Settings
 from churn.errors import InputError, Message, ModelError
 from churn.models.version import ModelVersion
@@ -44,9 +44,16 @@ def train(
     ] = None,
     absent_means: shared.AbsentMeans = None,
     horizon: Annotated[str | None, Option(help='The period the outcome covers: "2 years".')] = None,
+    time: Annotated[
+        str | None, Option(metavar="COL", help="The date of each row, in stacked snapshots.")
+    ] = None,
+    dates: shared.Dates = None,
+    as_of: shared.AsOf = None,
     recipe: Literal["distilled", "mlp-6-6", "mlp-12-24", "logistic"] = "distilled",
     seed: int = 0,
-    threshold: Annotated[float, Option(help="Above this, the verdict is churn.")] = 0.5,
+    threshold: Annotated[
+        str, Option(metavar="P|top:N%", help="Above this the verdict is churn, or for the top N%.")
+    ] = "0.5",
     name: Annotated[str | None, Option(help="The version's name.  [default: the time]")] = None,
     description: Annotated[str | None, Option(help="A note for /model and the report.")] = None,
     split_out: Annotated[
@@ -66,9 +73,10 @@ def train(
     outcomes_encoding: Annotated[str | None, _of("--outcomes")] = None,
     outcomes_sheet: Annotated[str | None, _of("--outcomes")] = None,
 ) -> None:
-    """Train a model on a table of customers, and add it to the store."""
+    """Train a model on a table of customers or on a history, and add it to the store."""
     import training
     from churn.formats.writers import refuse_table_target, save
+    from churn.history.file import files_of
 
     store = Settings.read(models, demo=False).store
     options = training.Options(
@@ -82,14 +90,17 @@ def train(
         aliases=dict(map(_alias, alias or ())),
         absent_means=absent_means,
         horizon=horizon,
+        time=time,
+        dates=shared.date_order(dates),
+        as_of=as_of,
         recipe=recipe,
         seed=seed,
-        threshold=threshold,
+        threshold=_threshold(threshold),
         name=name,
         description=description,
     )
     if split_out:
-        refuse_table_target(split_out, file, test, outcomes)
+        refuse_table_target(split_out, *files_of(file), test, outcomes)
     with progress(log_stages=True) as report:
         trained = training.train(
             file,
@@ -121,6 +132,13 @@ def train(
     say(f"To make it the active version: churn models use {version}{where}")
 
 
+def _threshold(text: str) -> float | str:
+    try:
+        return float(text)
+    except ValueError:
+        return text
+
+
 def _limit(text: str) -> tuple[str, tuple[float | None, float | None]]:
     try:
         column, span = text.rsplit("=", 1)
@@ -139,28 +157,43 @@ def _alias(text: str) -> tuple[str, str]:
 
 def _show(model: ModelVersion) -> None:
     manifest, provenance = model.manifest, model.manifest.provenance
-    target = manifest.target
+    target, period = manifest.target, manifest.period
+    outcome = (
+        f"Target: {target.name} (left: {listed(target.left)}; stayed: {listed(target.stayed)})"
+    )
     show(
-        f"Target: {target.name} (left: {listed(target.left)}; stayed: {listed(target.stayed)})",
+        f"A leaver {manifest.history.definition.leaving}" if manifest.history else outcome,
         f"Id: {model.schema.id_column or 'none'}",
+        *([f"Time: {period.column}, from {period.first} to {period.last}"] if period else []),
         f"Fitted on {counted(provenance.training_rows, 'row')}"
         f" with {counted(provenance.training_leavers, 'leaver')}",
         "",
         "Columns used",
     )
-    show_table([(field.name, field.kind, _range(field)) for field in model.schema.fields])
+    show_table(
+        [
+            (f.name, f.sentence) if f.sentence else (f.name, f.kind, _range(f))
+            for f in model.schema.fields
+        ]
+    )
     if manifest.left_out:
-        show("", "Columns left out (--keep overrules)")
+        show("", "Columns left out" + ("" if manifest.history else " (--keep overrules)"))
         show_table(list(manifest.left_out.items()))
     if manifest.remarks:
         show("", "Take note", *(f"  {remark}" for remark in manifest.remarks))
     metrics = manifest.metrics
     of_whom = f" of {counted(metrics.customers, 'customer')}" if metrics.customers else ""
-    show("", f"Held-out scores, on {counted(metrics.rows, 'row')}{of_whom}")
+    judged = f"{counted(metrics.rows, 'row')}{of_whom}"
+    if manifest.backtest:
+        fitted = f"a model fitted only on the cut-offs up to {manifest.backtest.last}"
+        show("", f"Backtest: {fitted}, on {judged} at later ones")
+    else:
+        show("", f"Held-out scores, on {judged}")
     show_metrics({manifest.recipe: manifest.metrics, **manifest.baselines})
     if taught := manifest.distillation:
         gap = taught.teacher_auc - taught.student_auc
         show(f"Its teacher's AUC is {taught.teacher_auc:.4f}: a gap of {gap:+.4f}.")
+    show_cut_offs(manifest.cut_offs)
     show("", f"Report: {model.folder / 'report.html'}")
 
 

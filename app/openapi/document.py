@@ -119,7 +119,8 @@ def _tensor(name: str, value: object) -> Json:
 
 
 def _property(field: Field) -> Json:
-    notes = [f"Also taken as {listed(field.aliases)}."] if field.aliases else []
+    notes = [f"{field.sentence[0].upper()}{field.sentence[1:]}."] if field.sentence else []
+    notes += [f"Also taken as {listed(field.aliases)}."] if field.aliases else []
     notes += ["May be left out."] if field.may_be_blank else []
     notes += [f"Blank if {listed(field.blank_markers)}."] if field.blank_markers else []
     if isinstance(field, Number):

@@ -44,7 +44,7 @@ function part(field, id, example) {
   input.value = example[field.name] ?? "";
   return {
     name: field.name,
-    block: html("div", {}, html("label", { for: id }, field.name), input, message),
+    block: html("div", {}, html("label", { for: id, title: field.name }, field.sentence ?? field.name), input, message),
     // A number box hides what it cannot parse, and that must not pass for a blank.
     read: () => (input.validity.badInput ? "not a number" : input.value),
     note(kind, text = "") {
@@ -71,7 +71,11 @@ function showScore(reply, verdict) {
   const reasons = reply?.reasons ?? [];
   const largest = Math.abs(reasons[0]?.effect) || 1;
   const points = (effect) => `${effect < 0 ? "−" : "+"}${Math.abs(100 * effect).toFixed(1)} points`;
-  const rows = reasons.map(({ field, effect }) => [field, signedBar(effect / largest), points(effect)]);
+  const rows = reasons.map(({ field, effect, sentence }) => [
+    sentence ?? field,
+    signedBar(effect / largest),
+    points(effect),
+  ]);
   showTable("reasons", [], rows);
   byId("reasons-note").textContent = reply
     ? `How each field moves the score from a base of ${percent(reply.base_probability)}. ` +

@@ -4,7 +4,7 @@ from fastapi.responses import HTMLResponse
 from app.http.replies import JsonReply
 from app.openapi import document as openapi
 from app.routes.dependencies import CurrentRuntime
-from churn.models.manifest import Provenance, Record
+from churn.models.manifest import Backtest, Period, Provenance, Record
 from churn.records.schema import Field, Frozen
 from churn.statistics.metrics import Metrics
 
@@ -12,7 +12,10 @@ router = APIRouter(prefix="/model", tags=["Model"], responses=openapi.errors(401
 
 
 class ModelReply(Frozen):
-    """`metrics` and `baselines` are for held-out customers. `example` is a synthetic record."""
+    """`metrics` and `baselines` are for held-out customers. `example` is a synthetic record.
+
+    With a `backtest`, they are of a model that was fitted only on the `period`'s earlier cut-offs.
+    """
 
     model_version: str
     demo: bool
@@ -20,6 +23,8 @@ class ModelReply(Frozen):
     engine: str
     threshold: float
     horizon: str | None = None
+    period: Period | None = None
+    backtest: Backtest | None = None
     base_probability: float
     id_column: str
     id_aliases: tuple[str, ...]
@@ -42,6 +47,8 @@ async def describe_model(runtime: CurrentRuntime) -> Response:
         engine=model.engine_name,
         threshold=model.threshold,
         horizon=manifest.horizon,
+        period=manifest.period,
+        backtest=manifest.backtest,
         base_probability=model.explainer.base,
         id_column=model.id_name,
         id_aliases=model.schema.id_aliases,

@@ -46,7 +46,7 @@ class Plan:
             "group",
             "churn_probability",
             pl.col("expected_gain").round(2),
-            *([] if found is None else [reasons_column(found)]),
+            *([] if found is None else [reasons_column(self.model, found)]),
             pl.lit(self.model.version).alias("model_version"),
             "value",
             "call_cost",

@@ -82,5 +82,5 @@ class DriftMonitor:
 
 def _range(field: Field | None) -> tuple[float, float]:
     if isinstance(field, Number):
-        return field.low, nextafter(field.high, inf)
+        return field.low, nextafter(field.ordinary_high, inf)
     return -inf, inf

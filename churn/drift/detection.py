@@ -16,6 +16,9 @@ SCORE = "churn_probability"
 _FALSE_ALARMS = 0.01
 _SMALLEST_PSI = 0.05
 _SMALLEST_SHARE = 0.01
+# It must also be this many times the swings that training had between its cut-offs.
+_SWINGS = 2.0
+_FALLEN_SHARE = 0.1
 # It is broken when this many of its cells are unusable, or its numbers are unrecognisable.
 _BROKEN_SHARE = 0.1
 _BROKEN_PSI = 2.0
@@ -45,7 +48,7 @@ def judge(
     # Each field is tested twice: for its distribution, and for cells that cannot be used.
     chance = _FALSE_ALARMS / (2 * len(parts))
     shifts = tuple(
-        _judge(field, np.array([*histogram.counts, 0]), part, histogram.labels(field), chance)
+        _judge(field, histogram, part, chance)
         for field, histogram, part in zip(fields, histograms, parts, strict=True)
     )
     rows = int(parts[0][:-1].sum())
@@ -55,12 +58,20 @@ def judge(
     return Drift(model_version=model_version, rows=rows, status=status, fields=shifts)
 
 
-def _judge(field: Field | None, then: Rows, part: Rows, labels: list[str], chance: float) -> Shift:
+def _judge(field: Field | None, histogram: Histogram, part: Rows, chance: float) -> Shift:
     now, outside = part[:-1], part[-1]
     name, rows = field.name if field else SCORE, now.sum()
     if not rows:
         return Shift(field=name, psi=0, status="stable", detail="")
+    # Where training had cut-offs, it is enough to be like any one of them, as December is.
+    overall, *periods = (
+        np.array([*counts, 0]) for counts in (histogram.counts, *histogram.periods)
+    )
+    then = min([overall, *periods], key=lambda counts: _compare(counts, now, chance)[0])
     psi, beyond_chance = _compare(then, now, chance)
+    has_moved = beyond_chance and psi >= _SMALLEST_PSI and psi > _SWINGS * _swing(periods, chance)
+    if isinstance(field, Number) and field.grows_to is not None:
+        has_moved &= _has_fallen(overall, now)
 
     def risen(before: int, after: int) -> float:
         """The rise in the share of some kind of cell, or 0 if chance could explain it."""
@@ -82,10 +93,12 @@ def _judge(field: Field | None, then: Rows, part: Rows, labels: list[str], chanc
     )
     before, after = then / then.sum(), now / rows
     most = int(np.abs(after - before)[:-1].argmax())
-    change = f"{labels[most]}: {before[most]:.0%} in training, {after[most]:.0%} now"
+    change = (
+        f"{histogram.labels(field)[most]}: {before[most]:.0%} in training, {after[most]:.0%} now"
+    )
     if rise >= _BROKEN_SHARE:
         return Shift(field=name, psi=psi, status="broken", detail=fault)
-    if beyond_chance and psi >= _SMALLEST_PSI:
+    if has_moved:
         unrecognisable = isinstance(field, Number) and psi >= _BROKEN_PSI
         detail = f"{change}; {fault}" if rise >= _SMALLEST_SHARE else change
         return Shift(
@@ -94,6 +107,22 @@ def _judge(field: Field | None, then: Rows, part: Rows, labels: list[str], chanc
     if rise >= _SMALLEST_SHARE:
         return Shift(field=name, psi=psi, status="moved", detail=fault)
     return Shift(field=name, psi=psi, status="stable", detail="")
+
+
+def _swing(periods: Sequence[Rows], chance: float) -> float:
+    """How far each cut-off of training was from the most like it before it; the usual worst."""
+    distances = [
+        min(_compare(earlier, counts, chance)[0] for earlier in periods[:place])
+        for place, counts in enumerate(periods)
+        if place
+    ]
+    return float(np.quantile(distances, 0.75)) if distances else 0.0
+
+
+def _has_fallen(then: Rows, now: Rows) -> bool:
+    """Whether clearly more lie below some bin's edge than did, which growing older cannot cause."""
+    before, after = (counts[:-2].cumsum() / max(counts[:-2].sum(), 1) for counts in (then, now))
+    return bool((after - before).max() > _FALLEN_SHARE)
 
 
 def _compare(then: Rows, now: Rows, chance: float) -> tuple[float, bool]:

@@ -9,26 +9,21 @@ from churn.models.engines import predict
 from churn.models.manifest import Logistic
 from churn.outcomes.labelled import Labelled
 from churn.records.schema import Floats, Values
-from churn.statistics.metrics import Metrics, measure
 
 EVERYONE_STAYS = "everyone stays"
 LOGISTIC = "logistic regression"
 
 
-def baselines(
+def baseline_scores(
     customers: Labelled,
     inputs: tuple[Input, ...],
     logistic: Logistic,
     churn_rate: float,
     threshold: float,
-) -> dict[str, Metrics]:
-    scores = {
+) -> dict[str, Floats]:
+    return {
         LOGISTIC: predict(_LogisticEngine(Encoder(inputs), logistic), customers.values),
         EVERYONE_STAYS: np.full(len(customers), min(churn_rate, threshold)),
-    }
-    return {
-        name: measure(customers.left, each, threshold, customers.customers)
-        for name, each in scores.items()
     }
 
 

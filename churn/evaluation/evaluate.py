@@ -1,16 +1,25 @@
 """Judges a model on customers whose outcome is known."""
 
+from collections.abc import Sequence
+from dataclasses import replace
+
 import numpy as np
 import polars as pl
 
-from churn.errors import InputError
-from churn.evaluation.baselines import baselines
+from churn.errors import InputError, Message
+from churn.evaluation.baselines import LOGISTIC, baseline_scores
+from churn.evaluation.cut_offs import LAST_SEEN, MODEL, by_cut_off
+from churn.history.days import Days, as_day
+from churn.history.definition import Order
+from churn.history.panels import snapshot_days
+from churn.history.tables import HistoryTable
 from churn.models.engines import predict
+from churn.models.manifest import CutOff
 from churn.models.version import ModelVersion
 from churn.outcomes.labelled import Labelled, customer_numbers
 from churn.outcomes.labels import outcome_column, read_labels
 from churn.outcomes.own_scores import own_columns, refuse_own_verdicts
-from churn.records.schema import Floats, Frozen
+from churn.records.schema import Flags, Floats, Frozen
 from churn.records.validator import Checked
 from churn.statistics.metrics import Metrics, auc_difference, measure
 from churn.tables.checking import TableChecker
@@ -51,6 +60,8 @@ class Overlap(Frozen):
 
 
 class Evaluation(Frozen):
+    """`seen_rows` are dated within a training's period, and are not counted."""
+
     model_version: str
     file: str
     refused_rows: int
@@ -59,6 +70,8 @@ class Evaluation(Frozen):
     baselines: dict[str, Metrics]
     against: Comparison | None = None
     trained_on: tuple[Overlap, ...] = ()
+    seen_rows: int = 0
+    cut_offs: tuple[CutOff, ...] = ()
 
 
 def evaluate(
@@ -69,41 +82,85 @@ def evaluate(
     target: str | None = None,
     positive: str | None = None,
     against: ModelVersion | None = None,
-) -> tuple[Evaluation, Labelled]:
-    """The figures, and the customers that they rest on."""
+    their_table: Table | None = None,
+    dates: Order | None = None,
+) -> tuple[Evaluation, Labelled, Floats]:
+    """The figures, and the customers and scores that they rest on.
+
+    `their_table` has the same rows with the features of `against`, if those are others.
+    """
     column, labels = _read_outcomes(model, table, target, positive)
+    unlabelled = int(np.isnan(labels).sum())
+    days, is_seen = _times([model, *filter(None, [against])], table, len(labels), dates)
+    seen_rows, labels = int((is_seen & ~np.isnan(labels)).sum()), np.where(is_seen, np.nan, labels)
     checker = TableChecker(model.validator, table, id_column)
     ids = pl.Series(dtype=pl.String).clear(len(labels))
     if (position := checker.id_position) is not None:
         cells = table.whole([position]).columns[position]
         ids = id_texts(table, cells, Checked(np.empty((len(cells), 0)))).str.strip_chars()
     customers = _scorable(model, checker, table.name, labels, ids)
+    customers = replace(customers, days=None if days is None else days[customers.rows])
     seen, comparison = [_overlap(model, customers, ids)], None
     scores = predict(model.engine, customers.values)
     if target is None:
         refuse_own_verdicts(table, column, customers.left, scores > model.threshold)
     if against:
         id_column = None if position is None else table.columns[position]
-        theirs = TableChecker(against.validator, table, id_column)
+        theirs = TableChecker(against.validator, their_table or table, id_column)
         their_customers = _scorable(against, theirs, table.name, labels, ids)
         comparison = _compare(customers, scores, against, their_customers)
         seen.append(_overlap(against, their_customers, ids))
     manifest, provenance = model.manifest, model.manifest.provenance
     churn_rate = provenance.training_leavers / provenance.training_rows
-    unlabelled = int(np.isnan(labels).sum())
+    plain = baseline_scores(
+        customers, manifest.inputs, manifest.logistic, churn_rate, model.threshold
+    )
+    ranked = {MODEL: scores, LOGISTIC: plain[LOGISTIC]}
+    if isinstance(table, HistoryTable) and (idle := table.idle(customers.rows)) is not None:
+        ranked[LAST_SEEN] = idle
+    # On later dates, customers who come again are what the model will meet in use.
+    if days is not None:
+        versions = [model, *filter(None, [against])]
+        seen = [each for each, one in zip(seen, versions, strict=True) if not one.manifest.period]
     evaluation = Evaluation(
         model_version=model.version,
         file=table.name,
-        refused_rows=len(labels) - unlabelled - len(customers),
+        refused_rows=len(labels) - unlabelled - seen_rows - len(customers),
         unlabelled_rows=unlabelled,
         metrics=measure(customers.left, scores, model.threshold, customers.customers),
-        baselines=baselines(
-            customers, manifest.inputs, manifest.logistic, churn_rate, model.threshold
-        ),
+        baselines={
+            name: measure(customers.left, each, model.threshold, customers.customers)
+            for name, each in plain.items()
+        },
         against=comparison,
         trained_on=tuple(overlap for overlap in seen if overlap.rows or overlap.ids),
+        seen_rows=seen_rows,
+        cut_offs=by_cut_off(customers, ranked),
     )
-    return evaluation, customers
+    return evaluation, customers, scores
+
+
+def _times(
+    versions: Sequence[ModelVersion], table: Table, size: int, order: Order | None
+) -> tuple[Days | None, Flags]:
+    """The rows' days, if the table has them, and whether each is too early to be unseen."""
+    days, is_seen = None, np.zeros(size, bool)
+    for version in versions:
+        if not (period := version.manifest.period):
+            continue
+        known = f"{version.version} learned from what happened before {period.unseen_from}"
+        if (position := table.find(period.column)) is None:
+            fact = f"{table.name} has no column {period.column} to show that it is later"
+            table.notices.append(Message(f"{known}, and {fact}; if it is not, the figures flatter"))
+            continue
+        days = snapshot_days(table, table.whole([position]), position, order)
+        is_seen |= days < as_day(period.unseen_from)
+        if is_seen.all():
+            raise InputError(
+                f"{known}, so no row of {table.name} is unseen; evaluate a later file, or see the"
+                " held-out figures in the model's report"
+            )
+    return days, is_seen
 
 
 def _read_outcomes(

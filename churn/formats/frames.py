@@ -6,6 +6,7 @@ from typing import Any
 
 import polars as pl
 import pyarrow as pa
+import pyarrow.compute
 
 from churn.errors import InputError
 from churn.tables.table import Chunk, Table, cell_text
@@ -40,8 +41,8 @@ class ArrowTable(Table):
             )
         if isinstance(array.type, pa.BaseExtensionType) or pa.types.is_binary(array.type):
             return _texts(array.to_pylist())
-        if pa.types.is_timestamp(array.type) and array.type.tz:  # Polars knows no zone `+05:30`.
-            array = array.cast(pa.timestamp(array.type.unit, "UTC"))
+        if pa.types.is_timestamp(array.type) and array.type.tz:  # As the clock in its zone read.
+            array = pyarrow.compute.local_timestamp(array)
         cells = pl.Series(array)
         if cells.dtype == pl.Binary:
             return _texts(cells.to_list())
@@ -78,6 +79,7 @@ class FrameTable(ArrowTable):
     def _read(self, wanted: Sequence[int]) -> Iterator[Chunk]:
         for start in range(0, self._size, self._chunk_rows):
             size = min(self._chunk_rows, self._size - start)
+            self.share_read = start / self._size
             arrays = {at: self._arrays[at].slice(start, size) for at in wanted}
             yield Chunk(size, {at: self._series(at, array) for at, array in arrays.items()})
 

@@ -52,6 +52,8 @@ def open_sheets(
     with ExitStack() as stack:
         if isinstance(source, str | os.PathLike):
             name = name or str(source)
+            if Path(source).suffix.lower() == ".toml":
+                raise InputError(f"{name} is a history file, and only a flat table will do here")
             try:
                 with refusing_panics(name):
                     tables = _open_file(Path(source), name, options or ReadOptions(), every, stack)

@@ -93,7 +93,10 @@ def _flat(frame: pl.DataFrame) -> pl.DataFrame:
     """Reasons as `Age +0.21; Balance -0.03`, for the forms that have no lists."""
     if "reasons" not in frame.columns:
         return frame
-    field, effect = (pl.element().struct.field(name) for name in ("field", "effect"))
+    label = (
+        "sentence" if "sentence" in frame["reasons"].head(0).explode().struct.fields else "field"
+    )
+    field, effect = (pl.element().struct.field(name) for name in (label, "effect"))
     sign = pl.when(effect < 0).then(pl.lit(" ")).otherwise(pl.lit(" +"))
     reason = pl.concat_str(field, sign, effect.cast(pl.Decimal(7, 6)))
     return frame.with_columns(pl.col("reasons").list.eval(reason).list.join("; "))

@@ -2,20 +2,21 @@
 
 import hashlib
 import json
-from datetime import datetime
+from datetime import date, datetime
 from pathlib import Path
 
 from pydantic import JsonValue, ValidationError
 
 from churn.errors import ModelError
+from churn.history.features import FeatureSet
 from churn.models.encoder import Input
 from churn.records.schema import Frozen, Schema
 from churn.statistics.histogram import Histogram
 from churn.statistics.metrics import Metrics
 from churn.statistics.sketch import Sketch
 
-# Format 2 only added keys, each with a default, so format 1 is read as it stands.
-FORMAT_VERSION = 2
+# Each format only added keys, each with a default, so earlier ones are read as they stand.
+FORMAT_VERSION = 3
 MANIFEST = "manifest.json"
 PREPROCESSOR = "preprocessor.joblib"
 KERAS_NETWORK = "model.keras"
@@ -70,6 +71,43 @@ class Distillation(Frozen):
     attempts: int
 
 
+class Period(Frozen):
+    """The first and last cut-offs that training saw. Their outcomes lie before `unseen_from`."""
+
+    column: str
+    first: date
+    last: date
+    unseen_from: date
+
+
+class Backtest(Frozen):
+    """The held-out figures are of a model fitted only on the cut-offs up to `last`."""
+
+    last: date
+    rows: int
+    leavers: int
+
+
+class Ranking(Frozen):
+    """`lift` is how many times its share of the leavers the riskiest tenth holds."""
+
+    auc: float
+    auc_interval: tuple[float, float]
+    lift: float
+    lift_interval: tuple[float, float]
+
+
+class CutOff(Frozen):
+    """With no `day`, it is all the cut-offs together. Too few leavers give no `rankings`."""
+
+    day: date | None
+    rows: int
+    leavers: int
+    predicted: float
+    actual_interval: tuple[float, float]
+    rankings: dict[str, Ranking]
+
+
 class Provenance(Frozen):
     """`rows_sha256` knows the training table again after it is sorted or saved another way."""
 
@@ -99,6 +137,10 @@ class Manifest(Frozen):
     logistic: Logistic
     metrics: Metrics
     baselines: dict[str, Metrics]
+    cut_offs: tuple[CutOff, ...] = ()
+    backtest: Backtest | None = None
+    period: Period | None = None
+    history: FeatureSet | None = None
     histograms: tuple[Histogram, ...]
     score_histogram: Histogram
     distillation: Distillation | None = None

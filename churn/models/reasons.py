@@ -8,13 +8,13 @@ reasons do not depend on who else is scored.
 
 from collections.abc import Sequence
 from math import sqrt
-from typing import TypedDict
+from typing import NotRequired, TypedDict
 
 import numpy as np
 from numpy.typing import NDArray
 
 from churn.models.engines import DIGITS, Engine
-from churn.records.schema import Floats, Values
+from churn.records.schema import Floats, Schema, Values
 
 MOST_REASONS = 50
 
@@ -29,17 +29,22 @@ _ROWS_AT_ONCE = 2_048
 
 
 class Reason(TypedDict):
-    """How far a field moved the probability: up if positive, down if negative."""
+    """How far a field moved the probability: up if positive, down if negative.
+
+    A feature of a history has its `sentence` too.
+    """
 
     field: str
     effect: float
+    sentence: NotRequired[str]
 
 
 class Explainer:
     def __init__(
-        self, engine: Engine, names: Sequence[str], input_fields: Sequence[int], background: Values
+        self, engine: Engine, schema: Schema, input_fields: Sequence[int], background: Values
     ) -> None:
-        self._engine, self._names = engine, names
+        self._engine, self._sentences = engine, schema.sentences
+        self._names = names = schema.names
         self._background = engine.encode(background)
         self._starts = engine.run(self._background)
         self.base = round(float(self._starts.mean(dtype=float)), DIGITS)
@@ -59,10 +64,13 @@ class Explainer:
         """The `count` fields with the largest effects, largest first."""
         effects = self.effects(values)
         largest = np.argsort(-np.abs(effects), kind="stable")[:count]
-        return [
+        found: list[Reason] = [
             {"field": self._names[place], "effect": round(float(effects[place]), DIGITS) + 0.0}
             for place in largest
         ]
+        for reason in found if self._sentences else ():
+            reason["sentence"] = self._sentences[reason["field"]]
+        return found
 
     def effects(self, values: Floats) -> Floats:
         customer = self._engine.encode(values[None])

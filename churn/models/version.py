@@ -47,7 +47,7 @@ class ModelVersion:
     def explainer(self) -> Explainer:
         background, _ = self.validator.check(self.manifest.background)
         fields: Sequence[int] = [one.field for one in self.manifest.inputs]
-        return Explainer(self.engine, self.schema.names, fields, background.values)
+        return Explainer(self.engine, self.schema, fields, background.values)
 
     def _check_probes(self) -> None:
         probes = self.manifest.probes

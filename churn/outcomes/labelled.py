@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from churn.errors import InputError
+from churn.history.days import Days
 from churn.phrases import counted
 from churn.records.schema import CROWD, Flags, Rows, Values
 from churn.statistics.metrics import count_customers
@@ -19,16 +20,18 @@ if TYPE_CHECKING:
 class Labelled:
     """Customers with their outcomes. `rows` are their places in the table, from 0.
 
-    The rows of one customer share a number in `customers`.
+    The rows of one customer share a number in `customers`. Rows with times have `days`.
     """
 
     values: Values
     left: Flags
     rows: Rows
     customers: Rows
+    days: Days | None = None
 
     def __getitem__(self, chosen: Flags | Rows | slice) -> "Labelled":
-        return Labelled(*(part[chosen] for part in vars(self).values()))
+        parts = self.values[chosen], self.left[chosen], self.rows[chosen], self.customers[chosen]
+        return Labelled(*parts, None if self.days is None else self.days[chosen])
 
     def __len__(self) -> int:
         return len(self.left)

@@ -66,7 +66,10 @@ class Rule(ABC):
 
     def __init__(self, field: Field) -> None:
         self._name, self._markers = field.name, frozenset(field.blank_markers)
-        if field.may_be_blank:
+        self._blank: Reading
+        if field.blank_is_ordinary:
+            self._blank = nan, None
+        elif field.may_be_blank:
             self._blank = nan, self._warning("is blank and was scored as blank")
         else:
             self._blank = self._refusal(REQUIRED)
@@ -90,7 +93,7 @@ class Rule(ABC):
 class NumberRule(Rule):
     def __init__(self, field: Number) -> None:
         super().__init__(field)
-        self.low, self.high = field.low, field.high
+        self.low, self.high = field.low, field.ordinary_high
         # A 32-bit column rounds a marker such as 999999999.
         numbers = (n for n in map(as_number, field.blank_markers) if abs(n) < _LARGEST_INPUT)
         self._markers |= {fold_marker(float(np.float32(number))) for number in numbers}

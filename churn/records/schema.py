@@ -24,22 +24,36 @@ class Frozen(BaseModel):
 
 
 class _Field(Frozen):
-    """`blank_markers` stood for "no value" in the training table, as `?` may. They are folded."""
+    """`blank_markers` stood for "no value" in the training table, as `?` may. They are folded.
+
+    A feature of a history has a `sentence`. Its blank may be ordinary, as for a customer with no
+    snapshot yet, and then earns no warning.
+    """
 
     name: str
     aliases: tuple[str, ...] = ()
     may_be_blank: bool = False
     blank_markers: tuple[str, ...] = ()
+    blank_is_ordinary: bool = False
+    sentence: str | None = None
 
 
 class Number(_Field):
-    """`low` and `high` enclose the training range; `minimum` and `maximum` are declared limits."""
+    """`low` and `high` enclose the training range; `minimum` and `maximum` are declared limits.
+
+    A number that rises with time, as an age does, is ordinary up to `grows_to`.
+    """
 
     kind: Literal["number"] = "number"
     low: float
     high: float
     minimum: float | None = None
     maximum: float | None = None
+    grows_to: float | None = None
+
+    @property
+    def ordinary_high(self) -> float:
+        return self.high if self.grows_to is None else self.grows_to
 
     def spell(self, value: float) -> int | float:
         return int(value) if value.is_integer() and abs(value) < 2**53 else value
@@ -80,6 +94,11 @@ class Schema(Frozen):
     @property
     def names(self) -> list[str]:
         return [field.name for field in self.fields]
+
+    @property
+    def sentences(self) -> dict[str, str]:
+        """Empty unless the fields are features of a history."""
+        return {field.name: field.sentence for field in self.fields if field.sentence}
 
     def record(self, row: Values) -> dict[str, int | float | str]:
         """The record that reads as this row of values. Blanks are left out."""

@@ -5,12 +5,15 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from churn.models.manifest import Epoch
+from churn.evaluation.baselines import LOGISTIC
+from churn.evaluation.cut_offs import LAST_SEEN
+from churn.models.manifest import CutOff, Epoch
 from churn.outcomes.labelled import Labelled
 from churn.records.schema import CROWD, Floats
 from churn.statistics.metrics import calibration, calibration_bins, ranking
 
 _MOST_POINTS = 150
+_SHORT = {LOGISTIC: "logistic", LAST_SEEN: "last seen"}
 
 
 @dataclass(frozen=True)
@@ -104,6 +107,39 @@ def ranking_charts(judged: Labelled, scores: Floats) -> list[Chart]:
                 _line("model", recall[crowd], caught[crowd] / flagged[crowd]),
                 _line("chance", [0, 1], [rate, rate], "reference"),
             ],
+        ),
+    ]
+
+
+def cut_off_charts(cut_offs: Sequence[CutOff]) -> list[Chart]:
+    """None for fewer than two cut-offs with enough leavers."""
+    shown = [one for one in cut_offs if one.day and one.rankings]
+    days = [one.day for one in shown if one.day]
+    if len(shown) < 2:
+        return []
+    since = [(day - days[0]).days for day in days]
+    x = Axis(f"Days since {days[0]}", 0, 5 * -(-since[-1] // 5), ".0f")
+    aucs = {name: [one.rankings[name].auc for one in shown] for name in shown[0].rankings}
+    predicted, actual = [one.predicted for one in shown], [one.leavers / one.rows for one in shown]
+    roles = "main", "second", "reference"
+    lowest = min(0.5, np.floor(min(map(min, aucs.values())) * 10) / 10)
+    return [
+        Chart(
+            "AUC by cut-off",
+            "A line that falls is a model that ages.",
+            x,
+            Axis("AUC", lowest, 1, ".2f"),
+            [
+                _line(_SHORT.get(name, name), since, each, role)
+                for (name, each), role in zip(aucs.items(), roles, strict=False)
+            ],
+        ),
+        Chart(
+            "Churn by cut-off",
+            "Where the lines part, money that is computed from the probabilities is off.",
+            x,
+            Axis("Share who left", 0, np.ceil(max(*predicted, *actual) * 20) / 20),
+            [_line("predicted", since, predicted), _line("actual", since, actual, "second")],
         ),
     ]
 

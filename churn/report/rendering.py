@@ -4,10 +4,9 @@ import numpy as np
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from churn.evaluation.evaluate import Evaluation
-from churn.models.engines import predict
 from churn.models.version import ModelVersion
 from churn.outcomes.labelled import Labelled
-from churn.records.schema import CROWD
+from churn.records.schema import CROWD, Floats
 from churn.report import breakdowns, charts
 
 _TEMPLATES = Environment(
@@ -23,12 +22,16 @@ _TEMPLATES.filters["f"] = lambda value, spec: "–" if value is None else format
 def render_report(
     model: ModelVersion,
     judged: Labelled,
+    scores: Floats,
     *,
     training: Labelled | None = None,
     later: Evaluation | None = None,
 ) -> str:
-    """For a new version, give its `training` rows; for a later file, that file's evaluation."""
-    manifest, scores = model.manifest, predict(model.engine, judged.values)
+    """For a new version, give its `training` rows; for a later file, that file's evaluation.
+
+    `scores` are for the `judged` rows, from a model that has not seen them.
+    """
+    manifest = model.manifest
     described = judged if training is None else training
     thresholds = sorted({*(np.arange(1, 10) / 10).tolist(), 0.05, model.threshold})
     enough = judged.is_crowd(judged.left) and judged.is_crowd(~judged.left)
@@ -38,6 +41,9 @@ def render_report(
         later=later,
         metrics=(later or manifest).metrics,
         baselines=(later or manifest).baselines,
+        cut_offs=(later or manifest).cut_offs,
+        time_charts=charts.cut_off_charts((later or manifest).cut_offs),
+        sentences=model.schema.sentences,
         thresholds={at: breakdowns.verdicts(judged, scores, at) for at in thresholds},
         enough=enough,
         curves=charts.ranking_charts(judged, scores) if enough else [],

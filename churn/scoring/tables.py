@@ -5,13 +5,15 @@ from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass
+from datetime import date
 from typing import TypeVar
 
 import numpy as np
 import polars as pl
 
 from churn.errors import Message
-from churn.formats.opening import Customers, open_table
+from churn.formats.opening import Customers
+from churn.history.tables import open_customers
 from churn.models.reasons import Reason
 from churn.models.version import ModelVersion
 from churn.records.ids import ID_KEY
@@ -80,11 +82,15 @@ def named_refusals(scored: pl.DataFrame, most: int = _LISTED_REFUSALS) -> list[s
 
 
 def score_customers(
-    model: ModelVersion, customers: Customers, reasons: int, id_column: str | None
+    model: ModelVersion,
+    customers: Customers,
+    reasons: int,
+    id_column: str | None,
+    as_of: date | str | None,
 ) -> pl.DataFrame:
     nobody = score(model, Checked(np.empty((0, len(model.schema.fields)))), (), reasons)
     frames = [scored_rows(model, nobody)]
-    with open_table(customers) as table:
+    with open_customers(customers, model.manifest.history, as_of=as_of) as table:
         frames += score_table(model, table, reasons, id_column=id_column)
     for remark in table.remarks:
         logging.getLogger("churn").warning("%s", remark)
@@ -131,12 +137,13 @@ def scored_rows(model: ModelVersion, scores: Scores, chunk: Chunk | None = None)
         _notes("error", problems, scores, chunk),
     ]
     if scores.reasons is not None:
-        columns.append(reasons_column(scores.reasons))
+        columns.append(reasons_column(model, scores.reasons))
     return pl.DataFrame(columns)
 
 
-def reasons_column(reasons: list[list[Reason]]) -> pl.Series:
-    kind = pl.List(pl.Struct({"field": pl.String, "effect": pl.Float64}))
+def reasons_column(model: ModelVersion, reasons: list[list[Reason]]) -> pl.Series:
+    sentence = {"sentence": pl.String} if model.schema.sentences else {}
+    kind = pl.List(pl.Struct({"field": pl.String, "effect": pl.Float64, **sentence}))
     return pl.Series("reasons", [found or None for found in reasons], kind)
 
 

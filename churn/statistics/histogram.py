@@ -9,20 +9,25 @@ from churn.phrases import figure
 from churn.records.schema import CROWD, Category, Field, Floats, Frozen, Number, Rows
 
 _BINS = 10
+_FEWEST_A_PERIOD = 100
 
 
 class Histogram(Frozen):
     """A bin runs from one edge up to, but without, the next. The last count is of blanks.
 
     `whole` says that the values were whole numbers, which only changes how bins are labelled.
+    Where the values had times, `periods` has the counts of each cut-off.
     """
 
     edges: tuple[float, ...]
     counts: tuple[int, ...]
     whole: bool = False
+    periods: tuple[tuple[int, ...], ...] = ()
 
     @classmethod
-    def fit(cls, values: Floats, field: Field | None = None) -> "Histogram":
+    def fit(
+        cls, values: Floats, field: Field | None = None, when: Rows | None = None
+    ) -> "Histogram":
         """One bin for each choice of a flag or category; otherwise rounded deciles."""
         known = values[~np.isnan(values)]
         if field is None or isinstance(field, Number):
@@ -31,7 +36,14 @@ class Histogram(Frozen):
             choices = len(field.values) + (isinstance(field, Category) and field.pooled)
             edges = list(map(float, range(1, choices)))
         counts = count(edges, np.sort(values)).tolist()
-        return cls(edges=tuple(edges), counts=tuple(counts), whole=not (known % 1).any())
+        parts = () if when is None else (values[when == day] for day in np.unique(when))
+        periods = [count(edges, np.sort(part)) for part in parts if len(part) >= _FEWEST_A_PERIOD]
+        return cls(
+            edges=tuple(edges),
+            counts=tuple(counts),
+            whole=not (known % 1).any(),
+            periods=tuple(tuple(each.tolist()) for each in periods),
+        )
 
     def labels(self, field: Field | None = None) -> list[str]:
         if field is not None and not isinstance(field, Number):

@@ -46,7 +46,7 @@ def measure(
     left: Flags, scores: Floats, threshold: float, customers: Rows | None = None
 ) -> Metrics:
     """Needs at least two leavers and two stayers. Rows of one customer share a number."""
-    area, margin = _mean_and_margin(*_placements(left, scores), left, customers)
+    area, interval = auc_with_interval(left, scores, customers)
     different = len(left) if customers is None else count_customers(customers)
     flagged, caught = ranking(left, scores)
     predicted, observed, sizes = calibration(left, scores)
@@ -56,7 +56,7 @@ def measure(
         customers=different if different < len(left) else None,
         leavers=int(left.sum()),
         auc=area,
-        auc_interval=(max(0.0, area - margin), min(1.0, area + margin)),
+        auc_interval=interval,
         average_precision=float(np.diff(caught) @ (caught[1:] / flagged[1:]) / caught[-1]),
         log_loss=float(log_losses(left, scores).mean()),
         brier=float(np.mean((scores - left) ** 2)),
@@ -82,6 +82,36 @@ def confusion(left: Flags, scores: Floats, threshold: float) -> Confusion:
 
 def auc(left: Flags, scores: Floats) -> float:
     return float(_placements(left, scores)[0].mean())
+
+
+def auc_with_interval(
+    left: Flags, scores: Floats, customers: Rows | None
+) -> tuple[float, tuple[float, float]]:
+    area, margin = _mean_and_margin(*_placements(left, scores), left, customers)
+    return area, (max(0.0, area - margin), min(1.0, area + margin))
+
+
+def lift_with_interval(
+    left: Flags, scores: Floats, customers: Rows
+) -> tuple[float, tuple[float, float]]:
+    """How many times its share of the leavers the riskiest tenth holds. Ties share their places."""
+    _, ranks, sizes = np.unique(-scores, return_inverse=True, return_counts=True)
+    inside = np.clip((len(left) / 10 - sizes.cumsum() + sizes) / sizes, 0, 1)[ranks][left]
+    low, high = share_interval(inside, customers[left])
+    return 10 * float(inside.mean()), (10 * low, 10 * high)
+
+
+def share_interval(hits: Flags | Floats, customers: Rows) -> tuple[float, float]:
+    """Wilson's 95% interval, for as many independent rows as would be as uncertain as these."""
+    share = float(hits.mean())
+    variance = float((np.bincount(customers, hits - share) ** 2).sum()) / len(hits) ** 2
+    size = (
+        min(share * (1 - share) / variance, len(hits)) if variance else count_customers(customers)
+    )
+    pull = Z95**2 / size
+    margin = np.sqrt(pull * share * (1 - share) + pull**2 / 4)
+    low, high = (share + pull / 2 + np.array([-margin, margin])) / (1 + pull)
+    return max(float(low), 0.0), min(float(high), 1.0)
 
 
 def auc_difference(

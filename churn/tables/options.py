@@ -15,6 +15,13 @@ CHUNK_BYTES = 16 * MB
 # Python has codecs that are no character set, and some of them take quadratic time.
 _CHARACTER_SETS = re.compile("utf|ascii|iso|latin|cp|gb|big5|euc|shift|koi|mac|tis")
 
+# Is told the stage's name, and how much of it is done, from 0 to 1.
+Progress = Callable[[str, float], None]
+
+
+def quietly(stage: str, share: float) -> None:
+    """The `Progress` that shows nothing."""
+
 
 @dataclass(frozen=True)
 class ReadOptions:

@@ -52,7 +52,7 @@ class Chunk:
 
     @staticmethod
     def joined(chunks: "Sequence[Chunk]") -> "Chunk":
-        """All the chunks of a table, as one."""
+        """Chunks that follow each other, as one."""
         numbers = [chunk.numbers for chunk in chunks if chunk.numbers is not None]
         return Chunk(
             size=sum(chunk.size for chunk in chunks),
@@ -61,11 +61,12 @@ class Chunk:
                 for position in chunks[0].columns
             },
             faults={
-                chunk.first_row - 1 + row: fault
+                chunk.first_row - chunks[0].first_row + row: fault
                 for chunk in chunks
                 for row, fault in chunk.faults.items()
             },
             records=[record for chunk in chunks for record in chunk.records or ()] or None,
+            first_row=chunks[0].first_row,
             numbers=np.concatenate(numbers) if numbers else None,
             unit=chunks[0].unit,
         )

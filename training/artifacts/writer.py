@@ -1,31 +1,35 @@
 """Fits a dataset and writes the files of one model version."""
 
-from dataclasses import replace
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from churn.evaluation.baselines import baselines
-from churn.models.encoder import Encoder
+from churn.history.days import as_date, periods
 from churn.models.engines import predict
-from churn.models.keras_engine import KerasEngine
-from churn.models.manifest import HASHED, MANIFEST, REPORT, Manifest, Probe, Provenance, sha256
-from churn.models.quiet_keras import keras, tensorflow
+from churn.models.manifest import (
+    HASHED,
+    MANIFEST,
+    REPORT,
+    Backtest,
+    Manifest,
+    Probe,
+    Provenance,
+    sha256,
+)
+from churn.models.quiet_keras import tensorflow
 from churn.models.version import ModelVersion
-from churn.records.schema import Floats, Values
+from churn.outcomes.labelled import Labelled
+from churn.records.schema import Floats
 from churn.report.rendering import render_report
 from churn.statistics.histogram import Histogram
-from churn.statistics.metrics import measure
+from churn.tables.options import Progress
 from training.artifacts import reference_records
 from training.artifacts.export import describe_layers, export
+from training.artifacts.fitting import fit, judge
 from training.data.dataset import Dataset
-from training.options import Options, Progress
-from training.recipes.fit_context import FitContext
-from training.recipes.linear import fit_logistic
-from training.recipes.networks import RECIPES
-from training.recipes.transformer import export_inputs, fit_transformer
+from training.options import Options
 
 _LIBRARIES = ("churn", "catboost", "joblib", "keras", "numpy", "onnx", "pandas", "scikit-learn")
 _PROBES = 16
@@ -34,70 +38,64 @@ _PROBES = 16
 def write_version(
     data: Dataset, options: Options, provenance: dict[str, Any], folder: Path, progress: Progress
 ) -> tuple[Floats, Floats]:
-    """Gives the saved model's scores for the training rows and for the test rows."""
-    schema = data.schema
-    typical = reference_records.typical(schema, data.train.values)
-    train = replace(data.train, values=_filled(data, typical))
-    encoding, recipe = RECIPES[options.recipe]
-    transformer = fit_transformer(schema, train.values, encoding)
-    inputs = export_inputs(transformer, schema)
-    encoder = Encoder(inputs)
-    matrix = encoder(train.values)
-    context = FitContext(
-        schema=schema,
-        encoder=encoder,
-        encoded=inputs,
-        train=train,
-        inputs=matrix,
-        logistic=fit_logistic(matrix, train.left),
-        held_out=data.test,
-        threshold=options.threshold,
-        seed=options.seed,
-        progress=progress,
-        recipe=options.recipe,
+    """Gives the saved model's scores for the training rows, and the test rows' held-out scores."""
+    past = data.backtest and fit(
+        data.backtest, options, lambda stage, share: progress(f"{stage} of the backtest", share)
     )
-    keras.utils.set_random_seed(options.seed)
-    tensorflow.config.experimental.enable_op_determinism()
-    fitted = KerasEngine(schema, transformer, recipe(context))
+    fitted = fit(data, options, progress)
+    schema, context, train = data.schema, fitted.context, fitted.context.train
+    judged = (past or fitted).context
 
     progress("Checking the export and writing the report", 0)
     background = reference_records.background(schema, train.values, options.seed)
     hard_cases = reference_records.hard_cases(schema, background)
     trials = np.concatenate([hard_cases, background, data.test.values[:1000]])
-    engine = export(fitted, inputs, trials, folder)
-    train_scores, test_scores = predict(engine, train.values), predict(engine, data.test.values)
+    engine = export(fitted.engine, context.encoded, trials, folder)
+    train_scores = predict(engine, train.values)
+    test_scores = predict(past.engine if past else engine, judged.held_out.values)
     probes = np.concatenate([hard_cases[: _PROBES // 2], background[: _PROBES // 2]])
-    metrics = measure(data.test.left, test_scores, options.threshold, data.test.customers)
-    if not metrics.beats_chance:
-        context.remarks.append(
+    threshold = _threshold(options, train, train_scores)
+    found = judge(judged, test_scores, threshold, data.idle)
+    remarks = [*data.remarks, *context.remarks]
+    remarks += [f"In the backtest: {remark}" for remark in judged.remarks if past]
+    if not found.metrics.beats_chance:
+        remarks.append(
             "The held-out AUC's interval reaches 0.5: the model is not shown to beat chance"
         )
+    when = None if train.days is None else periods(train.days)
     manifest = Manifest(
         recipe=context.recipe,
-        threshold=options.threshold,
-        horizon=options.horizon,
+        threshold=threshold,
+        horizon=data.horizon,
         target=data.target,
         record_schema=schema,
         left_out=data.left_out,
-        remarks=(*data.remarks, *context.remarks),
-        inputs=inputs,
-        layers=describe_layers(fitted.network),
-        epochs=tuple(context.epochs),
+        remarks=tuple(remarks),
+        inputs=context.encoded,
+        layers=describe_layers(fitted.engine.network),
+        epochs=tuple(judged.epochs),
         logistic=context.logistic,
-        metrics=metrics,
-        baselines=baselines(
-            data.test, inputs, context.logistic, train.left.mean(), options.threshold
+        metrics=found.metrics,
+        baselines=found.baselines,
+        cut_offs=found.cut_offs,
+        backtest=_backtest(judged.train) if past else None,
+        period=data.period,
+        history=data.history,
+        histograms=tuple(
+            Histogram.fit(values, field, when)
+            for values, field in zip(data.train.values.T, schema.fields, strict=True)
         ),
-        histograms=tuple(map(Histogram.fit, data.train.values.T, schema.fields)),
-        # Held-out scores are free of overfitting, but a test table may be another population.
-        score_histogram=Histogram.fit(test_scores if len(data.sizes) == 1 else train_scores),
-        distillation=context.distillation,
+        # Held-out scores are free of overfitting, but may be of another population or period.
+        score_histogram=Histogram.fit(test_scores)
+        if len(data.sizes) == 1 and when is None
+        else Histogram.fit(train_scores, None, when),
+        distillation=context.distillation and judged.distillation,
         row_sketch=data.row_sketch,
         id_sketch=data.id_sketch,
-        example=schema.record(typical),
+        example=schema.record(fitted.typical),
         probes=tuple(
             Probe(record=schema.record(row), score=score)
-            for row, score in zip(probes, predict(fitted, probes), strict=True)
+            for row, score in zip(probes, predict(fitted.engine, probes), strict=True)
         ),
         background=tuple(map(schema.record, background)),
         provenance=Provenance(
@@ -111,15 +109,26 @@ def write_version(
     )
     # The report is drawn from the version as the service will load it, and then joins it.
     _seal(manifest, folder, report="")
-    _seal(manifest, folder, render_report(ModelVersion(folder), data.test, training=data.train))
+    report = render_report(ModelVersion(folder), data.test, test_scores, training=data.train)
+    _seal(manifest, folder, report)
     progress("Checking the export and writing the report", 1)
     return train_scores, test_scores
 
 
-def _filled(data: Dataset, typical: Floats) -> Values:
-    """The training values, with the typical value where blanks were too few to learn from."""
-    required = [not field.may_be_blank for field in data.schema.fields]
-    return np.where(np.isnan(data.train.values) & required, typical, data.train.values)
+def _threshold(options: Options, train: Labelled, scores: Floats) -> float:
+    """A top share is that of the training rows or, if they have times, of their last cut-offs."""
+    if not isinstance(options.threshold, str):
+        return options.threshold
+    if train.days is not None:
+        when = periods(train.days)
+        scores = scores[when >= np.unique(when)[-3:].min()]
+    least = float(np.quantile(scores, 1 - options.top_share, method="lower"))
+    return min(max(least, 1e-6), 1 - 1e-6)
+
+
+def _backtest(train: Labelled) -> Backtest:
+    assert train.days is not None
+    return Backtest(last=as_date(train.days.max()), rows=len(train), leavers=int(train.left.sum()))
 
 
 def _seal(manifest: Manifest, folder: Path, report: str) -> None:

@@ -1,20 +1,26 @@
 """Chooses a table's features and fits the schema, keeping the reason for each column left out."""
 
 from collections.abc import Iterator
+from copy import copy
 from dataclasses import replace
 
 import numpy as np
+import polars as pl
 
 from churn.errors import InputError
+from churn.history.panels import grown_by_a_year
+from churn.history.tables import HistoryTable
 from churn.phrases import counted, listed
 from churn.records.ids import ID_KEY
 from churn.records.schema import Category, Field, Flags, Rows, Schema
 from churn.records.spelling import fold_key
+from churn.tables.options import Progress
 from churn.tables.table import Chunk
 from training.data.columns import Column, classify
-from training.data.fields import fit_field
+from training.data.fields import as_feature, fit_field, growing
 from training.data.leaks import leaking_together, shared_by_leavers, suspicion
 from training.data.markers import with_markers
+from training.data.selection import unused
 from training.data.source import Source
 from training.options import Options
 
@@ -22,10 +28,15 @@ _OWN = "it comes from a model's scores"
 
 
 class Features:
-    def __init__(self, source: Source, options: Options) -> None:
-        """Classifies each column but the id and the outcome. Sees no label."""
+    def __init__(self, source: Source, options: Options, progress: Progress) -> None:
+        """Classifies each column but the id, the time and the outcome. Sees no label."""
         self._source, self._table, self._options = source, (table := source.table), options
-        taken = {at for at in (source.id_position, source.target_position) if at is not None}
+        keys = source.id_position, source.time_position, source.target_position
+        taken, self._progress = {at for at in keys if at is not None}, progress
+        offered = source.history.features if source.history else ()
+        self._defined = {table.columns.index(feature.name): feature for feature in offered}
+        # These come from rows before their cut-off alone, so they cannot know the outcome.
+        self._computed = {at for at, one in self._defined.items() if one.statistic != "fixed"}
         self.columns: dict[int, Column] = {}
         self.remarks: list[str] = []
         self._kept = {table.require(name) for name in options.keep}
@@ -34,7 +45,9 @@ class Features:
         excluded = {table.require(name) for name in options.exclude}
         if clash := (self._kept | self._categories) & (excluded | taken):
             names = listed(table.columns[position] for position in sorted(clash))
-            raise InputError(f"{names} cannot be a feature and also excluded, the id or the target")
+            raise InputError(
+                f"{names} cannot be a feature and also excluded, the id, the time or the target"
+            )
 
         if clash := (self._kept | self._categories) & source.own:
             names = listed(table.columns[position] for position in sorted(clash))
@@ -44,12 +57,9 @@ class Features:
         self._reasons |= dict.fromkeys(excluded - taken, "it was excluded")
         for position, cells in source.cells.columns.items():
             if position not in {*taken, *self._reasons}:
-                keep, category = position in self._kept, position in self._categories
-                found = classify(table, position, cells, keep=keep, category=category)
-                if isinstance(found, str):
+                if isinstance(found := self._classify(position, cells), str):
                     self._reasons[position] = found
                 else:
-                    found = with_markers(found, cells, source.customers)
                     self.columns[position] = self._within_limits(position, found)
         for position in self._limits.keys() - {
             at for at, c in self.columns.items() if c.kind == "number"
@@ -59,15 +69,28 @@ class Features:
             )
         self._require_some()
 
+    def unfitted(self) -> "Features":
+        """A copy to fit on other rows. Take it before this one is fitted."""
+        other = copy(self)
+        other.columns, other._reasons, other.remarks = {**self.columns}, {**self._reasons}, []
+        return other
+
     @property
     def left_out(self) -> dict[str, str]:
         """Columns with neither a name nor a value are not worth a mention."""
-        names = self._table.columns
-        return {
+        source, names = self._source, self._table.columns
+        reasons = {
             names[position] or f"column {position + 1}": reason
             for position, reason in sorted(self._reasons.items())
-            if names[position] or reason != "it is empty"
+            if (names[position] or reason != "it is empty") and position not in self._computed
         }
+        if source.target_position is not None and not source.has_own_outcome:
+            reasons[names[source.target_position]] = "the outcome comes from a later table"
+        if isinstance(self._table, HistoryTable):
+            return reasons | self._table.left_out
+        if source.time_position is not None:
+            reasons[names[source.time_position]] = "it is the time of each row"
+        return reasons
 
     def fit(self, rows: Rows, left: Flags) -> Schema:
         """The schema, from the training rows alone. Raises `InputError` on signs of hindsight."""
@@ -77,7 +100,7 @@ class Features:
             limits = self._limits.get(position, (None, None))
             insist = kept or position in self._categories
             field = fit_field(column, rows, self._source.customers, limits, insist=insist)
-            if not isinstance(field, str) and not kept:
+            if not isinstance(field, str) and not kept and position not in self._computed:
                 found = suspicion(column, rows, left, self._source.target.name)
                 if found and found.leaks:
                     field = found.reason
@@ -88,13 +111,16 @@ class Features:
                 del self.columns[position]
             else:
                 fields[position] = field
-        unvouched = {at: column for at, column in self.columns.items() if at not in self._kept}
-        for position, reason in leaking_together(unvouched, rows, left).items():
+        for position, reason in leaking_together(self._unvouched, rows, left).items():
             self._reasons[position] = reason
             del self.columns[position], fields[position]
         self._require_some()
         self._refuse_hindsight(rows, left)
+        for position in self._unused(rows, left):
+            self._reasons[position] = "the trees made little use of it"
+            del self.columns[position], fields[position]
         for position, field in fields.items():
+            fields[position] = self._over_time(position, field, rows)
             self.remarks += _remarks(self.columns[position], field, self._source.cells)
 
         id_position = self._source.id_position
@@ -102,8 +128,55 @@ class Features:
         return Schema(
             fields=tuple(f.model_copy(update={"aliases": aliases[at]}) for at, f in fields.items()),
             id_column=None if id_position is None else self._table.columns[id_position],
-            id_aliases=aliases[id_position],
+            id_aliases=(*aliases[id_position], *self._history_ids()),
         )
+
+    @property
+    def _unvouched(self) -> dict[int, Column]:
+        vouched = self._kept | self._computed
+        return {at: column for at, column in self.columns.items() if at not in vouched}
+
+    def _classify(self, position: int, cells: pl.Series) -> Column | str:
+        keep, category = position in self._kept, position in self._categories
+        feature = self._defined.get(position)
+        is_derived = feature and (position in self._computed or feature.kind == "date")
+        if feature and is_derived and cells.dtype.is_float() and not category:
+            return Column(feature.name, "number", cells.to_numpy())
+        found = classify(
+            self._table, position, cells, keep=keep or bool(feature), category=category
+        )
+        return (
+            found if isinstance(found, str) else with_markers(found, cells, self._source.customers)
+        )
+
+    def _unused(self, rows: Rows, left: Flags) -> list[int]:
+        if not self._defined:
+            return []
+        self._progress("Choosing features", 0)
+        seed, customers = self._options.seed, self._source.customers
+        dropped = unused(self.columns, self._kept, rows, left, customers, seed)
+        used = len(self.columns) - len(dropped)
+        self.remarks.append(f"Of {len(self._defined):,} features on offer, the trees use {used}")
+        return dropped
+
+    def _over_time(self, position: int, field: Field, rows: Rows) -> Field:
+        source, feature = self._source, self._defined.get(position)
+        if feature:
+            return as_feature(field, feature)
+        if source.days is None:
+            return field
+        values = self.columns[position].values
+        return growing(
+            field, grown_by_a_year(values[rows], source.customers[rows], source.days[rows])
+        )
+
+    def _history_ids(self) -> list[str]:
+        """The bank's own name for the id, so that callers and skip lists may use it."""
+        if not (history := self._source.history):
+            return []
+        names = {table.id for table in history.definition.tables.values() if not table.via}
+        in_use = {*map(fold_key, (*self._table.columns, *self._options.aliases))}
+        return [*{fold_key(n): n for n in sorted(names) if fold_key(n) not in in_use}.values()]
 
     def _within_limits(self, position: int, column: Column) -> Column:
         minimum, maximum = self._limits.get(position, (None, None))
@@ -128,7 +201,7 @@ class Features:
             )
 
     def _refuse_hindsight(self, rows: Rows, left: Flags) -> None:
-        unvouched = (column for at, column in self.columns.items() if at not in self._kept)
+        unvouched = self._unvouched.values()
         if signs := list(filter(None, (shared_by_leavers(c, rows, left) for c in unvouched))):
             raise InputError(
                 f"{self._table.name} looks as if it was exported after customers left:"

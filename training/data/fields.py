@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from churn.history.features import Feature
 from churn.records.schema import CROWD, Category, Field, Flag, Floats, Number, Rows
 from churn.records.spelling import fold_value
 from training.data.columns import Column
@@ -17,6 +18,7 @@ ENOUGH_BLANKS = 5
 _FEW = 20
 _MOST = 255
 _COMMON = 10
+_YEARS_OF_GROWTH = 10
 
 
 def fit_field(
@@ -65,6 +67,27 @@ def fit_field(
         if whole
         else tuple(spellings),
         pooled=len(kept) < len(seen),
+    )
+
+
+def as_feature(field: Field, feature: Feature) -> Field:
+    """The field of a history's feature, for which never, not yet and older are all ordinary."""
+    changes: dict[str, object] = {"sentence": feature.sentence}
+    if feature.needs_a_row:
+        changes |= {"may_be_blank": True, "blank_is_ordinary": True}
+    if isinstance(field, Number) and field.minimum is None and field.maximum is None:
+        starts_at_zero = feature.statistic not in ("fixed", "latest", "lowest")
+        low, high = feature.bounds or ((0, 0) if starts_at_zero else (field.low, field.high))
+        changes |= {"low": float(min(low, field.low)), "high": float(max(high, field.high))}
+    return growing(field.model_copy(update=changes), float(feature.grows))
+
+
+def growing(field: Field, by_a_year: float) -> Field:
+    if not (isinstance(field, Number) and by_a_year):
+        return field
+    reach = float(np.ceil(field.high + _YEARS_OF_GROWTH * by_a_year))
+    return field.model_copy(
+        update={"grows_to": min(reach, inf if field.maximum is None else field.maximum)}
     )
 
 

@@ -1,12 +1,17 @@
 """A training or test table in memory, with its ids and its labels."""
 
 from collections import defaultdict
+from typing import Any
 
 import numpy as np
 import polars as pl
 
 from churn.errors import InputError
+from churn.history.days import Days, Duration, read_as_of
+from churn.history.features import FeatureSet
+from churn.history.panels import find_later_time, find_time, snapshot_days
 from churn.models.manifest import Target
+from churn.outcomes.dated import join_dated_outcomes
 from churn.outcomes.join import join_outcomes
 from churn.outcomes.labelled import Labelled, customer_numbers
 from churn.outcomes.labels import (
@@ -25,6 +30,7 @@ from churn.tables.checking import TableChecker
 from churn.tables.id_column import IdFinder, id_elsewhere
 from churn.tables.ids import ids_in, refuse_bad_ids
 from churn.tables.table import Table, as_text
+from training.data.backtest import without_outcomes_yet
 from training.data.splits import linked
 from training.data.totals import heading_rows, summary_rows
 from training.options import Options
@@ -34,28 +40,48 @@ class Source:
     """`labels` is NaN for each row that cannot be used, and `remarks` says why.
 
     `own` are the columns of churn's own scores. `customers` has one number for each customer.
+    Stacked snapshots have `days`.
     """
 
     labels: Floats
     target: Target
+    days: Days | None = None
+    time_position: int | None = None
+    history: FeatureSet | None = None
 
     def __init__(
-        self, table: Table, outcomes: Table | None, options: Options, like: "Source | None" = None
+        self,
+        table: Table,
+        outcomes: Table | None,
+        options: Options,
+        like: "Source | None" = None,
+        later: Table | None = None,
     ) -> None:
-        """`like` is the training table, whose id and target a test table must share."""
+        """A test table must be `like` the training table, for which it is the `later` one."""
         self.table, self.own = table, own_columns(table)
         self.remarks: list[str] = []
         self._read_cells(options, like)
         self.target_position: int | None = None
+        self.has_own_outcome = outcomes is None
         if outcomes is None:
             self.target_position = find_target(table, like.target.name if like else options.target)
         self._find_ids(options, like)
+        self._find_time(options, like, later)
         if outcomes is None:
             self._label_from_itself(options, like.target if like else None)
         else:
             self._label_from(outcomes, options)
         unlabelled = np.setdiff1d(np.flatnonzero(np.isnan(self.labels)), list(self.cells.faults))
         self.note_left_out(unlabelled, "no outcome is given")
+        if self.days is not None:
+            is_too_late = without_outcomes_yet(self.days, self.labels)
+            self.labels, too_late = (
+                np.where(is_too_late, np.nan, self.labels),
+                is_too_late.nonzero()[0],
+            )
+            self.note_left_out(
+                too_late, "no one left at the last dates, so their outcomes are not in"
+            )
         if outcomes is not None:
             self._drop_those_already_gone(options)
 
@@ -64,7 +90,7 @@ class Source:
         checker = TableChecker(Validator(schema, self.table.columns), self.table, self.id_name)
         checked = checker.check_values(self.cells)
         rows = np.arange(self.cells.size)
-        everyone = Labelled(checked.values, self.labels == 1, rows, self.customers)
+        everyone = Labelled(checked.values, self.labels == 1, rows, self.customers, self.days)
         return everyone[~np.isnan(self.labels)], checked
 
     def ids_of(self, rows: Rows) -> pl.Series | None:
@@ -118,11 +144,31 @@ class Source:
         if self.id_position is not None:
             self.id_name = table.columns[self.id_position]
             self._ids = ids_in(table, self.cells, self.id_position)
-            self._remark_on(self._ids)
         self.customers = customer_numbers(self._ids, self.cells.size)
         # An id that never repeats may be a row's, and hide that customers do.
         if count_customers(self.customers) > 0.95 * self.cells.size:
             self._tie_by(finder.hidden_key())
+
+    def _find_time(self, options: Options, like: "Source | None", later: Table | None) -> None:
+        table, cells, order = self.table, self.cells, options.dates
+        if like is not None:
+            if like.time_position is not None:
+                self.time_position = table.require(like.table.columns[like.time_position])
+        elif options.time is not None:
+            self.time_position = table.require(options.time)
+        elif self._ids is not None:
+            decided = map(table.require, (*options.exclude, *options.keep, *options.category))
+            free = sorted({*table.readable} - {self.id_position, self.target_position, *decided})
+            self.time_position = find_time(table, cells, self._ids, free, order)
+            if self.time_position is None and later is not None:
+                self.time_position = find_later_time(table, cells, later, free, order)
+        if self.time_position is not None:
+            self.days = snapshot_days(table, cells, self.time_position, order)
+        if self.days is not None and self._ids is None:
+            fact = f"rows with a time need their customers' ids, and {table.name} has none"
+            raise InputError(fact, "name their column with {id}")
+        if self._ids is not None:
+            self._remark_on(self._ids)
 
     def _tie_by(self, position: int | None) -> None:
         if position is not None:
@@ -135,7 +181,7 @@ class Source:
 
     def _remark_on(self, ids: pl.Series) -> None:
         name, blank = self.table.name, {*ids.is_null().arg_true()} - self.cells.faults.keys()
-        if repeated := ids.count() - ids.drop_nulls().n_unique():
+        if self.days is None and (repeated := ids.count() - ids.drop_nulls().n_unique()):
             self.remarks.append(
                 f"{name} has {counted(repeated, 'row')} with a repeated id; each customer's rows"
                 " stay on one side of the split, and intervals count customers"
@@ -158,14 +204,28 @@ class Source:
         refuse_bad_ids(self.table, self.cells, self._ids, repeats=True)
         rows = np.delete(np.arange(self.cells.size), list(self.cells.faults))
         self.labels = np.full(self.cells.size, np.nan)
-        self.labels[rows], self.target = join_outcomes(
-            self._ids.gather(rows),
-            outcomes,
-            id_names=(self.id_name,),
-            target=options.target,
-            positive=options.positive,
-            absent_means_left=options.absent_means == "left",
-        )
+        how: dict[str, Any] = {
+            "target": options.target,
+            "positive": options.positive,
+            "absent_means_left": options.absent_means == "left",
+        }
+        if self.days is None or self.time_position is None:
+            if options.as_of is not None:
+                raise InputError(advice="{as_of} needs rows with a date; name it with {time}")
+            found = join_outcomes(self._ids.gather(rows), outcomes, id_names=(self.id_name,), **how)
+        else:
+            found = join_dated_outcomes(
+                self._ids.gather(rows),
+                self.days[rows],
+                outcomes,
+                id_name=self.id_name or "",
+                time_name=self.table.columns[self.time_position],
+                order=options.dates,
+                horizon=Duration.parse(options.horizon),
+                known_before=read_as_of(options.as_of),
+                **how,
+            )
+        self.labels[rows], self.target = found
         own_outcomes = usual_targets(self.table, [self.target.name, *TARGET_NAMES])
         self.target_position = next(iter(own_outcomes), None)
 

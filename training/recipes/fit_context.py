@@ -12,7 +12,8 @@ from churn.models.quiet_keras import keras
 from churn.outcomes.labelled import Labelled
 from churn.records.schema import Schema
 from churn.statistics.metrics import confusion, log_losses
-from training.options import Progress, Recipe
+from churn.tables.options import Progress
+from training.options import Recipe
 
 _WATCHED_ROWS = 10_000
 

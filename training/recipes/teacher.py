@@ -13,7 +13,7 @@ from churn.models.encoder import Matrix
 from churn.models.manifest import Logistic
 from churn.records.schema import Flags, Floats, Rows
 from churn.statistics.metrics import log_losses
-from training.options import Progress
+from churn.tables.options import Progress
 from training.recipes.linear import fit_logistic
 
 FOLDS = 5

@@ -1,11 +1,5 @@
-"""A seeded generator of synthetic bank customers. No row describes a real person.
+"""Synthetic customers in one flat table, and what becomes of them after a campaign."""
 
-python -m training.synthetic customers ROWS [--seed N] > customers.csv
-python -m training.synthetic outcomes PLAN --save-rate R [--seed N] > outcomes.csv
-"""
-
-import argparse
-import sys
 from pathlib import Path
 
 import numpy as np
@@ -73,21 +67,3 @@ def outcomes(plan: Path, save_rate: float, seed: int = 0) -> pl.DataFrame:
     risk = probabilities.cast(pl.Float64) * (1 - save_rate * (groups == "contact").cast(pl.Int8))
     left = np.random.default_rng(seed).random(len(ids)) < risk.to_numpy()
     return pl.DataFrame({"CustomerId": ids, "Exited": left.astype(int)})
-
-
-def _main() -> None:
-    parser = argparse.ArgumentParser(description="Writes a synthetic table as CSV.")
-    kinds = parser.add_subparsers(required=True)
-    of_customers, of_outcomes = kinds.add_parser("customers"), kinds.add_parser("outcomes")
-    of_customers.add_argument("rows", type=int)
-    of_outcomes.add_argument("plan", type=Path)
-    of_outcomes.add_argument("--save-rate", type=float, required=True)
-    for kind, make in ((of_customers, customers), (of_outcomes, outcomes)):
-        kind.add_argument("--seed", type=int, default=0)
-        kind.set_defaults(make=make)
-    options = vars(parser.parse_args())
-    options.pop("make")(**options).write_csv(sys.stdout.buffer)
-
-
-if __name__ == "__main__":
-    _main()

@@ -1,7 +1,8 @@
-"""Scores a Spark DataFrame through the same core. Needs the `spark` extra on every executor."""
+"""Scores a Spark DataFrame on its executors."""
 
 import logging
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
+from datetime import date
 from typing import Any
 
 import polars as pl
@@ -16,6 +17,7 @@ from churn.records.spelling import is_id_name
 from churn.scoring import entry
 from churn.scoring.tables import scored_rows
 from churn.scratch import scratch_folder
+from churn.spark.history import features
 from churn.tables.checking import TableChecker
 from churn.tables.table import Table
 
@@ -24,19 +26,25 @@ _COLUMNS = (
     "customer_id string, churn_probability double, churn boolean, model_version string,"
     " warnings string, error string"
 )
-_REASONS = ", reasons array<struct<field: string, effect: double>>"
+_REASONS = ", reasons array<struct<field: string, effect: double{}>>"
 
 
 def score(
-    model: ModelVersion, customers: DataFrame, reasons: int = 0, id: str | None = None
+    model: ModelVersion,
+    customers: DataFrame | Mapping[str, DataFrame],
+    reasons: int = 0,
+    id: str | None = None,
+    as_of: date | str | None = None,
 ) -> DataFrame:
     """Scores each customer on the executors. The model travels with the job.
 
     Args:
         model: What `churn.load` gave.
         customers: It needs a column of ids, since Spark's rows have no order to join scores by.
+            Or a history's tables by their names, as `features` takes them.
         reasons: How many of the fields that moved each score most to give, up to 50.
         id: The column of ids. By default it is the model's, or else the one named like an id.
+        as_of: For a history, the day at whose start to score.
 
     Returns:
         A row for each customer, with the columns of `Model.score`.
@@ -51,6 +59,12 @@ def score(
     >>> churn.spark.score(model, customers).select("customer_id", "churn").collect()
     [Row(customer_id='A-1', churn=False)]
     """
+    if isinstance(customers, Mapping):
+        customers = features(model, customers, as_of)
+    elif as_of is not None:
+        raise InputError(
+            advice="{as_of} is for a history's tables; a DataFrame is taken as it stands"
+        )
     # Spark reads a dot in a name as a struct's, so the columns go by their positions instead.
     numbered = customers.toDF(*(f"c{position}" for position in range(len(customers.columns))))
     leaves = [
@@ -73,7 +87,8 @@ def score(
                 rows = scored_rows(local, entry.score(local, checked, ids, reasons))
                 yield from _as_spark_expects(rows)
 
-    return used.mapInArrow(score_partition, _COLUMNS + (_REASONS if reasons else ""))
+    explained = _REASONS.format(", sentence: string" if model.schema.sentences else "")
+    return used.mapInArrow(score_partition, _COLUMNS + (explained if reasons else ""))
 
 
 def _leaves(name: str, column: Column, kind: DataType) -> Iterator[tuple[str, Column]]:
@@ -108,7 +123,8 @@ def _unpack(version: str, files: dict[str, bytes]) -> ModelVersion:
 
 def _as_spark_expects(rows: pl.DataFrame) -> Any:
     """Polars gives Arrow's large strings and lists; Spark takes the ordinary ones."""
-    reason = pa.struct([("field", pa.string()), ("effect", pa.float64())])
     text = pa.string()
+    keys = rows["reasons"].head(0).explode().struct.fields if "reasons" in rows.columns else ()
+    reason = pa.struct({key: pa.float64() if key == "effect" else text for key in keys})
     types = [text, pa.float64(), pa.bool_(), text, text, text, pa.list_(reason)]
     return rows.to_arrow().cast(pa.schema(zip(rows.columns, types, strict=False))).to_batches()

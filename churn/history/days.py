@@ -1,0 +1,87 @@
+"""Days and lengths of time. Inside a history a day is a whole number, counted from 1970."""
+
+import re
+from calendar import monthrange
+from dataclasses import dataclass
+from datetime import date, timedelta
+
+import numpy as np
+from numpy.typing import NDArray
+
+from churn.errors import InputError
+
+Days = NDArray[np.int64]
+
+MOST_CUT_OFFS = 60
+
+_EPOCH = date(1970, 1, 1)
+_DURATION = re.compile(r"\s*([0-9]{1,4})[ -]*(day|week|month|year)s?\s*", re.IGNORECASE)
+_UNITS = {"day": (1, 0), "week": (7, 0), "month": (0, 1), "year": (0, 12)}
+_LONGEST_YEARS = 30
+
+
+def as_day(when: date) -> int:
+    return when.toordinal() - _EPOCH.toordinal()
+
+
+def as_date(day: int) -> date:
+    return _EPOCH + timedelta(int(day))
+
+
+def read_as_of(when: date | str | None) -> int | None:
+    try:
+        given = date.fromisoformat(when) if isinstance(when, str) else when
+    except ValueError:
+        given = date.min
+    if given is not None and not 1900 < given.year < 2200:
+        raise InputError(advice="{as_of} takes a date, written as in 2026-03-31")
+    return None if given is None else as_day(given)
+
+
+@dataclass(frozen=True)
+class Duration:
+    """Some days, or some calendar months."""
+
+    days: int = 0
+    months: int = 0
+
+    @staticmethod
+    def parse(text: str | None) -> "Duration | None":
+        """None unless the text is like `90 days` or `1 year`."""
+        if not (found := _DURATION.fullmatch(text or "")):
+            return None
+        duration = Duration(*(int(found[1]) * each for each in _UNITS[found[2].lower()]))
+        return duration if duration.about <= 366 * _LONGEST_YEARS else None
+
+    @property
+    def about(self) -> int:
+        """Its usual length in days."""
+        return self.days + round(self.months * 365 / 12)
+
+    def after(self, day: int, times: int = 1) -> int:
+        """A month after 31 January is the last day of February."""
+        start = as_date(day)
+        year, month = divmod(start.year * 12 + start.month - 1 + self.months * times, 12)
+        moved = date(year, month + 1, min(start.day, monthrange(year, month + 1)[1]))
+        return as_day(moved) + self.days * times
+
+    def before(self, day: int, times: int = 1) -> int:
+        return self.after(day, -times)
+
+    def after_each(self, days: Days, times: int = 1) -> Days:
+        distinct, places = np.unique(days, return_inverse=True)
+        return np.array([self.after(day, times) for day in distinct.tolist()], np.int64)[places]
+
+
+def periods(days: Days) -> Days:
+    """Each row's cut-off: its day or, where days are too many, the first of its month."""
+    if len(np.unique(days)) <= MOST_CUT_OFFS:
+        return days
+    return days.astype("M8[D]").astype("M8[M]").astype("M8[D]").astype(np.int64)
+
+
+def in_words(days: int) -> str:
+    """A window's length as people say it: 180 days are 6 months."""
+    if days % 365 == 0:
+        return "12 months" if days == 365 else f"{days // 365} years"
+    return f"{days // 30} months" if days > 30 and days % 30 == 0 else f"{days} days"

@@ -1,0 +1,154 @@
+"""Opens a history file wherever a table is wanted: as today's customers, or as past cut-offs."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, contextmanager
+from datetime import date
+from pathlib import Path
+
+import polars as pl
+
+from churn.errors import InputError, Message
+from churn.formats.frames import FrameTable
+from churn.formats.opening import Customers, open_table
+from churn.history.catalogue import CUT_OFF
+from churn.history.days import as_date, read_as_of
+from churn.history.features import FeatureSet
+from churn.history.file import HistoryFile, is_history
+from churn.history.history import History
+from churn.records.schema import Floats, Rows
+from churn.records.spelling import fold_key
+from churn.tables.options import Progress, ReadOptions, quietly
+from churn.tables.table import Table
+
+
+class HistoryTable(FrameTable):
+    """`rows` has `customer_id`, `cut_off`, the features and, for past cut-offs, `left`."""
+
+    def __init__(self, name: str, rows: pl.DataFrame, history: History) -> None:
+        super().__init__(name, rows)
+        self.rows, self.features, self.left_out = rows, history.features, history.left_out
+        self.notices = [Message(fact) for fact in (*history.calendar.remarks, *history.remarks)]
+        self.private = [Message(fact) for fact in history.notices]
+
+    @property
+    def remarks(self) -> list[Message]:
+        return [*self.private, *self.notices]
+
+    def idle(self, rows: Rows) -> Floats | None:
+        """For these rows of past cut-offs, the days since the customer was last seen."""
+        last_seen = self.features.last_seen
+        return self.rows[last_seen.name].to_numpy()[rows] if last_seen else None
+
+
+def customers_of(
+    path: Path,
+    trained: FeatureSet | None = None,
+    as_of: date | str | None = None,
+    *,
+    also: Sequence[str] = (),
+    progress: Progress = quietly,
+) -> HistoryTable:
+    """A row for each customer at the start of the day `as_of`, with a version's features or all.
+
+    `also` are columns of the tables, such as a customer's value, to give beside the features.
+    """
+    file, names = HistoryFile(path), {fold_key(f.name) for f in trained.features} if trained else ()
+    also = [column for column in also if fold_key(column) not in names]
+    with ExitStack() as stack:
+        history = History(file, stack, read_as_of(as_of), trained, also, progress)
+        calendar, features = history.calendar, history.features.features
+        calendar.require_features(history.features.windows)
+        rows = history.table(
+            [calendar.as_of], [*features, *history.extras.values()], labelled=False
+        )
+    day = f"{as_date(calendar.as_of)}{', the day after the data end' if as_of is None else ''}"
+    if rows.is_empty():
+        raise InputError(f"{file.name} has no customer who is open and active as of {day}")
+    history.remarks.append(
+        f"As of {day}: {len(rows):,} customers, and {history.customers - len(rows):,} more ids that"
+        " are closed, inactive or not yet seen"
+    )
+    return HistoryTable(file.name, rows, history)
+
+
+def past_of(
+    path: Path,
+    trained: FeatureSet | None = None,
+    as_of: date | str | None = None,
+    *,
+    since: int | None = None,
+    most: int | None = None,
+    progress: Progress = quietly,
+) -> HistoryTable:
+    """A row for each customer at each cut-off whose outcomes were known by `as_of`.
+
+    Cut-offs before the day `since` are left out. Past `most` rows, it is a random sample.
+    """
+    file = HistoryFile(path, path.name)
+    with ExitStack() as stack:
+        history = History(file, stack, read_as_of(as_of), trained, (), progress)
+        calendar, found = history.calendar, history.features
+        cut_offs = [day for day in calendar.cut_offs() if since is None or day >= since]
+        if since is not None and not cut_offs:
+            ready = as_date(history.definition.horizon_length.after(since))
+            raise InputError(
+                f"the model learned from outcomes before {as_date(since)}, so no cut-off of"
+                f" {file.name} is unseen; it can be judged once outcomes are known up to {ready}."
+                " Until then, see the backtest in its report"
+            )
+        features = dict.fromkeys([*found.features, *filter(None, [found.last_seen])])
+        rows = history.table(cut_offs, list(features), labelled=True, most=most)
+    if rows.is_empty():
+        raise InputError(f"{file.name} has no customer who was open and active at a past cut-off")
+    history.remarks.append(
+        f"As of {as_date(calendar.as_of)}: cut-offs from {rows[CUT_OFF][0]} to {rows[CUT_OFF][-1]}"
+    )
+    return HistoryTable(file.name, rows, history)
+
+
+@contextmanager
+def open_customers(
+    source: Customers,
+    trained: FeatureSet | None,
+    reading: ReadOptions | None = None,
+    as_of: date | str | None = None,
+    *,
+    also: Sequence[str] = (),
+    progress: Progress = quietly,
+) -> Iterator[Table]:
+    """As `open_table`, but a history file gives its customers with a version's features."""
+    if is_history_for(source, reading, as_of):
+        yield customers_of(
+            Path(str(source)), require_history(trained), as_of, also=also, progress=progress
+        )
+    else:
+        with open_table(source, reading) as table:
+            yield table
+
+
+def is_history_for(
+    source: object, reading: ReadOptions | None, as_of: date | str | None, **flat: object
+) -> bool:
+    """Whether it is a history file. Raises `InputError` on an option that is for the other kind.
+
+    `flat` are further options that only a flat table takes.
+    """
+    if not is_history(source):
+        if as_of is not None:
+            raise InputError(advice="{as_of} is for a history file; a table is taken as it stands")
+        return False
+    flat |= {key: getattr(reading, key, None) for key in ("encoding", "decimal", "sheet")}
+    for key in (key for key, value in flat.items() if value is not None):
+        raise InputError(
+            advice=f"{{{key}}} is for a flat table; a history file settles that itself"
+        )
+    return True
+
+
+def require_history(trained: FeatureSet | None) -> FeatureSet:
+    if trained is None:
+        raise InputError(
+            "this model was trained on a flat table, and so cannot score a history;"
+            " train on the history file, and make that version active"
+        )
+    return trained

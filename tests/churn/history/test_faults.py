@@ -1,0 +1,212 @@
+"""Faults in a history's file and tables are told, and none turns into leavers."""
+
+from datetime import date
+
+import polars as pl
+import pytest
+from polars.testing import assert_frame_equal
+
+from churn.errors import InputError
+from churn.history.tables import customers_of, past_of
+from tests.histories import BY_ACCOUNT, PLAIN, by_account, said, tables_of, write_history
+
+POSTED = pl.col("posted")
+MARCH = POSTED.is_between(date(2025, 3, 1), date(2025, 3, 31))
+
+
+@pytest.fixture
+def changed(bank, tmp_path):
+    def write(text=PLAIN, **tables):
+        return write_history(tmp_path, tables_of(bank) | tables, text)
+
+    return write
+
+
+@pytest.fixture(scope="module")
+def clean(bank, tmp_path_factory):
+    return past_of(write_history(tmp_path_factory.mktemp("clean"), tables_of(bank)))
+
+
+def leavers(table):
+    return {*table.rows.filter(left=1).select("customer_id", "cut_off").rows()}
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "phrase"),
+    [
+        ("horizon", "horizn", "line 2: horizn is no key here; did you mean horizon?"),
+        ('"90 days"', '"a quarter"', 'line 2: horizon must be a number of days, .* "90 days"'),
+        ('"90 days"', "90 days", "not valid TOML.*line 2"),
+        ('time = "posted"', 'time = "postd"', "line 17: .* no column postd; did you mean posted?"),
+        ('time = "posted"', 'time = "?"', "line 17: time is still to be settled"),
+        ('time = "posted"', 'time = "amount"', "rows with no readable date"),
+        ('"states"', '"state"', "line 24: kind should be 'events' or 'states'"),
+        ('"states"', '"states"\nhorizon = "1 day"', "line 25: horizon belongs at the top"),
+        ('"states"', '"states"\nfixed = ["balance"]', "line 25: fixed is only for a table with no"),
+        ('"fee"', '"fees"', "line 18: no row of ledger has type fees; did you mean fee?"),
+        ('inactive = "ledger"', 'inactive = "leger"', "line 6: .* did you mean ledger?"),
+        ('"customers.closed"', '"closed"', 'line 5: .* "customers.closed"'),
+        ('"customers.closed"', '"customers.close"', "line 5: .* did you mean closed?"),
+        ('"sex"', '"closed"', "line 12: closed says who left"),
+        ('source = "ledger.parquet"\n', "", r"line 14: \[tables.ledger\] needs the key source"),
+        ("ledger.parquet", "gone.csv", "line 14: cannot read gone.csv"),
+        ('"90 days"', '"3 years"', "no cut-off has known outcomes"),
+    ],
+)
+def test_a_wrong_key_is_told_with_its_line_and_cure(changed, old, new, phrase):
+    with pytest.raises(InputError, match=phrase):
+        past_of(changed(PLAIN.replace(old, new)))
+
+
+def test_a_clean_bank_earns_no_remark_on_its_dates(clean):
+    assert not any(word in said(clean) for word in ("missing", "stray", "not used", "ends on"))
+
+
+@pytest.mark.parametrize("stragglers", [False, True])
+def test_a_missing_month_makes_no_leavers(bank, changed, clean, stragglers):
+    stays = (pl.col("type") == "interest") | (pl.col("cif") % 50 == 0) if stragglers else False
+    path = changed(ledger=bank.ledger.filter(~MARCH | stays))
+    found = past_of(path)
+    assert "ledger is missing from 2025-03-0" in said(found)
+    assert leavers(found) < leavers(clean)
+    # Later rates are over the days that were observed.
+    later = pl.col("cut_off").is_between(date(2025, 5, 1), date(2025, 8, 1))
+    rates = [each.rows.filter(later)["ledger_count_180d"].mean() for each in (found, clean)]
+    assert rates[0] == pytest.approx(rates[1], rel=0.02)
+    with pytest.raises(InputError, match="cannot score as of 2025-04-10: ledger is missing"):
+        customers_of(path, as_of="2025-04-10")
+
+
+def test_a_missing_snapshot_is_told(bank, changed):
+    balances = bank.balances.filter(pl.col("month_end") != date(2025, 3, 31))
+    assert "balances is missing from 2025-03-31" in said(past_of(changed(balances=balances)))
+
+
+def test_stray_dates_do_not_move_the_ends(bank, changed, clean):
+    strays = bank.ledger.head(3).with_columns(
+        posted=pl.Series([date(1970, 1, 1), date(2026, 7, 20), date(2062, 1, 1)]), cif=0
+    )
+    found = past_of(changed(ledger=pl.concat([bank.ledger, strays.cast(bank.ledger.schema)])))
+    assert_frame_equal(found.rows, clean.rows)
+    assert "3 stray rows" in said(found)
+    assert "ledger has 1 id of" in said(found)
+
+
+def test_a_table_that_ends_early_stops_everything(bank, changed):
+    path = changed(ledger=bank.ledger.filter(date(2026, 5, 1) > POSTED))
+    for read in (customers_of, past_of):
+        with pytest.raises(InputError, match=r"ledger ends on 2026-04-30, long before.*as_of"):
+            read(path)
+    assert len(customers_of(path, as_of="2026-05-01").rows)
+    with pytest.raises(InputError, match="long before 2026-09-01"):
+        customers_of(changed(), as_of="2026-09-01")
+
+
+def test_a_table_that_is_a_few_days_short_is_seen_from_its_own_end(bank, changed):
+    path = changed(ledger=bank.ledger.filter(date(2026, 6, 26) > POSTED))
+    found, then = customers_of(path), customers_of(path, as_of="2026-06-26")
+    both = found.rows.join(then.rows, "customer_id")
+    assert (both["ledger_count_7d"] == both["ledger_count_7d_right"]).all()
+    assert "as of its own end" in said(found)
+
+
+def test_bad_dates_make_no_leavers(bank, changed, clean):
+    spoilt = (pl.col("cif") % 40 == 0) & (date(2025, 9, 1) < POSTED)
+    dates = pl.when(spoilt).then(pl.lit("31/31/2025")).otherwise(POSTED.cast(pl.String))
+    found = past_of(changed(ledger=bank.ledger.with_columns(posted=dates)))
+    count = len(bank.ledger.filter(spoilt))
+    assert f"ledger has {count:,} rows with no readable date" in said(found)
+    assert leavers(found) <= leavers(clean)
+
+
+def test_an_unreadable_closing_is_neither_leaving_nor_staying(bank, changed, clean):
+    cif = int(clean.rows.filter(left=1)["customer_id"][0])
+    closed = pl.col("closed").cast(pl.String).fill_null("9999-12-31")
+    closed = pl.when(cif=cif).then(pl.lit("in May")).otherwise(closed)
+    found = past_of(changed(customers=bank.customers.with_columns(closed=closed)))
+    assert_frame_equal(found.rows, clean.rows.filter(pl.col("customer_id") != str(cif)))
+    assert "1 row with no readable date in closed" in said(found)
+
+
+def test_stale_closing_dates_give_no_outcomes_after_them(bank, changed):
+    closed = pl.when(pl.col("closed") < date(2025, 10, 1)).then("closed")
+    found = past_of(changed(customers=bank.customers.with_columns(closed=closed)))
+    assert found.rows["cut_off"].max() <= date(2025, 7, 3)
+    assert "Outcomes are known only before" in said(found)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        PLAIN,
+        'horizon = "90 days"\nleft.inactive = "ledger"\n' + PLAIN[PLAIN.index("[tables.ledger") :],
+    ],
+)
+def test_ids_that_change_their_spelling_are_no_leavers(bank, changed, text):
+    cif = pl.col("cif").cast(pl.String)
+    padded = pl.when(date(2025, 6, 1) < POSTED).then(cif.str.zfill(10)).otherwise(cif)
+    with pytest.raises(InputError, match="leading zeros"):
+        past_of(changed(text, ledger=bank.ledger.with_columns(cif=padded)))
+
+
+def test_a_table_of_only_todays_customers_stops_training(bank, changed):
+    still_here = bank.customers.filter(pl.col("closed").is_null())["cif"]
+    balances = bank.balances.filter(pl.col("cif").is_in(still_here.implode()))
+    text = PLAIN.replace('inactive = "ledger"', "")
+    with pytest.raises(InputError, match=r"balances .* only today's customers"):
+        past_of(changed(text, balances=balances))
+
+
+def test_a_ledger_by_account_gives_what_one_by_customer_gives(bank, changed, clean):
+    tables = by_account(bank)
+    found = past_of(changed(BY_ACCOUNT, **tables))
+    assert_frame_equal(found.rows.select(clean.columns), clean.rows)
+    with pytest.raises(InputError, match="an account that accounts does not know"):
+        past_of(changed(BY_ACCOUNT, **tables | {"accounts": tables["accounts"].head(2000)}))
+
+
+def test_snapshots_of_accounts_are_added_up_only_if_they_share_their_days(bank, changed, clean):
+    halves = pl.concat(
+        bank.balances.select(
+            "month_end", pl.col("balance") / 2, account=pl.format(f"A{{}}-{sort}", "cif")
+        )
+        for sort in (0, 1)
+    )
+    text = BY_ACCOUNT.replace(
+        '"cif"\ntime = "month_end"', '"account"\nvia = "accounts"\ntime = "month_end"'
+    )
+    found = past_of(changed(text, **by_account(bank) | {"balances": halves}))
+    name = ["balances_balance_latest"]
+    assert_frame_equal(found.rows.select(name), clean.rows.select(name))
+    earlier = pl.duration(days=pl.col("account").str.ends_with("1").cast(pl.Int8))
+    halves = halves.with_columns(pl.col("month_end") - earlier)
+    with pytest.raises(InputError, match="dated on different days"):
+        past_of(changed(text, **by_account(bank) | {"balances": halves}))
+
+
+def test_a_version_computes_what_it_was_trained_on(bank, changed, clean):
+    today = customers_of(changed(), clean.features)
+    edited = customers_of(changed(PLAIN.replace('"interest", ', "")), clean.features)
+    assert_frame_equal(edited.rows, today.rows)
+    assert "changed since training, in ledger.ignore" in said(edited)
+    renamed = bank.ledger.with_columns(pl.col("type").replace("card", "pos"))
+    with pytest.raises(InputError, match="no row of ledger has type card"):
+        customers_of(changed(ledger=renamed), clean.features)
+    with pytest.raises(InputError, match="no column amount, which the model needs"):
+        customers_of(changed(ledger=bank.ledger.rename({"amount": "sum"})), clean.features)
+
+
+def test_an_export_of_the_last_two_years_gives_the_features_of_the_whole(bank, changed, clean):
+    whole = customers_of(changed(), clean.features)
+    recent = customers_of(
+        changed(ledger=bank.ledger.filter(date(2025, 6, 1) < POSTED)), clean.features
+    )
+    assert_frame_equal(recent.rows, whole.rows)
+    short = changed(ledger=bank.ledger.filter(date(2026, 3, 1) < POSTED))
+    assert "the model looks back 730 days" in said(customers_of(short, clean.features))
+
+
+def test_columns_that_would_mean_something_else_next_year_are_left_out(bank, changed):
+    ledger = bank.ledger.with_columns(week=POSTED.cast(pl.Int32) // 7, settled=POSTED)
+    found = customers_of(changed(ledger=ledger.with_row_index("entry_no", 10**6)))
+    assert [*found.left_out] == ["ledger.entry_no", "ledger.week", "ledger.settled"]
