@@ -35,17 +35,19 @@ def catalogue(
 ) -> FeatureSet:
     """`spans` are the days of each dated table that lie before the as-of day."""
     found: list[Feature] = []
+    has_openings = any(table.opened for table in definition.tables.values())
     for name, table in definition.tables.items():
         span, horizon = spans.get(name, 0), definition.horizon_length.about
         memory = _LONG_MEMORY if horizon > _MEMORY / 2 else _MEMORY
         # Rare customers are told apart only over years, where the table has them.
-        longest = _LONG_MEMORY if span - horizon > _MEMORY else memory
+        longest = _LONG_MEMORY if span > _MEMORY else memory
         if not table.time:
             found += _of_undated(name, table, columns[name], tallies[name], definition)
         elif table.kind == "states":
             found += _of_states(name, columns[name], memory)
         else:
             found += _of_activity(name, memory, longest)
+            found += () if has_openings else _of_beginnings(name, (memory, longest))
             found += _of_event_columns(name, table, columns[name], tallies[name], memory)
     features = _with_names(list(dict.fromkeys(found)))
     recencies = [one for one in features if one.statistic == "recency" and not one.where]
@@ -72,7 +74,7 @@ def share_of(tally: Tally, column: str, value: str) -> float:
 
 def _of_activity(table: str, memory: int, longest: int) -> Iterator[Feature]:
     feature, windows = partial(Feature, table=table), [days for days in _WINDOWS if days <= longest]
-    for statistic in ("recency", "first", "usual_gap", "last_gap", "longest_gap", "overdue"):
+    for statistic in ("recency", "usual_gap", "last_gap", "longest_gap", "overdue"):
         yield feature(statistic=statistic, days=memory)
     for days in windows:
         yield feature(statistic="count", days=days)
@@ -82,6 +84,16 @@ def _of_activity(table: str, memory: int, longest: int) -> Iterator[Feature]:
     for days, against in _TRENDS:
         yield feature(statistic="count", days=days, against=against)
         yield feature(statistic="active_days", days=days, against=against)
+
+
+def _of_beginnings(table: str, windows: Sequence[int]) -> Iterator[Feature]:
+    """These stand in for a tenure, and say how much a rare customer's rates rest on.
+
+    Until the table fills their window they grow with it, so a true tenure is preferred.
+    """
+    for days in windows:
+        yield Feature(table=table, statistic="first", days=days)
+        yield Feature(table=table, statistic="days_in_all", days=days)
 
 
 def _of_event_columns(

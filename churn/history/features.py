@@ -16,6 +16,7 @@ Statistic = Literal[
     # Of events.
     "count",
     "active_days",
+    "days_in_all",
     "fading",
     "total",
     "share",
@@ -45,6 +46,7 @@ Statistic = Literal[
 _SENTENCES: dict[Statistic, str] = {
     "count": "{entries} a month, over the last {days}",
     "active_days": "days a month with {entries}, over the last {days}",
+    "days_in_all": "days with {entries} in the last {days}",
     "fading": "days a month with {entries}, over the last {days} with the latest counting most",
     "total": "{amount} a month, over the last {days}",
     "share": "share of {entries} in the last {days}",
@@ -73,7 +75,7 @@ _TRENDS: dict[Statistic, str] = {
     "total": "{amount}",
 }
 _FLOWS = {None: "", "in": "incoming ", "out": "outgoing "}
-_IN_DAYS = "recency", "first", "usual_gap", "last_gap", "longest_gap", "newest"
+_IN_DAYS = "days_in_all", "recency", "first", "usual_gap", "last_gap", "longest_gap", "newest"
 _BIRTH_WORDS = {"birth", "born", "dob", "birthdate", "birthday", "geburtsdatum", "naissance"}
 
 

@@ -1,9 +1,11 @@
 """A history file's tables, read once and then seen at any cut-offs."""
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from contextlib import ExitStack
+from functools import partial
 from math import ceil
+from typing import NamedTuple
 
 import numpy as np
 import polars as pl
@@ -27,8 +29,20 @@ from churn.records.schema import Flags
 from churn.records.spelling import fold_key, fold_value
 from churn.scratch import scratch_file
 from churn.tables.options import Progress
+from churn.tables.threads import map_on_threads
 
 _PART_ROWS = 2_000_000
+
+
+class _Found(NamedTuple):
+    """What is kept of a part: its rows of features, and what the checks of quality need."""
+
+    rows: pl.DataFrame
+    known: dict[str, pl.Series]
+    counts: dict[str, Counter[str]]
+    absences: pl.DataFrame
+    in_doubt: int
+    share: float
 
 
 class History:
@@ -78,54 +92,67 @@ class History:
         most: int | None = None,
     ) -> pl.DataFrame:
         """The customers at each cut-off, in order; past `most` rows, about so many at random."""
-        frames, absences, share, in_doubt = [], [], None, 0
-        known: dict[str, list[pl.Series]] = {name: [] for name in self._partitions}
-        counts = {name: Counter[str]() for name in self._partitions}
-        for part, size in self._parts():
-            seen, left = part.customers_at(cut_offs), None
-            if labelled:
-                doubtful = part.outcome_in_doubt(self._undated_share)
-                seen, in_doubt = seen[~doubtful[seen.customers]], in_doubt + int(doubtful.sum())
-                if most and len(seen):
-                    share = share or min(most * size / len(seen), 1)
-                    seen = seen[_drawn(part, seen, share)]
-                left = part.left(seen, cut_offs)
-                absences.append(part.absences(seen, left))
-            frames.append(part.table(seen, features, self.calendar.coverages, left))
-            for name in known:
-                known[name].append(part.known[name])
-                counts[name] += part.counts[name]
+        first, *others = self._parts()
+        # The first part shows what share of the rows there is room for.
+        room = most and most * len(first) / BUCKETS
+        found = [self._of_part(cut_offs, features, labelled, first, room=room)]
+        share = found[0].share
+        of_part = partial(self._of_part, cut_offs, features, labelled, share=share)
+        found += map_on_threads(of_part, others)
 
-        ids = {name: pl.concat(parts) for name, parts in known.items()}
+        ids = {name: pl.concat(one.known[name] for one in found) for name in self._partitions}
         self.remarks += quality.of_ids(self.definition, ids)
-        for name, found in counts.items():
-            self.remarks += quality.of_rows(self.definition, name, found, len(ids[name]))
-        if absences:
-            quality.of_purges(pl.concat(absences))
-        if in_doubt:
+        for name in ids:
+            counts = sum((one.counts[name] for one in found), Counter[str]())
+            self.remarks += quality.of_rows(self.definition, name, counts, len(ids[name]))
+        if labelled:
+            quality.of_purges(pl.concat(one.absences for one in found))
+        if in_doubt := sum(one.in_doubt for one in found):
             self.remarks.append(
                 f"{counted(in_doubt, 'customer')} left out, since rows with no readable date could"
                 " make them seem inactive"
             )
-        if share and share < 1:
+        if share < 1:
             self.remarks.append(f"A random {share:.1%} of the customers at each cut-off is used")
         self.customers = len(ids[self.definition.roster or max(ids, key=lambda n: len(ids[n]))])
-        return pl.concat(frames).sort(CUT_OFF, pl.col(ID_KEY).str.len_bytes(), ID_KEY)
+        rows = pl.concat(one.rows for one in found)
+        return rows.sort(CUT_OFF, pl.col(ID_KEY).str.len_bytes(), ID_KEY)
+
+    def _of_part(
+        self,
+        cut_offs: Sequence[int],
+        features: Sequence[Feature],
+        labelled: bool,
+        buckets: range,
+        *,
+        room: float | None = None,
+        share: float = 1,
+    ) -> _Found:
+        """Takes a random `share` of the labelled rows, or as many as there is `room` for."""
+        self._progress("Computing features", buckets.start / BUCKETS)
+        tables = {name: each.take(buckets) for name, each in self._partitions.items()}
+        part = Part(self.definition, tables)
+        seen, left, absences, in_doubt = part.customers_at(cut_offs), None, pl.DataFrame(), 0
+        if labelled:
+            doubtful = part.outcome_in_doubt(self._undated_share)
+            seen, in_doubt = seen[~doubtful[seen.customers]], int(doubtful.sum())
+            share = room / len(seen) if room and room < len(seen) else share
+            seen = seen[_drawn(part, seen, share)] if share < 1 else seen
+            left = part.left(seen, cut_offs)
+            absences = part.absences(seen, left)
+        rows = part.table(seen, features, self.calendar.coverages, left)
+        return _Found(rows, part.known, part.counts, absences, in_doubt, share)
 
     @property
     def _undated_share(self) -> float:
         tally = self._tallies.get(self.definition.left.inactive or "", Tally())
         return tally.faults[NO_DATE] / max(tally.rows, 1)
 
-    def _parts(self) -> Iterator[tuple[Part, float]]:
-        """Each part, with its share of the customers."""
+    def _parts(self) -> list[range]:
+        """The buckets of each part."""
         rows = sum(each.rows for each in self._partitions.values())
         step = max(BUCKETS // ceil(rows / _PART_ROWS), 1)
-        for start in range(0, BUCKETS, step):
-            self._progress("Computing features", start / BUCKETS)
-            buckets = range(start, min(start + step, BUCKETS))
-            tables = {name: each.take(buckets) for name, each in self._partitions.items()}
-            yield Part(self.definition, tables), len(buckets) / BUCKETS
+        return [range(BUCKETS)[start : start + step] for start in range(0, BUCKETS, step)]
 
     def _read(self, name: str, as_of: int, trained: FeatureSet | None, also: Sequence[str]) -> None:
         defined, stage = self.definition.tables[name], f"Reading {name}"

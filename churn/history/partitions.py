@@ -34,7 +34,7 @@ class Partitions:
         with self._file.open("rb") as file:
             for start, size in (piece for bucket in buckets for piece in self._written[bucket]):
                 file.seek(start)
-                pieces.append(pl.read_ipc(file.read(size)))
+                pieces.append(pl.read_ipc_stream(file.read(size)))
         return pl.concat([*pieces, *self._held], rechunk=True)
 
     @property
@@ -47,5 +47,5 @@ class Partitions:
         pieces = held.partition_by("bucket", as_dict=True, include_key=False)
         with self._file.open("ab") as file:
             for (bucket,), rows in pieces.items():
-                piece = rows.write_ipc(None, compression="lz4").getbuffer()
+                piece = rows.write_ipc_stream(None, compression="lz4").getbuffer()
                 self._written[bucket].append((file.tell(), file.write(piece)))

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from functools import partial
 from itertools import chain
 
 import polars as pl
@@ -14,6 +15,7 @@ from churn.history.features import Kind
 from churn.history.file import HistoryFile, likely
 from churn.history.rows import RowReader, Tally
 from churn.tables.table import Chunk, Table
+from churn.tables.threads import map_on_threads
 
 _BATCH_CELLS = 4_000_000
 _SAMPLE = 20_000
@@ -47,8 +49,8 @@ class TableSource:
 
     def rows(self) -> Iterator[pl.DataFrame]:
         """May be read once. By the end, `tally` is of the whole table."""
-        for chunk in chain([self._head], self._batches):
-            rows, tally = self._reader(self.table, chunk)
+        chunks = chain([self._head], self._batches)
+        for rows, tally in map_on_threads(partial(self._reader, self.table), chunks):
             self.tally.add(tally)
             yield rows
 

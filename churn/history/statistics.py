@@ -1,7 +1,8 @@
 """Computes each feature from one table's rows. No row at or after a moment has any part in it."""
 
-from collections.abc import Callable
-from functools import cache, cached_property
+from collections.abc import Callable, Iterable
+from functools import cached_property, wraps
+from typing import Any, TypeVar, cast
 
 import numpy as np
 import polars as pl
@@ -19,6 +20,20 @@ _MONTH = 30
 _YEAR = 365.25
 
 Where = tuple[str, str] | None
+_Method = TypeVar("_Method", bound=Callable[..., Any])
+
+
+def _remembered(method: _Method) -> _Method:
+    """Caches in the instance. `functools.cache` would keep a part's arrays after it is done."""
+
+    @wraps(method)
+    def remembering(self: object, *arguments: object) -> object:
+        results, key = vars(self).setdefault("_results", {}), (method, arguments)
+        if key not in results:
+            results[key] = method(self, *arguments)
+        return results[key]
+
+    return cast(_Method, remembering)
 
 
 def _trend(recent: Floats, earlier: Floats) -> Floats:
@@ -39,9 +54,6 @@ class Events:
     ) -> None:
         self._rows, self._days, self._since, self._coverage = rows, days, since, coverage
         self._now = moments(customers, days)
-        self._finder = cache(lambda column: finder(rows[slot(column, "text")]))
-        self._chosen, self._timeline = cache(self._choose), cache(self._line_up)
-        self._amounts, self._observed = cache(self._read_amounts), cache(self._observe)
 
     def __call__(self, feature: Feature) -> Floats | Days:
         timeline, days = self._timeline(feature.where), feature.days
@@ -51,6 +63,8 @@ class Events:
                 return self._monthly(timeline.count, feature)
             case "active_days":
                 return self._monthly(by_day.count, feature)
+            case "days_in_all":
+                return by_day.count(days)
             case "fading":
                 seen = np.maximum(self._observed(days, 0), min(days, _MONTH))
                 return _ratio(
@@ -106,7 +120,8 @@ class Events:
         trend = _trend(rate(feature.days, 0), rate(feature.against, feature.days))
         return np.where(self._observed(feature.against, feature.days) > 0, trend, 0)
 
-    def _observe(self, days: int, skip: int) -> Days:
+    @_remembered
+    def _observed(self, days: int, skip: int) -> Days:
         covered, end = self._coverage.covered_before, self._days - skip
         return (covered(end) - covered(np.maximum(end - days, self._since))).clip(0)
 
@@ -126,17 +141,24 @@ class Events:
         ends[:-1] = np.where(pairs[1:] == pairs[:-1], np.minimum(starts[1:], ends[:-1]), ends[:-1])
         return held(starts, ends, self._now)
 
-    def _choose(self, where: Where) -> pl.Series:
+    @_remembered
+    def _finder(self, column: str) -> Callable[[Iterable[str]], pl.Series]:
+        return finder(self._rows[slot(column, "text")])
+
+    @_remembered
+    def _chosen(self, where: Where) -> pl.Series:
         """The rows with one value, ignored or not; or else all that count as activity."""
         if where is None:
             return self._rows["active"]
         return self._finder(where[0])([where[1]])
 
-    def _line_up(self, where: Where) -> Timeline:
+    @_remembered
+    def _timeline(self, where: Where) -> Timeline:
         return Timeline(self._rows["moment"].filter(self._chosen(where)).to_numpy(), self._now)
 
-    def _read_amounts(self, where: Where, column: str, flow: str | None) -> tuple[Floats, Days]:
-        amounts = self._rows[slot(column, "number")].filter(self._chosen(where)).to_numpy()
+    @_remembered
+    def _amounts(self, where: Where, column: str | None, flow: str | None) -> tuple[Floats, Days]:
+        amounts = self._rows[slot(column or "", "number")].filter(self._chosen(where)).to_numpy()
         if flow:
             amounts = amounts if flow == "in" else -amounts
             amounts = np.where(amounts > 0, amounts, np.nan)
@@ -149,7 +171,6 @@ class States:
     def __init__(self, rows: pl.DataFrame, customers: Rows, days: Days, of_accounts: bool) -> None:
         self._rows, self._days, self._of_accounts = rows, days, of_accounts
         self._now = moments(customers, days)
-        self._snapshots = cache(self._take_snapshots)
 
     def __call__(self, feature: Feature) -> Floats | Days | pl.Series:
         timeline, cells = self._snapshots(slot(feature.column or "", feature.kind))
@@ -181,7 +202,8 @@ class States:
         changed = (folded != folded.shift()).fill_null(False).to_numpy() & is_same_customer
         return timeline.total(running_total(changed), feature.days)
 
-    def _take_snapshots(self, name: str) -> tuple[Timeline, pl.Series]:
+    @_remembered
+    def _snapshots(self, name: str) -> tuple[Timeline, pl.Series]:
         rows = self._rows.select("moment", name).filter(self._rows["active"]).drop_nulls()
         timeline = Timeline(rows["moment"].to_numpy(), self._now)
         if not name.startswith("number"):

@@ -1,12 +1,9 @@
 """Scores a whole table, a chunk at a time, into the rows of a scored file."""
 
 import logging
-from collections import deque
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from concurrent.futures import Future, ThreadPoolExecutor
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from datetime import date
-from typing import TypeVar
 
 import numpy as np
 import polars as pl
@@ -24,11 +21,8 @@ from churn.scoring.summary import Risk, ScoreSummary
 from churn.tables.checking import TableChecker
 from churn.tables.ids import IdTally
 from churn.tables.table import Chunk, Table
+from churn.tables.threads import map_on_threads
 
-_Item = TypeVar("_Item")
-_Result = TypeVar("_Result")
-
-_THREADS = 2
 _LISTED_REFUSALS = 50
 
 
@@ -68,7 +62,7 @@ def score_table(
             tally.add(ids, checked.problems)
         return scored_rows(model, score(model, checked, ids, reasons, observers), chunk)
 
-    yield from _map_on_threads(score_chunk, checker.chunks())
+    yield from map_on_threads(score_chunk, checker.chunks())
     if checker.id_position is None and table.needs_every_column:
         fact = f"{table.name} has no ids, so {ID_KEY} numbers its rows"
         table.notices.append(Message(fact, "if it has, name their column with {id}"))
@@ -158,15 +152,3 @@ def _notes(
         pairs = zip(map(chunk.number, rows), texts, strict=True)
         texts = [f"{chunk.unit} {number}: {text}" for number, text in pairs]
     return column.scatter(rows, texts) if rows else column
-
-
-def _map_on_threads(work: Callable[[_Item], _Result], items: Iterable[_Item]) -> Iterator[_Result]:
-    """`map` on threads, never more than a few items ahead, so that memory stays flat."""
-    with ThreadPoolExecutor(_THREADS) as pool:
-        pending: deque[Future[_Result]] = deque()
-        for item in items:
-            pending.append(pool.submit(work, item))
-            if len(pending) > _THREADS:
-                yield pending.popleft().result()
-        for future in pending:
-            yield future.result()

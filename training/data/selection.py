@@ -4,15 +4,15 @@ from collections.abc import Collection, Mapping
 
 import numpy as np
 
-from churn.records.schema import Flags, Rows
+from churn.records.schema import Flags, Floats, Rows
 from training.data.columns import Column
 from training.data.splits import assign_folds
 
 MOST_FEATURES = 32
 
-_MOST_ROWS = 120_000
-# A feature must have this percentage of the trees' importance.
-_LEAST_USED = 0.5
+# Where few leave, further stayers add little to a comparison of features.
+_MOST_OF_A_CLASS = 24_000
+_SIZES = 64, MOST_FEATURES, 20, 12, 8
 
 
 def unused(
@@ -23,34 +23,44 @@ def unused(
     customers: Rows,
     seed: int,
 ) -> list[int]:
-    """Drops half at a time, since features that say the same thing share their importance."""
+    """Drops half at a time, since features that say the same thing share their importance.
+
+    Of the sets that are small enough, it takes that which did best on the trees' validation rows.
+    """
+    shuffled = np.random.default_rng(seed).permutation(len(rows))
+    sample = np.concatenate([shuffled[side[shuffled]][:_MOST_OF_A_CLASS] for side in (left, ~left)])
+    rows, left = rows[sample], left[sample]
+    stops = assign_folds(customers[rows], left, 4, seed) == 0
+    chosen, tried = sorted(columns, key=lambda position: columns[position].name), []
+    while True:
+        values = np.array([columns[position].values[rows] for position in chosen], np.float32).T
+        loss, uses = _fit_trees(values, left, stops, seed)
+        tried += [(loss, chosen)] if len(chosen) <= MOST_FEATURES else []
+        if len(chosen) <= _SIZES[-1]:
+            break
+        size = next(size for size in _SIZES if size < len(chosen))
+        best = np.argsort(-uses, kind="stable")[: min(size, max(np.count_nonzero(uses), 1))]
+        chosen = [chosen[place] for place in sorted(best)]
+    used = {*min(reversed(tried), key=lambda trial: trial[0])[1], *kept}
+    return [position for position in columns if position not in used]
+
+
+def _fit_trees(values: np.ndarray, left: Flags, stops: Flags, seed: int) -> tuple[float, Floats]:
+    """The least loss on the rows `stops`, and how much each column was used."""
     from catboost import CatBoostClassifier
 
-    sample = np.random.default_rng(seed).permutation(len(rows))[:_MOST_ROWS]
-    rows, left = rows[sample], left[sample]
-    stops = assign_folds(customers[rows], left, 5, seed) == 0
-    chosen = sorted(columns, key=lambda position: columns[position].name)
-    for most in (2 * MOST_FEATURES, MOST_FEATURES):
-        values = np.array([columns[position].values[rows] for position in chosen], np.float32).T
-        trees = CatBoostClassifier(
-            iterations=400,
-            depth=4,
-            learning_rate=0.1,
-            rsm=min(1, 30 / len(chosen)),
-            border_count=32,
-            early_stopping_rounds=30,
-            random_seed=seed,
-            allow_writing_files=False,
-            logging_level="Silent",
-        )
-        trees.fit(
-            values[~stops],
-            left[~stops],
-            eval_set=(values[stops], left[stops]),
-            use_best_model=False,
-        )
-        uses = trees.get_feature_importance()
-        best = np.argsort(-uses, kind="stable")[:most]
-        least = _LEAST_USED if most == MOST_FEATURES else 0
-        chosen = [chosen[place] for place in sorted(best) if uses[place] > least] or chosen
-    return [position for position in columns if position not in (*chosen, *kept)]
+    trees = CatBoostClassifier(
+        iterations=400,
+        depth=4,
+        learning_rate=0.1,
+        rsm=min(1, 30 / values.shape[1]),
+        border_count=32,
+        early_stopping_rounds=30,
+        random_seed=seed,
+        allow_writing_files=False,
+        logging_level="Silent",
+    )
+    trees.fit(
+        values[~stops], left[~stops], eval_set=(values[stops], left[stops]), use_best_model=False
+    )
+    return trees.get_best_score()["validation"]["Logloss"], trees.get_feature_importance()

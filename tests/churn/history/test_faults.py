@@ -199,7 +199,7 @@ def test_a_version_computes_what_it_was_trained_on(bank, changed, clean):
 def test_an_export_of_the_last_two_years_gives_the_features_of_the_whole(bank, changed, clean):
     whole = customers_of(changed(), clean.features)
     recent = customers_of(
-        changed(ledger=bank.ledger.filter(date(2025, 6, 1) < POSTED)), clean.features
+        changed(ledger=bank.ledger.filter(date(2024, 6, 1) < POSTED)), clean.features
     )
     assert_frame_equal(recent.rows, whole.rows)
     short = changed(ledger=bank.ledger.filter(date(2026, 3, 1) < POSTED))

@@ -1,5 +1,6 @@
 """Features and outcomes against a slow and obvious implementation, and against any future."""
 
+import gc
 import math
 from collections import defaultdict
 from datetime import date, timedelta
@@ -13,6 +14,8 @@ from polars.testing import assert_frame_equal
 
 from churn.history import history as history_module
 from churn.history import partitions
+from churn.history.features import Feature
+from churn.history.statistics import Events, Holdings, States
 from churn.history.tables import customers_of, past_of
 from tests.histories import write_history
 
@@ -199,6 +202,7 @@ class Obvious:
             "distinct": len({r[f.column] for r in recent if f.column}),
             "largest": max(amounts(recent), default=0),
             "mean": fmean(amounts(recent) or [0]),
+            "days_in_all": len(ages),
             "recency": recency,
             "first": max(ages, default=f.days),
             "usual_gap": fmean(gaps),
@@ -215,7 +219,11 @@ def trend(recent, earlier):
 @pytest.mark.parametrize("seed", range(3))
 def test_features_and_outcomes_are_the_obvious_ones(seed, tmp_path):
     tables = random_tables(seed)
-    found = past_of(write_history(tmp_path, tables, TEXT))
+    path = write_history(tmp_path, tables, TEXT)
+    offered = past_of(path).features
+    # These two are on offer only where no table has opening dates.
+    more = (Feature(table="ledger", statistic=s, days=90).named() for s in ("first", "days_in_all"))
+    found = past_of(path, offered.model_copy(update={"features": (*offered.features, *more)}))
     people = {cif: Obvious(tables, cif) for cif in tables["people"]["cif"]}
     days = found.rows["cut_off"].unique().to_list()
     assert max(days) == on(DAYS - HORIZON - LAG)
@@ -237,7 +245,18 @@ def test_features_and_outcomes_are_the_obvious_ones(seed, tmp_path):
             ):
                 wrong[feature.name].append((row["customer_id"], row["cut_off"], ours, right))
     assert {name: each[0] for name, each in wrong.items()} == {}
-    assert len({feature.statistic for feature in found.features.features}) == 23
+    assert len({feature.statistic for feature in found.features.features}) == 24
+
+
+def test_a_part_is_freed_without_the_garbage_collector(tmp_path):
+    path = write_history(tmp_path, random_tables(0), TEXT)
+    gc.collect()
+    gc.disable()
+    try:
+        past_of(path)
+        assert [one for one in gc.get_objects() if type(one) in (Events, States, Holdings)] == []
+    finally:
+        gc.enable()
 
 
 def another_future(tables, other, day):
