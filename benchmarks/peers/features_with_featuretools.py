@@ -9,7 +9,9 @@ import pandas as pd
 
 warnings.simplefilter("ignore")
 ledger, moments = (pd.read_parquet(path) for path in sys.argv[1:3])
-texts = [name for name in ledger if ledger[name].dtype == object and name != "id"]
+for rows in (ledger, moments):
+    rows["time"] = rows["time"].astype("datetime64[ns]")
+texts = [name for name in ledger if ledger[name].dtype == object]
 
 began = time.perf_counter()
 entities = ft.EntitySet("history")
@@ -36,5 +38,6 @@ features, _ = ft.dfs(
 )
 print(time.perf_counter() - began)
 
-features = features.reindex(pd.MultiIndex.from_frame(moments[["id", "time"]]))
+features = features.loc[pd.MultiIndex.from_frame(moments[["id", "time"]])]
+assert (features["COUNT(ledger)"] > 0).all()
 features.select_dtypes("number").astype(float).reset_index(drop=True).to_parquet(sys.argv[3])
