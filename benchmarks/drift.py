@@ -66,7 +66,7 @@ def main():
 
 def cost():
     """What the service spends on its score and drift counts."""
-    served = MonitoredModel(DEMO, None)
+    served = MonitoredModel(DEMO, None, None)
     header("customers scored together", "µs a customer to count them")
     for size in (1, 16, 1000):
         checked, _ = DEMO.validator.check(synthetic.customers(64_000).to_dicts())

@@ -81,5 +81,9 @@ class ModelError(ChurnError):
     """A model version or the store is missing, damaged or cannot be written."""
 
 
+class JournalError(ChurnError):
+    """The journal is missing, or cannot be read or written."""
+
+
 class NotJsonError(InputError):
     """Text that was to be JSON is not. The message completes "it is"."""

@@ -9,7 +9,9 @@ from playwright.sync_api import sync_playwright
 
 import churn
 import training
+from tests import postgresql
 from tests.histories import BY_ACCOUNT, by_account, write_history
+from tests.journals import Office
 from tests.support import bank_table, serving
 from training import synthetic
 
@@ -107,6 +109,34 @@ def own_store(_three_versions, tmp_path):
 def server(store):
     with serving("--models", store) as running:
         yield running
+
+
+@pytest.fixture(scope="session")
+def postgres():
+    if not postgresql.programs():
+        pytest.skip("needs PostgreSQL's initdb")
+    with postgresql.running("-c fsync=off -c timezone=Europe/Berlin") as running:
+        yield running
+
+
+@pytest.fixture(params=["sqlite", "postgresql"])
+def url(request, tmp_path):
+    """That of a new, empty database of each kind."""
+    if request.param == "sqlite":
+        return f"sqlite:///{tmp_path}/journal.db"
+    return request.getfixturevalue("postgres").new_database()
+
+
+@pytest.fixture
+def office(own_store, url):
+    """`own_store` with a journal of each kind."""
+    return Office(own_store.parent, url)
+
+
+@pytest.fixture
+def small_office(own_store):
+    """The same, in SQLite alone."""
+    return Office(own_store.parent, f"sqlite:///{own_store.parent}/journal.db")
 
 
 @pytest.fixture(scope="module")

@@ -29,12 +29,13 @@ EXCEPTIONS = {
     "churn/models/keras_engine.py": {"joblib", "pandas"},
     "churn/models/quiet_keras.py": {"keras", "tensorflow"},
     "app/cli/train.py": {"training"},
+    "app/cli/retrain.py": {"training"},
 }
 # Each package's rooms and loose modules, from the bottom up. One may import only those before it.
 ORDER = {
-    "churn": "errors phrases scratch atomic records statistics tables formats history models"
-    " scoring outcomes drift evaluation report campaign api spark __init__",
-    "training": "options data recipes artifacts pipeline synthetic __init__",
+    "churn": "errors phrases scratch atomic records statistics tables database formats history"
+    " models scoring outcomes drift evaluation report journal campaign api spark __init__",
+    "training": "options repeating data recipes artifacts pipeline synthetic __init__",
     "app": "__init__ settings telemetry http serving kserve openapi routes server main cli",
 }
 

@@ -4,6 +4,6 @@ Training needs the `train` extra. Importing this package does not.
 """
 
 from training.options import Options
-from training.pipeline import Trained, train
+from training.pipeline import Trained, retrain, train
 
-__all__ = ["Options", "Trained", "train"]
+__all__ = ["Options", "Trained", "retrain", "train"]

@@ -2,9 +2,10 @@
 
 import os
 import secrets
+from collections.abc import Sequence
 from contextlib import ExitStack
 from dataclasses import asdict, dataclass, replace
-from datetime import UTC, datetime
+from datetime import UTC, date, datetime
 from importlib.util import find_spec
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -14,8 +15,10 @@ from pydantic_core import to_jsonable_python
 
 from churn.api import Model
 from churn.errors import INSTALL_TRAIN, InputError, Message, ModelError
-from churn.models.manifest import sha256
+from churn.history.days import as_day
+from churn.models.manifest import Manifest, sha256
 from churn.models.store import DEFAULT_STORE, Store
+from churn.models.version import ModelVersion
 from churn.records.schema import Floats
 from churn.scratch import scratch_folder
 from churn.tables.options import Progress, ReadOptions, quietly
@@ -24,6 +27,7 @@ from training.options import Options
 if TYPE_CHECKING:
     import polars as pl
 
+    from churn.evaluation.contest import Contest
     from churn.formats.opening import Customers
     from churn.tables.table import Table
     from training.data.dataset import Dataset
@@ -45,12 +49,14 @@ class Trained:
             its `label` and `score`. A history's rows have `customer_id` and `cut_off` too.
         notices: How files that were not UTF-8 were read, with a few of their words; and whether
             the threshold flags next to no one.
+        contest: After `retrain`, the backtest against the earlier version, if there could be one.
     """
 
     model: Model
     activated: bool
     split: "pl.DataFrame"
     notices: list[Message]
+    contest: "Contest | None" = None
 
 
 def train(
@@ -92,22 +98,64 @@ def train(
     >>> trained.activated, trained.model.manifest.metrics.rows
     (True, 200)
     """
+    readings = reading, test_reading, outcomes_reading
+    return _train(table, test, outcomes, options or Options(), readings, Path(models), progress)
+
+
+def retrain(
+    table: "Customers",
+    earlier: ModelVersion,
+    *,
+    outcomes: "Customers | None" = None,
+    as_of: date | str | None = None,
+    name: str | None = None,
+    progress: Progress = quietly,
+) -> Trained:
+    """Trains with an earlier version's options and fields, and adds the result to its store.
+
+    Where the table has cut-offs that the earlier version has not learned from, the backtest is on
+    the last of those, and both are judged on it. The new version is not activated.
+    """
+    from training.repeating import options_of, reading_of
+
+    manifest = earlier.manifest
+    options = replace(options_of(manifest), as_of=as_of, name=name)
+    options = replace(options, description=f"Retrained from {earlier.version}.")
+    options = options if outcomes is not None else replace(options, absent_means=None)
+    readings = reading_of(manifest, ""), None, reading_of(manifest, "outcomes_")
+    return _train(
+        table, None, outcomes, options, readings, earlier.folder.parent, progress, earlier
+    )
+
+
+def _train(
+    table: "Customers",
+    test: "Customers | None",
+    outcomes: "Customers | None",
+    options: Options,
+    given: Sequence[ReadOptions | None],
+    models: Path,
+    progress: Progress,
+    earlier: ModelVersion | None = None,
+) -> Trained:
     if missing := [name for name in _EXTRA if find_spec(name) is None]:
         raise InputError(f"training needs {missing[0]}; {INSTALL_TRAIN}")
     # Imported late: TensorFlow takes seconds to load, and a bad table should be told at once.
+    from churn.evaluation.contest import scores_of
     from churn.formats.opening import open_table
     from churn.history.tables import HistoryTable
     from training.data.dataset import prepare
+    from training.repeating import with_same_columns
 
-    options, store = options or Options(), Store(Path(models))
+    store, like = Store(models), earlier.manifest if earlier else None
     now = datetime.now(UTC).replace(microsecond=0)
     name = options.name or f"{now:%Y%m%d-%H%M%S}-{secrets.token_hex(2)}"
     store.refuse_to_add(name)
-    given = {"": reading, "test_": test_reading, "outcomes_": outcomes_reading}
-    readings = [replace(one or ReadOptions(), prefix=prefix) for prefix, one in given.items()]
+    prefixed = zip(("", "test_", "outcomes_"), given, strict=True)
+    readings = [replace(one or ReadOptions(), prefix=prefix) for prefix, one in prefixed]
     with ExitStack() as stack:
         opened = [
-            _open(table, test, outcomes, options, readings[0], stack, progress),
+            _open(table, test, outcomes, options, readings[0], stack, progress, like),
             *(
                 None
                 if source is None
@@ -116,7 +164,9 @@ def train(
             ),
         ]
         assert opened[0] is not None
-        data = prepare(opened[0], opened[1], opened[2], options, progress)
+        same = with_same_columns(options, like, opened[0]) if like else options
+        data = prepare(opened[0], opened[1], opened[2], same, progress, like)
+        theirs = scores_of(earlier, opened[0]) if earlier and data.backtest else None
 
     tables = [each for each in opened if each]
     # The version keeps how each file was read, but not the words that show it.
@@ -146,12 +196,35 @@ def train(
     except OSError as error:
         raise ModelError(f"cannot write the model: {error.strerror}") from None
     model = Model(folder)
-    activated = model.manifest.metrics.beats_chance and store.activate(name, only_if_first=True)
+    activated = model.manifest.metrics.beats_chance and store.activate(
+        name, "the store's first version", only_if=lambda active: active is None
+    )
     notices = [remark for each in tables for remark in each.remarks if remark not in each.notices]
     split = _split(data, *scores)
     if isinstance(opened[0], HistoryTable):
         split = opened[0].rows[:, :2].hstack(split)
-    return Trained(model, activated, split, [*notices, *_of_threshold(model, options)])
+    notices += _of_threshold(model, options)
+    found = _contest(data, earlier, theirs, scores[1]) if earlier else None
+    if isinstance(found, Message):
+        return Trained(model, activated, split, [*notices, found])
+    return Trained(model, activated, split, notices, found)
+
+
+def _contest(
+    data: "Dataset", earlier: ModelVersion, theirs: Floats | None, ours: Floats
+) -> "Contest | Message":
+    """`theirs` are the earlier version's scores for the whole table."""
+    from churn.evaluation.contest import contest, unseen_from
+
+    since, test, found = unseen_from(earlier.manifest), data.test, None
+    if theirs is not None and test.days is not None:
+        fair = (test.days >= as_day(since)) & ~np.isnan(theirs[test.rows])
+        rows, days = test[fair], test.days[fair]
+        found = contest(rows.left, theirs[rows.rows], ours[fair], rows.customers, days)
+    return found or Message(
+        f"The two cannot be compared: {earlier.version} may have learned from what happened before"
+        f" {since}, and no later cut-off has enough known outcomes"
+    )
 
 
 def _open(
@@ -162,11 +235,12 @@ def _open(
     reading: ReadOptions,
     stack: ExitStack,
     progress: Progress,
+    like: Manifest | None,
 ) -> "Table":
     from churn.formats.opening import open_table
     from churn.history.days import Duration
     from churn.history.file import HistoryFile
-    from churn.history.tables import is_history_for, past_of
+    from churn.history.tables import is_history_for, past_of, require_history
     from training.data.history_source import MOST_ROWS
 
     flat = {
@@ -175,8 +249,14 @@ def _open(
     }
     as_of = options.as_of if outcomes is None else None
     if not is_history_for(table, reading, as_of, test=test, outcomes=outcomes, **flat):
+        if like and like.history:
+            raise InputError("the active version was trained on a history; give its history file")
         return stack.enter_context(open_table(table, reading, _name(table)))
     path = Path(str(table))
+    if like:
+        return past_of(
+            path, require_history(like.history), as_of, most=MOST_ROWS, progress=progress
+        )
     if (
         options.horizon
         and Duration.parse(options.horizon) != HistoryFile(path).definition.horizon_length

@@ -1,4 +1,4 @@
-from contextlib import ExitStack
+from contextlib import ExitStack, nullcontext
 from itertools import chain
 from pathlib import Path
 from typing import Annotated
@@ -7,6 +7,7 @@ from typer import Argument, Option, Typer
 
 from app.cli import options as shared
 from app.cli.terminal import progress, say, show
+from app.settings import Settings
 from churn.campaign.selection import Terms
 from churn.errors import InputError
 from churn.tables.options import ReadOptions
@@ -43,6 +44,8 @@ def plan(
     ] = False,
     force: Annotated[bool, Option("--force", help="Overwrite an earlier plan.")] = False,
     as_json: shared.AsJson = False,
+    journal: shared.Journal = None,
+    database: shared.Database = None,
     models: shared.Models = None,
     demo: shared.Demo = False,
     encoding: shared.Encoding = None,
@@ -60,14 +63,16 @@ def plan(
     terms = Terms(
         budget=budget, cost=cost, value=worth, save_rate=save_rate, control=control, seed=seed
     )
-    refuse_table_target(output, *files_of(file), *skip or ())
-    if output.exists() and not force:
+    if refuse_table_target(output, "plan", *files_of(file), *skip or ()) and not force:
         raise InputError(
             f"{output} exists, and may be the only record of who was held back;"
-            " write to another file, or add --force"
+            " write elsewhere, or add --force"
         )
     model = shared.chosen_model(models, demo)
     with ExitStack() as stack:
+        opened = stack.enter_context(
+            Settings.read(models, demo, journal).find_journal() or nullcontext()
+        )
         table = stack.enter_context(
             open_customers(
                 file,
@@ -90,9 +95,10 @@ def plan(
             positive=positive,
             ignore_drift=ignore_drift,
             allow_unmatched_skip=allow_unmatched_skip,
+            journal=opened,
         )
     say(*(remark for each in (table, *chain(*skips)) for remark in each.remarks))
-    save([made.rows(reasons)], output)
+    save([made.rows(reasons)], output, "plan")
     summary = made.summary
     if as_json:
         print(summary.model_dump_json(indent=2, exclude_none=True))
@@ -112,6 +118,7 @@ def result(
     positive: shared.Positive = None,
     absent_means: shared.AbsentMeans = None,
     as_json: shared.AsJson = False,
+    database: shared.Database = None,
     encoding: shared.Encoding = None,
     decimal: shared.Decimal = None,
     sheet: shared.Sheet = None,

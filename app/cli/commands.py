@@ -5,7 +5,20 @@ from typing import Annotated
 
 import typer
 
-from app.cli import campaign, drift, evaluate, history, models, openapi, score, serve, train
+from app.cli import (
+    campaign,
+    customer,
+    drift,
+    evaluate,
+    history,
+    journal,
+    models,
+    openapi,
+    retrain,
+    score,
+    serve,
+    train,
+)
 
 cli = typer.Typer(
     help="Train a bank's customer-churn model, score customers with it, and serve it.",
@@ -17,6 +30,7 @@ cli = typer.Typer(
 for command in (
     serve.serve,
     train.train,
+    retrain.retrain,
     score.score,
     evaluate.evaluate,
     drift.drift,
@@ -26,6 +40,8 @@ for command in (
 cli.add_typer(history.commands, name="history")
 cli.add_typer(models.commands, name="models")
 cli.add_typer(campaign.commands, name="campaign")
+cli.add_typer(journal.commands, name="journal")
+cli.add_typer(customer.commands, name="customer")
 
 
 def _show_version(asked: bool) -> None:

@@ -14,6 +14,7 @@ def drift(
     file: shared.File,
     as_json: shared.AsJson = False,
     as_of: shared.AsOf = None,
+    database: shared.Database = None,
     models: shared.Models = None,
     demo: shared.Demo = False,
     encoding: shared.Encoding = None,

@@ -1,16 +1,18 @@
 from pathlib import Path
 from typing import Annotated
 
-from typer import Option
+from typer import Argument, Option
 
 from app.cli import options as shared
+from app.cli.in_use import evaluate_in_use
 from app.cli.terminal import progress, say, show, show_cut_offs, show_metrics
 from app.settings import Settings
+from churn.errors import InputError
 from churn.tables.options import ReadOptions
 
 
 def evaluate(
-    file: shared.File,
+    file: Annotated[Path | None, Argument(metavar="[FILE]", help=shared.FILE_HELP)] = None,
     report: Annotated[
         Path | None, Option(metavar="OUT.html", help="Write the full report.")
     ] = None,
@@ -23,13 +25,28 @@ def evaluate(
     id_column: shared.Id = None,
     target: shared.Target = None,
     positive: shared.Positive = None,
+    check: Annotated[
+        bool, Option("--check", help="With no file: exit 1 if the active version has decayed.")
+    ] = False,
+    horizon: Annotated[
+        str | None, Option(help='With no file: for versions that have none, as in "90 days".')
+    ] = None,
+    journal: shared.Journal = None,
+    database: shared.Database = None,
     models: shared.Models = None,
     demo: shared.Demo = False,
     encoding: shared.Encoding = None,
     decimal: shared.Decimal = None,
     sheet: shared.Sheet = None,
 ) -> None:
-    """Judge the model on a later table that says who left, or on a history's later cut-offs."""
+    """Judge the model on a later table or a history; with no file, on the journal's scores."""
+    if file is None:
+        if report or against or as_of or dates or id_column or target or positive:
+            raise InputError("these options need a file; without one, see --check and --horizon")
+        evaluate_in_use(Settings.read(models, demo, journal), horizon, check, as_json)
+        return
+    if check or horizon:
+        raise InputError("--check and --horizon are for the journal's scores; name no file")
     from churn.evaluation.evaluate import evaluate as judge
     from churn.evaluation.histories import evaluate_history
     from churn.formats.opening import open_table

@@ -19,6 +19,7 @@ def init(
     horizon: Annotated[str, Option(help='A score is the chance of leaving within: "90 days".')],
     output: Annotated[Path, Option("--output", "-o", metavar="OUT")] = Path("history.toml"),
     force: Annotated[bool, Option("--force", help="Overwrite an earlier file.")] = False,
+    database: shared.Database = None,
 ) -> None:
     """Write a history file that describes these tables, for you to read through."""
     from churn.formats.writers import refuse_target, writing
@@ -45,7 +46,8 @@ def init(
 def table(
     file: Annotated[Path, Argument(metavar="HISTORY", help="A history file.")],
     output: Annotated[
-        Path, Option("--output", "-o", metavar="OUT", help=".csv, .parquet, .xlsx or .jsonl")
+        Path,
+        Option("--output", "-o", metavar="OUT", help=".csv, .parquet, .xlsx, .jsonl or db:NAME"),
     ],
     as_of: shared.AsOf = None,
     past: Annotated[
@@ -54,6 +56,7 @@ def table(
     everything: Annotated[
         bool, Option("--all", help="Give every feature on offer, not only the active version's.")
     ] = False,
+    database: shared.Database = None,
     models: shared.Models = None,
 ) -> None:
     """Write each customer's features as they stood at the start of a day."""
@@ -61,7 +64,7 @@ def table(
     from churn.history.file import files_of
     from churn.history.tables import customers_of, past_of
 
-    refuse_table_target(output, *files_of(file))
+    refuse_table_target(output, "features", *files_of(file))
     store = Settings.read(models, demo=False).store
     active = None if everything else store.active()
     trained = store.load(active).manifest.history if active else None
@@ -69,6 +72,6 @@ def table(
         say(f"These are the features of the active version, {active}; --all gives every one.")
     with progress(log_stages=True) as report:
         found = (past_of if past else customers_of)(file, trained, as_of, progress=report)
-    save([found.rows], output)
+    save([found.rows], output, "features")
     features = counted(len(found.features.features), "feature")
     say(*found.remarks, f"Wrote {counted(len(found.rows), 'row')} of {features} to {output}")

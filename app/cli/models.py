@@ -2,13 +2,19 @@ from typing import Annotated
 
 from typer import Argument, Option, Typer
 
-from app.cli.options import Models
-from app.cli.terminal import say, show_table
+from app.cli.options import AsJson, Journal, Models
+from app.cli.terminal import say, show, show_contest, show_table
 from app.settings import Settings
 from churn.errors import ModelError
 from churn.models.manifest import read_manifest
+from churn.models.store import user
+from churn.phrases import counted
 
 commands = Typer(help="List the store's versions, and choose the active one.", no_args_is_help=True)
+
+_Version = Annotated[str, Argument(metavar="VERSION", help="The name of a version's folder.")]
+_Reason = Annotated[str | None, Option(metavar="TEXT", help="Why, for the store's record.")]
+_Force = Annotated[bool, Option("--force", help="Even if it could fail today's callers.")]
 
 
 @commands.command("list")
@@ -35,17 +41,62 @@ def list_versions(models: Models = None) -> None:
         times = ", ".join(f"{each.at:%F %T}" for each in history if each.version == version)
         rows.append(("*" if version == store.active() else "", version, *about, times or "never"))
     show_table(rows)
+    if history:
+        show("", "Activations")
+        lines = [
+            (
+                f"{one.at:%F %T}",
+                one.version,
+                one.by or "",
+                ": ".join(filter(None, ("rollback" * one.rollback, one.reason))),
+            )
+            for one in history
+        ]
+        show_table([("when (UTC)", "version", "by", "why"), *lines])
 
 
 @commands.command()
 def use(
-    version: Annotated[str, Argument(metavar="VERSION", help="The name of a version's folder.")],
-    models: Models = None,
-    force: Annotated[
-        bool, Option("--force", help="Even if it could fail today's callers.")
-    ] = False,
+    version: _Version, reason: _Reason = None, force: _Force = False, models: Models = None
 ) -> None:
     """Make a version the active one. A running service follows within three seconds."""
     store = Settings.read(models, demo=False).store
-    store.activate(version, force=force)
+    store.activate(version, reason, force=force)
     say(f"Version {version} is now active in the store {store.root}")
+
+
+@commands.command()
+def rollback(reason: _Reason = None, force: _Force = False, models: Models = None) -> None:
+    """Return to the version that was active before this one."""
+    store = Settings.read(models, demo=False).store
+    say(f"Version {store.roll_back(reason, force=force)} is active again in the store {store.root}")
+
+
+@commands.command()
+def compare(
+    version: _Version, as_json: AsJson = False, journal: Journal = None, models: Models = None
+) -> None:
+    """Replay the journal's records through a version, beside the active one."""
+    from churn.journal import shadow
+
+    settings = Settings.read(models, False, journal)
+    active, challenger = settings.store.load(), settings.store.load(version)
+    if version == active.version:
+        raise ModelError(f"{version} is the active version; name the one to compare with it")
+    with settings.require_journal() as opened:
+        found = shadow.compare(opened, active, challenger, user())
+    if as_json:
+        print(found.model_dump_json(indent=2, exclude_none=True))
+        return
+    shift = found.shift
+    show(
+        f"With {version} in place of {active.version}, for {counted(shift.customers, 'customer')}:",
+        f"  The mean score goes from {shift.mean_now:.4f} to {shift.mean_then:.4f},"
+        f" and a score moves by {shift.mean_change:.4f} on average.",
+        f"  {counted(shift.verdicts_changed, 'verdict')} would change.",
+        f"  {shift.riskiest_tenth_kept:.0%} of the riskiest tenth would stay in it.",
+        "",
+    )
+    if found.contest:
+        show_contest(found.contest, active.version, version)
+    show(*found.remarks)

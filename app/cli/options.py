@@ -1,5 +1,6 @@
 """Arguments and options that several commands share."""
 
+import os
 from pathlib import Path
 from typing import Annotated, Literal, get_args
 
@@ -7,14 +8,13 @@ from typer import Argument, Option
 
 from app.cli.terminal import say
 from app.settings import Settings, announce
+from churn.database import names
 from churn.history.definition import Order
 from churn.models.reasons import MOST_REASONS
 from churn.models.version import ModelVersion
 
-File = Annotated[
-    Path,
-    Argument(metavar="FILE", help="CSV, a workbook, Parquet, JSON or SAS; or a history's .toml."),
-]
+FILE_HELP = "CSV, a workbook, Parquet, JSON or SAS; db:NAME or a .sql file; or a history's .toml."
+File = Annotated[Path, Argument(metavar="FILE", help=FILE_HELP)]
 AsOf = Annotated[
     str | None,
     Option(
@@ -26,6 +26,21 @@ Dates = Annotated[
     Option(help="How to read a date such as 01/02/2026, where it is unclear."),
 ]
 Models = Annotated[Path | None, Option(metavar="DIR", help="The model store.  [default: ./models]")]
+Journal = Annotated[
+    str | None,
+    Option(metavar="PATH|URL", help="A SQLite file, or PostgreSQL.  [default: ./journal.db]"),
+]
+
+
+def _use_database(url: str | None) -> None:
+    """Tables are opened in many places, each of which finds the URL in the environment."""
+    os.environ.update({names.VARIABLE: url} if url else {})
+
+
+Database = Annotated[
+    str | None,
+    Option(metavar="URL", callback=_use_database, help="Where db:NAME and .sql files are."),
+]
 Demo = Annotated[bool, Option("--demo", help="Use the demo model.")]
 Reasons = Annotated[
     int,

@@ -1,6 +1,8 @@
 import shutil
 import sys
 import tempfile
+from contextlib import nullcontext
+from functools import partial
 from pathlib import Path
 from typing import Annotated
 
@@ -8,6 +10,8 @@ from typer import Exit, Option
 
 from app.cli import options as shared
 from app.cli.terminal import progress, say
+from app.settings import Settings
+from churn.models.store import user
 from churn.tables.options import ReadOptions
 
 
@@ -19,12 +23,15 @@ def score(
             "--output",
             "-o",
             metavar="OUT",
-            help=".csv, .parquet, .xlsx or .jsonl; else CSV is printed.",
+            help=".csv, .parquet, .xlsx, .jsonl or db:NAME; else CSV is printed.",
         ),
     ] = None,
     reasons: shared.Reasons = 0,
     as_of: shared.AsOf = None,
     id_column: shared.Id = None,
+    record: Annotated[bool, Option(help="Record the scores, if there is a journal.")] = True,
+    journal: shared.Journal = None,
+    database: shared.Database = None,
     models: shared.Models = None,
     demo: shared.Demo = False,
     encoding: shared.Encoding = None,
@@ -33,21 +40,33 @@ def score(
 ) -> None:
     """Score a table. Exits 0 if every row was scored, 3 if some were refused, 2 on a bad file."""
     from churn.formats.writers import refuse_table_target, save, write_csv
-    from churn.history.file import files_of
+    from churn.history.file import files_of, is_history
     from churn.history.tables import open_customers
     from churn.scoring.tables import Totals, score_table
 
     if output:
-        refuse_table_target(output, *files_of(file))
+        refuse_table_target(output, "scores", *files_of(file))
     model, totals = shared.chosen_model(models, demo), Totals()
     history, reading = model.manifest.history, ReadOptions(encoding, decimal, sheet)
-    with tempfile.TemporaryFile() as held:
+    opened = Settings.read(models, demo, journal).find_journal() if record else None
+    # A flat table is taken as it stands. The day only dates its scores in the journal.
+    cut_off = None if opened and not is_history(file) else as_of
+    with opened or nullcontext(), tempfile.TemporaryFile() as held:
         with (
             progress() as report,
-            open_customers(file, history, reading, as_of, progress=report) as table,
+            open_customers(file, history, reading, cut_off, progress=report) as table,
         ):
             observers = [lambda _: report("Scoring", table.share_read)]
-            frames = totals.counting(score_table(model, table, reasons, observers, id_column))
+            scoring = partial(score_table, model, table, reasons, id_column=id_column)
+            if opened:
+                from churn.journal.table_recording import recorded
+
+                scored = recorded(
+                    opened, model, table, id_column, as_of, user(), scoring, observers
+                )
+            else:
+                scored = scoring(observers)
+            frames = totals.counting(scored)
             # Printing waits for the end, so that a fault late in the file leaves no half result.
             save(frames, output) if output else write_csv(frames, held)
         held.seek(0)

@@ -1,5 +1,7 @@
 import errno
 import os
+import re
+import secrets
 import signal
 import socket
 import sys
@@ -7,13 +9,15 @@ from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
+from pydantic import SecretStr
 from typer import Option
 
 from app.cli.collector import collect_garbage_seldom
-from app.cli.options import Demo, Models
+from app.cli.options import Demo, Journal, Models
 from app.cli.terminal import say
 from app.settings import Settings, announce
 from churn.errors import ChurnError, InputError
+from churn.models.store import user
 
 if TYPE_CHECKING:
     from fastapi import FastAPI
@@ -24,6 +28,7 @@ _UVICORNS_OWN = "auto"
 def serve(
     models: Models = None,
     demo: Demo = False,
+    journal: Journal = None,
     host: Annotated[
         str, Option(envvar="CHURN_HOST", help="The address to listen on.")
     ] = "127.0.0.1",
@@ -49,12 +54,22 @@ def serve(
     ] = None,
 ) -> None:
     """Serve the active model over HTTP, or the demo if there is none."""
+    from app.http.access import is_loopback
     from app.server.application import create_app
     from app.server.supervisor import supervise
     from app.telemetry import logs
     from app.telemetry.counters import SharedFolder
 
-    settings = Settings.read(models=models, demo=demo)
+    settings, key = Settings.read(models, demo, journal), None
+    # It is shown only to someone at a terminal, so that it reaches no log.
+    if (
+        is_loopback(host)
+        and sys.stderr.isatty()
+        and not (settings.journal_keys or settings.journal_keys_file)
+    ):
+        key = secrets.token_urlsafe(24)
+        listed = SecretStr(f"{re.sub('[:,]', ' ', user())} at the terminal:write:{key}")
+        settings = settings.model_copy(update={"journal_keys": listed})
     app = create_app(settings)
     app.state.runtime.access.refuse_address(host)
     options = _tls(ssl_certfile, ssl_keyfile, ssl_ca_certs) | {"http": _protocol(fast_protocol)}
@@ -63,10 +78,14 @@ def serve(
         name = f"[{host}]" if ":" in host else host
         url = f"{'https' if ssl_certfile else 'http'}://{name}:{listener.getsockname()[1]}"
         say(announce(app.state.runtime.served.model), f"Serving on {url} (Swagger UI: {url}/docs)")
+        if app.state.runtime.served.writer and key:
+            say(f"The journal's key for this run is in this link: {url}/docs#key={key}")
         logs.start()
         if workers == 1:
             _run(app, settings, options, listener)
             return
+        if app.state.runtime.served.writer:
+            app.state.runtime.served.writer.stop()
         del app  # Each worker loads its own model.
         _exit_quietly_on_signals()
         try:

@@ -4,10 +4,14 @@ import re
 import sys
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
+from typing import TYPE_CHECKING
 
 from churn.errors import Message
 from churn.models.manifest import CutOff
 from churn.statistics.metrics import Metrics
+
+if TYPE_CHECKING:
+    from churn.evaluation.contest import Contest
 
 _CONTROLS = re.compile(r"[\x00-\x1f\x7f-\x9f]")
 _SINGULAR = {"limits": "limit", "aliases": "alias"}
@@ -74,6 +78,21 @@ def show_cut_offs(cut_offs: Sequence[CutOff]) -> None:
     if cut_offs:
         show("")
         show_table(rows)
+
+
+def show_contest(contest: "Contest", active: str, challenger: str) -> None:
+    show(
+        f"From {contest.first} to {contest.last}, which neither has learned from, on"
+        f" {contest.rows:,} rows with {contest.leavers:,} leavers:"
+    )
+    figures = zip((active, challenger), contest.auc, contest.log_loss, strict=True)
+    show_table([("", "AUC", "log loss"), *((n, f"{a:.4f}", f"{b:.4f}") for n, a, b in figures)])
+    verdict = {"active": active, "challenger": challenger}.get(contest.better)
+    show(
+        f"The AUC changes by {contest.auc[1] - contest.auc[0]:+.4f}"
+        " (paired 95% interval {:+.4f} to {:+.4f}). ".format(*contest.interval)
+        + (f"{verdict} is better." if verdict else "Neither is clearly better.")
+    )
 
 
 @contextmanager

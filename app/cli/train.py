@@ -59,6 +59,7 @@ def train(
     split_out: Annotated[
         Path | None, Option(metavar="FILE", help="Write each row's side, label and score.")
     ] = None,
+    database: shared.Database = None,
     models: shared.Models = None,
     activate: Annotated[bool, Option("--activate", help="Make the new version active.")] = False,
     force: Annotated[
@@ -100,7 +101,7 @@ def train(
         description=description,
     )
     if split_out:
-        refuse_table_target(split_out, *files_of(file), test, outcomes)
+        refuse_table_target(split_out, "split", *files_of(file), test, outcomes)
     with progress(log_stages=True) as report:
         trained = training.train(
             file,
@@ -114,13 +115,13 @@ def train(
             progress=report,
         )
     version = trained.model.version
-    _show(trained.model)
+    show_training(trained.model)
     say(*trained.notices, f"Saved version {version} in the store {store.root}")
     if split_out:
-        save([trained.split], split_out)
+        save([trained.split], split_out, "split")
     where = f" --models {shlex.quote(str(models))}" if models else ""
     try:
-        active = trained.activated or (activate and store.activate(version, force=force))
+        active = trained.activated or (activate and store.activate(version, "trained", force=force))
     except ModelError as error:
         error.messages.append(Message(f"Then use: churn models use {version}{where} --force"))
         raise
@@ -155,7 +156,7 @@ def _alias(text: str) -> tuple[str, str]:
     return alias, column
 
 
-def _show(model: ModelVersion) -> None:
+def show_training(model: ModelVersion) -> None:
     manifest, provenance = model.manifest, model.manifest.provenance
     target, period = manifest.target, manifest.period
     outcome = (

@@ -6,10 +6,13 @@ from contextlib import suppress
 from functools import lru_cache
 from hmac import compare_digest
 from ipaddress import ip_address
-from typing import Any
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from pydantic import SecretStr
 
 from app.http.errors import HttpError
-from app.settings import Settings
+from app.settings import Settings, revealed
 from churn.errors import InputError
 
 Scope = Mapping[str, Any]
@@ -23,7 +26,15 @@ _RELAY_HEADERS = (
     *(b"true-client-ip", b"cf-connecting-ip", b"x-cluster-client-ip", b"x-envoy-"),
 )
 _COMMENT = re.compile(r"(^|\s)#.*", re.MULTILINE)
+_JOURNAL_KEY = re.compile(rb"([^:]+?)\s*:\s*(read|write)\s*:\s*(.+)")
 _SET_KEYS = "set CHURN_API_KEYS, or CHURN_ALLOW_KEYLESS=true if something else guards the port"
+
+
+class Holder(NamedTuple):
+    """Whose one of the journal's keys is."""
+
+    name: str
+    may_write: bool
 
 
 class Access:
@@ -32,36 +43,67 @@ class Access:
         self._page_hosts = {host.strip().lower() for host in settings.page_hosts.split(",")} - {""}
         self.needs_key = bool(settings.api_keys or settings.api_keys_file)
         try:
-            self._keys = self._read_keys()
+            self._keys = _listed(settings.api_keys, settings.api_keys_file)
         except OSError as error:
             raise InputError(f"cannot read CHURN_API_KEYS_FILE: {error.strerror}") from None
+        try:
+            self._holders = self._read_holders()
+        except OSError as error:
+            raise InputError(f"cannot read CHURN_JOURNAL_KEYS_FILE: {error.strerror}") from None
+        if None in self._holders.values():
+            raise InputError("each of the journal's keys must be name:read:key or name:write:key")
         if self.needs_key and not self._keys:
             raise InputError("CHURN_API_KEYS or CHURN_API_KEYS_FILE is set, but holds no key")
 
     def refresh(self) -> None:
         """Takes up rotated keys. While the file is being replaced, the old ones hold."""
         with suppress(OSError):
-            self._keys = self._read_keys()
+            self._keys = _listed(self._settings.api_keys, self._settings.api_keys_file)
+        with suppress(OSError):
+            self._holders = self._read_holders()
 
     def refuse_address(self, host: str) -> None:
-        if not (self.needs_key or self._settings.allow_keyless or _is_loopback(host)):
+        if not (self.needs_key or self._settings.allow_keyless or is_loopback(host)):
             raise InputError(
                 f"will not listen on {host or 'all addresses'} without keys: {_SET_KEYS}"
             )
 
     def check(self, scope: Scope, path: str, headers: Headers) -> None:
         if not self.needs_key:
-            self._check_keyless(scope, headers)
+            if not (self._holders and self._holder(headers)):
+                self._check_keyless(scope, headers)
             return
         if not (self.has_key(headers) or _OPEN.fullmatch(path)):
             message = "send a valid API key in X-API-Key or Authorization: Bearer"
             raise HttpError(401, message, {"WWW-Authenticate": "Bearer"})
 
     def has_key(self, headers: Headers) -> bool:
-        offered, valid = headers.get(b"x-api-key") or _bearer(headers), False
+        offered, valid = _offered(headers), False
         for key in self._keys:
             valid |= compare_digest(offered, key)
-        return valid
+        return valid or self._holder(headers) is not None
+
+    def journal_user(self, headers: Headers, *, writes: bool = False) -> str:
+        """The name of the journal's key that was sent. Its routes need one from any address."""
+        holder, needed = self._holder(headers), "one of the keys in CHURN_JOURNAL_KEYS"
+        if holder is None and self.has_key(headers):
+            raise HttpError(403, f"this key may only score; the journal needs {needed}")
+        if holder is None:
+            message = f"send {needed}, in X-API-Key or Authorization: Bearer"
+            raise HttpError(401, message, {"WWW-Authenticate": "Bearer"})
+        if writes and not holder.may_write:
+            raise HttpError(403, "this key may only read the journal")
+        return holder.name
+
+    def name_of(self, headers: Headers) -> str:
+        """Whoever calls, for the journal's log."""
+        return holder.name if (holder := self._holder(headers)) else "a caller"
+
+    def _holder(self, headers: Headers) -> Holder | None:
+        offered, found = _offered(headers), None
+        for key, holder in self._holders.items():
+            found = holder if compare_digest(offered, key) else found
+        return found
 
     def _check_keyless(self, scope: Scope, headers: Headers) -> None:
         host, origin = headers.get(b"host", b""), headers.get(b"origin")
@@ -79,17 +121,29 @@ class Access:
         if origin or site or not self._settings.allow_keyless:
             name = _host_name(host)
             own = scope["server"] and name == scope["server"][0]
-            if name and not (own or _is_loopback(name) or name in self._page_hosts):
+            if name and not (own or is_loopback(name) or name in self._page_hosts):
                 raise HttpError(403, "without keys, use localhost or a name in CHURN_PAGE_HOSTS")
 
-    def _read_keys(self) -> list[bytes]:
-        keys, file = self._settings.api_keys, self._settings.api_keys_file
-        text = keys.get_secret_value() if keys else ""
-        text += "," + _COMMENT.sub("", file.read_text("utf-8-sig", "replace")) if file else ""
-        return [key.strip().encode() for key in re.split(r"[,\n]", text) if key.strip()]
+    def _read_holders(self) -> dict[bytes, Holder | None]:
+        """A line that is malformed opens nothing."""
+        holders: dict[bytes, Holder | None] = {}
+        for line in _listed(self._settings.journal_keys, self._settings.journal_keys_file):
+            if found := _JOURNAL_KEY.fullmatch(line):
+                holders[found[3]] = Holder(found[1].decode(), found[2] == b"write")
+            else:
+                holders[line] = None
+        return holders
 
 
-def _bearer(headers: Headers) -> bytes:
+def _listed(keys: SecretStr | None, file: Path | None) -> list[bytes]:
+    text = revealed(keys) or ""
+    text += "," + _COMMENT.sub("", file.read_text("utf-8-sig", "replace")) if file else ""
+    return [key.strip().encode() for key in re.split(r"[,\n]", text) if key.strip()]
+
+
+def _offered(headers: Headers) -> bytes:
+    if key := headers.get(b"x-api-key"):
+        return key
     scheme, _, token = headers.get(b"authorization", b"").partition(b" ")
     return token.strip() if scheme.lower() == b"bearer" else b""
 
@@ -100,7 +154,7 @@ def _host_name(host: bytes) -> str:
 
 
 @lru_cache(maxsize=64)
-def _is_loopback(host: str) -> bool:
+def is_loopback(host: str) -> bool:
     try:
         address = ip_address(host)
     except ValueError:
@@ -110,4 +164,4 @@ def _is_loopback(host: str) -> bool:
 
 def _is_local(client: str) -> bool:
     """A client with no IP address came through a Unix socket, or from within the process."""
-    return _is_loopback(client) or not ("." in client or ":" in client)
+    return is_loopback(client) or not ("." in client or ":" in client)

@@ -7,7 +7,7 @@ from starlette.requests import ClientDisconnect
 from starlette.responses import Response
 
 from app.http.replies import Error, ErrorReply, FieldProblem, InferenceErrorReply, JsonReply
-from churn.errors import InputError, NotJsonError, TooLargeError
+from churn.errors import InputError, JournalError, NotJsonError, TooLargeError
 from churn.records.rules import Note, in_words
 
 _MOST_FIELDS = 20
@@ -43,7 +43,7 @@ def head_too_long() -> HttpError:
     return HttpError(431, "the request's line and headers are over the limit of 64 KB")
 
 
-EXPECTED = (HttpError, InputError, HTTPException, ClientDisconnect)
+EXPECTED = (HttpError, InputError, JournalError, HTTPException, ClientDisconnect)
 
 
 def refusal(problems: Sequence[Note], fields: int) -> Error:
@@ -53,6 +53,8 @@ def refusal(problems: Sequence[Note], fields: int) -> Error:
 
 
 def error_response(error: Exception, path: str) -> Response:
+    if isinstance(error, JournalError):  # Its text, with the database's names, is for the log.
+        error = BusyError("the journal is out of order")
     match error:
         case HttpError():
             status, message = error.status, str(error)

@@ -22,6 +22,7 @@ MOST_CONTAINERS = 500_000
 LEAST_RATE = 8_192
 # An upload's share of the temporary folder, in times the limit on its size.
 UPLOAD_ROOM = 5
+_WAITING_LOOKUPS = 512
 
 
 class Budget:
@@ -88,6 +89,7 @@ class Limits:
         self.memory = Budget(max(settings.max_buffer_mb * MB, 2 * self.largest_body), "in memory")
         self.disk = Budget(settings.max_heavy * UPLOAD_ROOM * self.largest_upload, "on disk")
         self.batches = WorkQueue(settings.max_heavy, settings.max_waiting, self.memory)
+        self.lookups = WorkQueue(settings.max_heavy, _WAITING_LOOKUPS, self.memory)
         self.uploads = WorkQueue(settings.max_heavy, settings.max_waiting, self.memory)
 
 

@@ -7,6 +7,7 @@ from app.http.limits import refuse_containers, refuse_length
 from app.http.replies import encode
 from app.kserve.tensors import Output, read_cells, read_request, write_tensor
 from app.serving.monitored_model import MonitoredModel
+from app.serving.receipts import Receipts
 from churn.phrases import counted, listed
 from churn.records.rules import Note, in_words
 from churn.scoring.entry import score
@@ -20,9 +21,12 @@ _DEFAULT_OUTPUTS = [Output("churn_probability"), Output("churn")]
 
 
 def run_inference(
-    served: MonitoredModel, header: bytes, binary: bytes, most: int, *, light: bool
+    served: MonitoredModel, header: bytes, binary: bytes, most: int, receipts: Receipts | None
 ) -> tuple[bytes, bytes]:
-    """The reply's JSON, and the binary tensors that follow it. `light` refuses heavy work."""
+    """The reply's JSON, and the binary tensors that follow it.
+
+    With `receipts` it runs on the event loop, and so refuses heavy work.
+    """
     refuse_containers(header)
     request, model = read_request(header), served.model
     shape, outputs = request.inputs[0].shape, request.outputs or _DEFAULT_OUTPUTS
@@ -31,10 +35,12 @@ def run_inference(
         raise HttpError(400, f"the outputs are {listed(OUTPUTS)}")
 
     keys = tuple(tensor.name for tensor in request.inputs)
-    if light:
+    if receipts is not None:
         served.gauge.refuse_heavy(shape[0], [keys])
     checked, ids = model.validator.check_columns(keys, read_cells(request.inputs, binary), shape[0])
-    scores = score(model, checked, ids, observers=(served.observe,))
+    # One refusal fails the request, and no score of it is given.
+    observers = (served.observe,) if checked.problems else served.observers(receipts)
+    scores = score(model, checked, ids, observers=observers)
     if checked.problems:
         raise HttpError(422, _summed_up(checked.problems, len(model.schema.fields), "refused"))
 

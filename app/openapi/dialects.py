@@ -8,7 +8,7 @@ from urllib.parse import urlsplit
 Json = dict[str, Any]
 
 # Connectors cannot use uploads or tensors, and some refuse a document that has them.
-_CRM_PATHS = ("/predict", "/predict/batch", "/health", "/ready")
+_CRM_PATHS = ("/predict", "/predict/batch", "/customers/{id}", "/health", "/ready")
 _PREFIX = "#/components/schemas/"
 
 

@@ -6,6 +6,7 @@ from typing import Any
 import msgspec
 
 from app.http.replies import BatchReply, ErrorReply, InferenceErrorReply, PredictReply
+from churn.journal.replies import CustomerReply, ErasureReply
 from churn.models.reasons import MOST_REASONS
 from churn.models.version import ModelVersion
 from churn.phrases import figure, listed
@@ -15,11 +16,17 @@ Json = dict[str, Any]
 
 DESCRIPTION = "Scores a bank's customers for their chance of leaving."
 _NEEDS_A_KEY = "To see the model's fields, send an API key: in Swagger UI, with Authorize."
-REASONS = {
+REASONS: Json = {
     "name": "reasons",
     "in": "query",
     "description": "How many of the fields that moved the score most to give.",
     "schema": {"type": "integer", "minimum": 0, "maximum": MOST_REASONS},
+}
+WHAT_IF = {
+    "name": "what_if",
+    "in": "query",
+    "description": "These are no real customers, so they stay out of the counts and the journal.",
+    "schema": {"type": "boolean"},
 }
 _TENSOR = {
     "type": "object",
@@ -34,18 +41,19 @@ _TENSOR = {
 _ERRORS = {
     400: "The request is malformed.",
     401: "The API key is missing or wrong.",
-    403: "Without keys, only this machine is served.",
+    403: "The key may not do this; or, without keys, only this machine is served.",
+    404: "There is no journal, or it holds nothing of this customer.",
     413: "The request is past a limit.",
     415: "The body's charset or Content-Encoding is not supported.",
     422: "A record or a table was refused.",
-    503: "Too much heavy work is waiting. See `retry_after`, or the header Retry-After.",
+    503: "Too much work is waiting, or the journal is out of order. See `retry_after`.",
 }
 
 
 def errors(*statuses: int, shape: str = "ErrorReply") -> dict[int | str, Json]:
     """Those of a guarded route, and these. With none given, all that a body can cause."""
-    chosen = sorted({401, 403, *statuses}) if statuses else _ERRORS
-    return {status: json_of(shape) | {"description": _ERRORS[status]} for status in chosen}
+    chosen = {401, 403, *statuses} if statuses else _ERRORS.keys() - {404}
+    return {status: json_of(shape) | {"description": _ERRORS[status]} for status in sorted(chosen)}
 
 
 def json_of(component: str) -> Json:
@@ -71,7 +79,7 @@ def describe(routes: Json, model: ModelVersion | None) -> Json:
         inputs = [_tensor(*pair) for pair in model.manifest.example.items()]
     document["info"]["description"] += f" {about}"
     customer = {"$ref": "#/components/schemas/Customer"}
-    replies = PredictReply, BatchReply, ErrorReply, InferenceErrorReply
+    replies = PredictReply, BatchReply, CustomerReply, ErasureReply, ErrorReply, InferenceErrorReply
     _, shapes = msgspec.json.schema_components(replies, ref_template="#/components/schemas/{name}")
     document["components"]["schemas"] |= shapes | {
         "Customer": {

@@ -13,10 +13,15 @@ const thenShowDocument = (action, system) => (payload) => {
 };
 const wrapActions = { authorize: thenShowDocument, logout: thenShowDocument };
 
-SwaggerUIBundle({
+// `churn serve` shows a link with a key for its run. A fragment never leaves the browser.
+const linked = new URLSearchParams(location.hash.slice(1)).get("key");
+if (linked) history.replaceState(null, "", location.pathname);
+
+const ui = SwaggerUIBundle({
   url: "openapi.json",
   dom_id: "#swagger-ui",
   deepLinking: true,
   validatorUrl: null,
+  onComplete: () => linked && ui.preauthorizeApiKey("apiKey", linked),
   plugins: [() => ({ statePlugins: { auth: { wrapActions } } })],
 });

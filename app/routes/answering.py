@@ -9,8 +9,8 @@ from fastapi import Request, Response
 from app.http.access import Headers
 from app.http.bodies import body_of
 from app.http.limits import LIGHT_BODY
-from app.serving.batcher import Deliver
 from app.serving.cost import HeavyWorkError
+from app.serving.receipts import Deliver
 from app.serving.runtime import Runtime
 
 # Answers on the event loop, or raises `HeavyWorkError`. The fast protocol calls these too.

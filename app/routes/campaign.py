@@ -51,11 +51,8 @@ async def plan_campaign(request: Request, runtime: CurrentRuntime, held: UntilRe
     def work(upload: Upload) -> Response:
         from churn.campaign.plan import make_plan
 
-        form, terms, model = (
-            upload.choice("format", _FORMATS),
-            _terms(upload),
-            runtime.served.model,
-        )
+        form, terms, served = upload.choice("format", _FORMATS), _terms(upload), runtime.served
+        model = served.model
         with ExitStack() as stack:
             table = stack.enter_context(upload.table())
             skips = [stack.enter_context(upload.skip_list())] if "skip" in upload.files else []
@@ -70,6 +67,7 @@ async def plan_campaign(request: Request, runtime: CurrentRuntime, held: UntilRe
                 positive=upload.text("positive"),
                 ignore_drift=upload.flag("ignore_drift"),
                 allow_unmatched_skip=upload.flag("allow_unmatched_skip"),
+                journal=served.writer.journal if served.writer else None,
             )
         if form == "json":
             return JsonReply(plan.summary)

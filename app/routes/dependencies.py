@@ -9,6 +9,7 @@ from fastapi import Depends, Request
 from app.serving.runtime import Runtime
 from churn.errors import InputError
 from churn.models.reasons import MOST_REASONS
+from churn.records.spelling import FLAG_WORDS
 
 
 async def _runtime(request: Request) -> Runtime:
@@ -21,6 +22,13 @@ async def _reasons(request: Request) -> int:
     if not (asked.isascii() and asked.isdigit() and len(asked) < 9 and int(asked) <= MOST_REASONS):
         raise InputError(advice=f"{{reasons}} must be a whole number from 0 to {MOST_REASONS}")
     return int(asked)
+
+
+def is_what_if(request: Request) -> bool:
+    asked = request.scope["query_string"] and request.query_params.get("what_if")
+    if (meaning := FLAG_WORDS.get((asked or "false").casefold())) is None:
+        raise InputError(advice="{what_if} must be true or false")
+    return bool(meaning)
 
 
 async def _until_replied() -> AsyncIterator[ExitStack]:

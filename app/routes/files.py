@@ -1,3 +1,6 @@
+from collections.abc import Sequence
+from functools import partial
+from typing import TYPE_CHECKING
 from urllib.parse import quote
 
 from fastapi import APIRouter, Request, Response
@@ -5,9 +8,16 @@ from fastapi import APIRouter, Request, Response
 from app.http.replies import JsonReply
 from app.openapi import document as openapi
 from app.routes import uploads
-from app.routes.dependencies import CurrentRuntime, Reasons, UntilReplied
+from app.routes.dependencies import CurrentRuntime, Reasons, UntilReplied, is_what_if
 from app.routes.uploads import MEDIA_TYPES, Upload, work_on_upload
+from app.serving.monitored_model import MonitoredModel
+from app.serving.runtime import Runtime
+from churn.scoring.entry import Observer
 from churn.scoring.summary import ScoreSummary
+
+if TYPE_CHECKING:
+    from churn.formats.writers import Frames
+    from churn.tables.table import Table
 
 MOST_EXPLAINED = 100_000
 _LONGEST_REMARKS = 400
@@ -16,6 +26,7 @@ router = APIRouter(tags=["Score"], responses=openapi.errors())
 
 _FORMAT = {"name": "format", "in": "query", "schema": {"type": "string", "enum": [*MEDIA_TYPES]}}
 _UPLOAD = uploads.documented()
+_UPLOAD["parameters"].append(openapi.WHAT_IF)
 
 
 @router.post(
@@ -29,16 +40,18 @@ async def predict_file(
     request: Request, runtime: CurrentRuntime, held: UntilReplied, reasons: Reasons
 ) -> Response:
     """Takes a table in any form, and gives what `churn score` writes: CSV by default."""
+    real, who = not is_what_if(request), _recorded_for(request, runtime)
 
     def work(upload: Upload) -> Response:
-        from churn.scoring.tables import Totals, score_table
+        from churn.scoring.tables import Totals
 
         form, served = upload.choice("format", (*MEDIA_TYPES,)), runtime.served
         totals = Totals()
         with upload.table() as table:
             if reasons:
                 table.refuse_rows_past(MOST_EXPLAINED, "give reasons for")
-            frames = score_table(served.model, table, reasons, [served.observe], upload.text("id"))
+            observers = [served.observe] if real else []
+            frames = _scored(served, upload, table, reasons, observers, who)
             response = upload.download(totals.counting(frames), "scores", form)
         response.headers.update(
             {f"X-Rows-{name.title()}": str(n) for name, n in vars(totals).items()}
@@ -62,12 +75,41 @@ async def predict_summary(
     request: Request, runtime: CurrentRuntime, held: UntilReplied
 ) -> Response:
     """Gives the counts, the spread of scores, the riskiest customers and the first refused rows."""
+    who = _recorded_for(request, runtime)
 
     def work(upload: Upload) -> Response:
         from churn.scoring.tables import summarize_table
 
         served = runtime.served
         with upload.table() as table:
-            return JsonReply(summarize_table(served.model, table, upload.text("id")))
+            frames = _scored(served, upload, table, 0, [], who)
+            return JsonReply(summarize_table(served.model, table, frames))
 
     return await work_on_upload(request, runtime, held, work)
+
+
+def _recorded_for(request: Request, runtime: Runtime) -> str | None:
+    """Under whose name the journal is to have the scores, if it is to."""
+    if is_what_if(request) or not runtime.served.writer:
+        return None
+    runtime.refuse_unless_ready()
+    return runtime.access.name_of(dict(request.headers.raw))
+
+
+def _scored(
+    served: MonitoredModel,
+    upload: Upload,
+    table: "Table",
+    reasons: int,
+    observers: Sequence[Observer],
+    who: str | None,
+) -> "Frames":
+    from churn.scoring.tables import score_table
+
+    score = partial(score_table, served.model, table, reasons, id_column=upload.text("id"))
+    if not (who and served.writer):
+        return score(observers)
+    from churn.journal.table_recording import recorded
+
+    journal = served.writer.journal
+    return recorded(journal, served.model, table, upload.text("id"), None, who, score, observers)

@@ -12,8 +12,8 @@ from app.kserve.inference import OUTPUTS, run_inference
 from app.openapi import document as openapi
 from app.routes.answering import answer_by_cost
 from app.routes.dependencies import CurrentRuntime
-from app.serving.batcher import Deliver
 from app.serving.monitored_model import MonitoredModel
+from app.serving.receipts import Deliver, Receipts, deliver_when_recorded
 from app.serving.runtime import Runtime
 from churn.records.schema import Category, Field
 
@@ -26,6 +26,7 @@ _JSON_LENGTH = "Inference-Header-Content-Length"
 router = APIRouter(tags=["Open Inference Protocol"])
 _GUARDED = openapi.errors(401, shape="InferenceErrorReply")
 _OPEN: dict[int | str, Any] = {403: _GUARDED[403]}
+_UNREADY = {503: openapi.errors(shape="InferenceErrorReply")[503]}
 
 
 @router.get("/v2", responses=_GUARDED)
@@ -38,14 +39,16 @@ async def server_live() -> dict[str, bool]:
     return {"live": True}
 
 
-@router.get("/v2/health/ready", responses=_OPEN)
-async def server_ready() -> dict[str, bool]:
+@router.get("/v2/health/ready", responses=_OPEN | _UNREADY)
+async def server_ready(runtime: CurrentRuntime) -> dict[str, bool]:
+    runtime.refuse_unless_ready()
     return {"ready": True}
 
 
-@router.get(_MODEL + "/ready", responses=_GUARDED)
+@router.get(_MODEL + "/ready", responses=_GUARDED | _UNREADY)
 @router.get(_VERSIONED + "/ready", include_in_schema=False)
 async def model_ready(request: Request, runtime: CurrentRuntime) -> dict[str, Any]:
+    runtime.refuse_unless_ready()
     return {"name": "churn", "ready": bool(_served(request, runtime))}
 
 
@@ -72,24 +75,26 @@ async def infer(request: Request, runtime: CurrentRuntime) -> Response:
     """Each field is an input tensor. One refused customer refuses the request, and is named."""
     headers = dict(request.headers.raw)
     served, most = _served(request, runtime), runtime.settings.max_batch
-    heavy = partial(_reply, served, headers, most=most, light=False)
+    heavy = partial(_reply, served, headers, most=most, receipts=None)
     # A request that names its version must not be answered by the next one.
     light = None if request.path_params else answer_plain
     return await answer_by_cost(request, runtime, runtime.limits.largest_body, light, heavy)
 
 
 def answer_plain(runtime: Runtime, headers: Headers, body: bytes, deliver: Deliver) -> None:
-    deliver(_reply(runtime.served, headers, body, runtime.settings.max_batch, light=True))
+    receipts: Receipts = []
+    reply = _reply(runtime.served, headers, body, runtime.settings.max_batch, receipts)
+    deliver_when_recorded(receipts, [deliver], [reply])
 
 
 def _reply(
-    served: MonitoredModel, headers: Headers, body: bytes, most: int, light: bool
+    served: MonitoredModel, headers: Headers, body: bytes, most: int, receipts: Receipts | None
 ) -> Response:
     length = headers.get(_JSON_LENGTH.lower().encode())
     if length is not None and not (length.isdigit() and len(length) < 12):
         raise HttpError(400, f"{_JSON_LENGTH} must be a number of bytes")
     split = len(body) if length is None else int(length)
-    header, binary = run_inference(served, body[:split], body[split:], most, light=light)
+    header, binary = run_inference(served, body[:split], body[split:], most, receipts)
     if not binary:
         return Response(header, media_type="application/json")
     return Response(

@@ -11,10 +11,12 @@ router = APIRouter(tags=["Operate"], responses=openapi.errors(401))
 
 @router.get("/metrics", summary="Prometheus metrics", response_class=PlainTextResponse)
 async def metrics(runtime: CurrentRuntime) -> Response:
-    """Requests, latency, refusals, scores and drift, summed across workers."""
+    """Requests, latency, refusals, scores and drift, summed across workers; accuracy in use."""
     from app.serving.prometheus import CONTENT_TYPE, expose
 
-    return Response(expose(runtime.traffic, runtime.served), media_type=CONTENT_TYPE)
+    writer = runtime.served.writer
+    accuracy = await writer.accuracy() if writer else None
+    return Response(expose(runtime.traffic, runtime.served, accuracy), media_type=CONTENT_TYPE)
 
 
 @router.get("/drift", summary="Compare recent traffic with training", response_model=Drift)

@@ -6,39 +6,32 @@ from app.http.access import Headers
 from app.http.limits import LIGHT_BODY, refuse_containers, refuse_length
 from app.openapi import document as openapi
 from app.routes.answering import answer_by_cost
-from app.routes.dependencies import CurrentRuntime, Reasons
-from app.serving.batcher import Deliver
+from app.routes.dependencies import CurrentRuntime, Reasons, is_what_if
 from app.serving.monitored_model import MonitoredModel
 from app.serving.predictions import batch_reply, predictions_for, single_reply
+from app.serving.receipts import Deliver
 from app.serving.runtime import Runtime
 from churn.errors import InputError
 from churn.records.json_decoder import CompiledRecord
-from churn.records.spelling import FLAG_WORDS
 from churn.records.validator import is_record, shared_keys
 
 router = APIRouter(tags=["Score"], responses=openapi.errors())
-
-_WHAT_IF = {
-    "name": "what_if",
-    "in": "query",
-    "description": "The record is no real customer, so it stays out of the drift and score counts.",
-    "schema": {"type": "boolean"},
-}
 
 
 @router.post(
     "/predict",
     summary="Score one customer",
     responses={200: openapi.json_of("PredictReply")},
-    openapi_extra=openapi.body("Customer") | {"parameters": [openapi.REASONS, _WHAT_IF]},
+    openapi_extra=openapi.body("Customer") | {"parameters": [openapi.REASONS, openapi.WHAT_IF]},
 )
 async def predict(request: Request, runtime: CurrentRuntime, reasons: Reasons) -> Response:
     """Gives the probability that the customer leaves, or refuses the record and says why."""
-    real = not _is_what_if(request)
+    real = not is_what_if(request)
 
     def work(body: bytes) -> Response:
         served = runtime.served
-        predictions = predictions_for(served, [served.decoder.record(body)], reasons, real)
+        observers = served.observers() if real else ()
+        predictions = predictions_for(served, [served.decoder.record(body)], observers, reasons)
         return single_reply(served.model, predictions, reasons)
 
     light = answer_one if real and not reasons else None
@@ -56,17 +49,19 @@ def answer_one(runtime: Runtime, headers: Headers, body: bytes, deliver: Deliver
     "/predict/batch",
     summary="Score many customers",
     responses={200: openapi.json_of("BatchReply")},
-    openapi_extra=openapi.body("Batch") | {"parameters": [openapi.REASONS]},
+    openapi_extra=openapi.body("Batch") | {"parameters": [openapi.REASONS, openapi.WHAT_IF]},
 )
 async def predict_batch(request: Request, runtime: CurrentRuntime, reasons: Reasons) -> Response:
     """Gives a score or an error for each record, in order. A bad record costs only itself."""
+    real = not is_what_if(request)
 
     def work(body: bytes) -> Response:
         served = runtime.served
         records = _records(served, body, runtime.settings.max_batch)
-        return batch_reply(served.model, predictions_for(served, records, reasons), reasons)
+        predictions = predictions_for(served, records, served.observers() if real else (), reasons)
+        return batch_reply(served.model, predictions, reasons)
 
-    light = None if reasons else answer_many
+    light = answer_many if real and not reasons else None
     return await answer_by_cost(request, runtime, runtime.limits.largest_body, light, work)
 
 
@@ -93,10 +88,3 @@ def _records(served: MonitoredModel, body: bytes, most: int) -> list[object]:
         raise InputError('the body must be {"customers": [record, ...]}')
     refuse_length(len(records), most)
     return records
-
-
-def _is_what_if(request: Request) -> bool:
-    asked = request.scope["query_string"] and request.query_params.get("what_if")
-    if (meaning := FLAG_WORDS.get((asked or "false").casefold())) is None:
-        raise InputError(advice="{what_if} must be true or false")
-    return bool(meaning)

@@ -21,7 +21,8 @@ async def health() -> Health:
     return {"status": "ok"}
 
 
-@router.get("/ready", summary="Able to score")
+@router.get("/ready", summary="Able to score", responses={503: openapi.errors()[503]})
 async def ready(runtime: CurrentRuntime) -> Readiness:
-    """A worker answers only once its model has passed its hashes and its probe scores."""
+    """Its model has passed its hashes and probe scores, and any journal can be written."""
+    runtime.refuse_unless_ready()
     return {"status": "ready", "model_version": runtime.served.model.version}

@@ -58,6 +58,7 @@ class FastProtocol(GuardedProtocol):
         self._path: str | None = None
         self._arrived: list[bytes] = []
         self._size = 0
+        self._held, self._is_stopping = b"", False
         self._waiting: RequestContext | None = None
         self._body_timer: asyncio.TimerHandle | None = None
         self._new_reader()
@@ -66,6 +67,10 @@ class FastProtocol(GuardedProtocol):
         if not self._arrived:
             if self._waiting:  # Pipelined requests are answered in order.
                 self._runtime.batcher.flush()
+            if self._waiting:  # Its reply waits for the journal.
+                self._held += data
+                self.flow.pause_reading()
+                return
             self._path = _PATHS.get(data[:64].partition(b"\r\n")[0])
             # Uvicorn may have a request in hand, or want to close the connection.
             in_hand = self._is_reading or (self.cycle is not None and self._is_answering)
@@ -128,6 +133,12 @@ class FastProtocol(GuardedProtocol):
             head = status, self._default_lines, b"\r\n".join(own), context.id.encode()
             self.transport.write(b"%b%b%b\r\nx-request-id: %b\r\n\r\n" % head + reply.body)
         context.end("POST", context.path, reply.status_code, fast=True)
+        if self._is_stopping:
+            super().shutdown()
+        elif self._held and not self.transport.is_closing():
+            held, self._held = self._held, b""
+            self.flow.resume_reading()
+            self.data_received(held)
 
     def _hand_over(self) -> None:
         data = b"".join(self._arrived)
@@ -151,6 +162,9 @@ class FastProtocol(GuardedProtocol):
 
     def shutdown(self) -> None:
         self._runtime.batcher.flush()
+        if self._waiting:
+            self._is_stopping = True
+            return
         if self._arrived:
             self._hand_over()
         super().shutdown()

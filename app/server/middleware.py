@@ -48,7 +48,7 @@ class RequestMiddleware:
             response = context.failure(error)
             if not status:
                 await response(scope, receive, reply)
-        route = getattr(scope.get("route"), "path", path)
+        route = getattr(scope.get("route"), "path_format", path)
         route = route if route in runtime.traffic.routes else OTHER
         context.end(method if method.isalpha() else OTHER, route, status)
 

@@ -8,9 +8,9 @@ from starlette.responses import Response
 from app.http.replies import Prediction
 from app.serving.monitored_model import MonitoredModel
 from app.serving.predictions import predictions_for
+from app.serving.receipts import Deliver, Receipts, deliver_when_recorded
 from churn.models.version import ModelVersion
 
-Deliver = Callable[[Response | Exception], None]
 Shape = Callable[[ModelVersion, list[Prediction]], Response]
 
 _ENOUGH = 512
@@ -40,19 +40,20 @@ class Batcher:
             self._gather(asyncio.get_running_loop(), -1)
 
     def flush(self) -> None:
-        """Answers every request that is waiting."""
+        """Scores every request that is waiting. With a journal, the replies follow its commit."""
         records, callers, start = self._records, self._callers, 0
         self._records, self._callers = [], []
         outcomes: list[Response | Exception] = []
+        receipts: Receipts = []
         try:
-            predictions = predictions_for(self.served, records) if records else []
+            observers = self.served.observers(receipts)
+            predictions = predictions_for(self.served, records, observers) if records else []
             for end, shape, _ in callers:
                 outcomes.append(shape(self.served.model, predictions[start:end]))
                 start = end
         except Exception as error:
             outcomes = [error] * len(callers)
-        for (_, _, deliver), outcome in zip(callers, outcomes, strict=True):
-            deliver(outcome)
+        deliver_when_recorded(receipts, [deliver for _, _, deliver in callers], outcomes)
 
     def _gather(self, loop: asyncio.AbstractEventLoop, before: int) -> None:
         if len(self._callers) > before:

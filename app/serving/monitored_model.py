@@ -3,16 +3,22 @@
 import threading
 import time
 from collections import deque
+from functools import partial
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from app.serving.cost import CostGauge
+from app.serving.receipts import Receipts
 from app.telemetry.counters import Counters, SharedFolder
 from churn.drift.counts import BinCounter
 from churn.drift.detection import Drift
 from churn.models.version import ModelVersion
 from churn.records.json_decoder import RecordDecoder
-from churn.scoring.entry import Scores
+from churn.scoring.entry import Observer, Scores
+
+if TYPE_CHECKING:
+    from app.serving.journal_writer import JournalWriter
 
 SCORE_BOUNDS = np.arange(1, 11) / 10
 RECENT_HOURS = 24
@@ -23,8 +29,10 @@ _BACKLOG_BATCHES = 64
 
 
 class MonitoredModel:
-    def __init__(self, model: ModelVersion, folder: SharedFolder | None) -> None:
-        self.model = model
+    def __init__(
+        self, model: ModelVersion, folder: SharedFolder | None, writer: "JournalWriter | None"
+    ) -> None:
+        self.model, self.writer = model, writer
         self.decoder = RecordDecoder(model.validator)
         self.gauge = CostGauge(model.schema)
         self._counter = BinCounter(model.manifest)
@@ -38,6 +46,12 @@ class MonitoredModel:
         self._backlog: deque[Scores] = deque()
         self._backlog_rows = 0
         self._counting = threading.Lock()
+
+    def observers(self, receipts: Receipts | None = None) -> tuple[Observer, ...]:
+        """Those of real customers' scores. They wait for the journal, or else add to `receipts`."""
+        if self.writer is None:
+            return (self.observe,)
+        return partial(self.writer.record, self.model, receipts), self.observe
 
     def observe(self, scores: Scores) -> None:
         """Counting costs far less a row in bulk, so it waits for a backlog or the next `flush`."""

@@ -11,17 +11,17 @@ from app.http.errors import refusal
 from app.http.replies import BatchReply, ErrorReply, JsonReply, Prediction, PredictReply
 from app.serving.monitored_model import MonitoredModel
 from churn.models.version import ModelVersion
-from churn.scoring.entry import score
+from churn.scoring.entry import Observer, score
 
 _MOST_WARNINGS = 20
 
 
 def predictions_for(
-    served: MonitoredModel, records: list[object], reasons: int = 0, real: bool = True
+    served: MonitoredModel, records: list[object], observers: Sequence[Observer], reasons: int = 0
 ) -> list[Prediction]:
-    """Takes what `served.decoder` gave. Only `real` customers are counted for drift."""
+    """Takes what `served.decoder` gave."""
     checked, ids = served.decoder.check(records)
-    scores = score(served.model, checked, ids, reasons, (served.observe,) if real else ())
+    scores = score(served.model, checked, ids, reasons, observers)
     verdicts = (scores.probabilities > served.model.threshold).tolist()
     known: Sequence[Any] = ids if all(ids) else [customer or UNSET for customer in ids]
     predictions = list(map(Prediction, known, scores.probabilities.tolist(), verdicts, repeat(())))

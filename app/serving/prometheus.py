@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from datetime import UTC, datetime, time
 
 from prometheus_client import generate_latest
 from prometheus_client.core import (
@@ -14,23 +15,37 @@ from prometheus_client.registry import Collector
 
 from app.serving.monitored_model import SCORE_BOUNDS, MonitoredModel
 from app.telemetry.traffic import OTHER, SECONDS, STATUSES, Traffic
+from churn.journal.in_use import AccuracyInUse
 
 CONTENT_TYPE = "text/plain; version=0.0.4"
 
+_MONTHS = 24
+_IN_USE = {
+    "customers": "Those whose first score of the month can be judged.",
+    "leavers": "Those of them who left within the horizon.",
+    "predicted": "Their mean score.",
+    "actual": "The share of them who left.",
+    "auc": "The AUC of their scores.",
+}
 
-def expose(traffic: Traffic, served: MonitoredModel) -> bytes:
-    return generate_latest(_Snapshot(traffic, served))
+
+def expose(traffic: Traffic, served: MonitoredModel, accuracy: AccuracyInUse | None) -> bytes:
+    return generate_latest(_Snapshot(traffic, served, accuracy))
 
 
 @dataclass
 class _Snapshot(Collector):
     traffic: Traffic
     served: MonitoredModel
+    accuracy: AccuracyInUse | None
 
     def collect(self) -> Iterator[Metric]:
         yield from _traffic(self.traffic)
         yield from _drift(self.served)
         yield from _scoring(self.served)
+        if writer := self.served.writer:
+            yield GaugeMetricFamily("churn_journal_up", "1 if it can be written.", not writer.fault)
+        yield from _in_use(self.accuracy) if self.accuracy else ()
 
 
 def _traffic(traffic: Traffic) -> Iterator[Metric]:
@@ -67,6 +82,27 @@ def _scoring(served: MonitoredModel) -> Iterator[Metric]:
     buckets = [*zip(map(str, SCORE_BOUNDS), at_most, strict=True), ("+Inf", at_most[-1])]
     scores.add_metric([version], buckets, millionths / 1e6)
     yield from (info, refusals, scores)
+
+
+def _in_use(accuracy: AccuracyInUse) -> Iterator[Metric]:
+    known = datetime.combine(accuracy.outcomes_known_before, time(), UTC).timestamp()
+    yield GaugeMetricFamily("churn_outcomes_known_before_seconds", "As a Unix time.", known)
+    # Where a name was used twice, the later version has it.
+    versions = {version.model_version: version for version in accuracy.versions}
+    decayed = GaugeMetricFamily("churn_in_use_decayed", "1 if so.", labels=["model_version"])
+    for name, version in versions.items():
+        if version.decayed is not None:
+            decayed.add_metric([name], version.decayed)
+    yield decayed
+    for figure, meaning in _IN_USE.items():
+        gauge = GaugeMetricFamily(
+            f"churn_in_use_{figure}", meaning, labels=["model_version", "month"]
+        )
+        for name, version in versions.items():
+            for month in version.months[-_MONTHS:]:
+                if (value := getattr(month, figure)) is not None:
+                    gauge.add_metric([name, month.month], value)
+        yield gauge
 
 
 def _drift(served: MonitoredModel) -> Iterator[Metric]:

@@ -8,6 +8,7 @@ import signal
 from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from app.http.access import Access
 from app.http.limits import Limits
@@ -18,9 +19,13 @@ from app.settings import Settings, announce
 from app.telemetry.counters import SharedFolder
 from app.telemetry.logs import log, log_failure
 from app.telemetry.traffic import Traffic
-from churn.errors import ModelError
+from churn.errors import JournalError, ModelError
+from churn.journal.location import DEFAULT_JOURNAL
 from churn.models.version import ModelVersion
 from churn.scratch import clear_abandoned
+
+if TYPE_CHECKING:
+    from app.serving.journal_writer import JournalWriter
 
 _TICK_SECONDS = 0.25
 _SERVING = "serving"
@@ -39,7 +44,9 @@ class Runtime:
         self._folder = SharedFolder() if self._parent else None
         self.traffic = Traffic(self._folder, routes)
         self._watcher = ModelWatcher(settings)
-        self._serve(self._other_workers_model() or settings.load_model(or_demo=True))
+        model = self._other_workers_model() or settings.load_model(or_demo=True)
+        self._writer = self._open_journal()
+        self._serve(model)
         self.publish()
 
     @property
@@ -52,6 +59,8 @@ class Runtime:
         while True:
             await asyncio.sleep(_TICK_SECONDS)
             try:
+                if self._writer:
+                    self._writer.watch()
                 model = await asyncio.to_thread(self._poll)
                 if model:
                     self.batcher.flush()
@@ -61,8 +70,20 @@ class Runtime:
             except Exception as error:
                 log_failure(error)
 
+    def refuse_unless_ready(self) -> None:
+        if self._writer:
+            self._writer.refuse_if_faulty()
+
+    def _open_journal(self) -> "JournalWriter | None":
+        if not (journal := self.settings.find_journal()):
+            return None
+        from app.serving.journal_writer import JournalWriter
+
+        log("info", f"Recording scores in {journal.name}")
+        return JournalWriter(journal, self.settings)
+
     def _serve(self, model: ModelVersion) -> None:
-        self.batcher = Batcher(MonitoredModel(model, self._folder))
+        self.batcher = Batcher(MonitoredModel(model, self._folder, self._writer))
         log("info", announce(model), model_version=model.version, engine=model.engine_name)
 
     def publish(self) -> None:
@@ -75,6 +96,8 @@ class Runtime:
 
     def stop(self) -> None:
         self.publish()
+        if self._writer:
+            self._writer.stop()
         if self._folder and self._is_orphan:
             self._folder.remove()
 
@@ -94,4 +117,7 @@ class Runtime:
             os.kill(os.getpid(), signal.SIGTERM)
         self.publish()
         self.access.refresh()
+        if not self._writer and Path(DEFAULT_JOURNAL).exists():
+            with suppress(JournalError):  # `journal init` may still be at work.
+                self._writer = self.served.writer = self._open_journal()
         return self._watcher.newer_than(self.served.model)

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import chain
+from typing import TYPE_CHECKING
 
 import numpy as np
 import polars as pl
@@ -27,6 +28,9 @@ from churn.records.validator import Checked
 from churn.scoring.entry import score
 from churn.scoring.tables import named_refusals, reasons_column
 from churn.tables.table import Table
+
+if TYPE_CHECKING:
+    from churn.journal.journal import Journal
 
 _CURVE_POINTS = 60
 
@@ -64,8 +68,12 @@ def make_plan(
     positive: str | None = None,
     ignore_drift: bool = False,
     allow_unmatched_skip: bool = False,
+    journal: "Journal | None" = None,
 ) -> Plan:
-    """`target` and `positive` mark those already gone, where the model's own target does not."""
+    """`target` and `positive` mark those already gone, where the model's own target does not.
+
+    No one whom the `journal` has erased is chosen.
+    """
     outcome = outcome_column(table, model.manifest.target, target, positive)
     candidates = read_candidates(model, table, terms.value, outcome, id_column)
     if outcome and target is None:
@@ -79,8 +87,10 @@ def make_plan(
 
     id_names = candidates.id_name, model.id_name, ID_KEY, *model.schema.id_aliases
     listed, matches = skipped(candidates.rows[ID_KEY], skips, id_names, allow_unmatched_skip)
-    rows = candidates.rows.with_columns(skipped=listed).with_row_index("place")
+    erased = pl.col(ID_KEY).is_in(_erased(journal, candidates.rows[ID_KEY])).fill_null(False)
+    rows = candidates.rows.with_columns(skipped=listed, erased=erased).with_row_index("place")
     present = rows.filter(~pl.col("gone"), ~pl.col("skipped"))
+    erasures, present = int(present["erased"].sum()), present.filter(~pl.col("erased"))
     gain = pl.col("churn_probability") * terms.save_rate * pl.col("value") - terms.cost
     scored = present.filter(pl.col("error").is_null()).with_columns(expected_gain=gain)
     ranked = scored.sort("expected_gain", ID_KEY, descending=[True, False])
@@ -105,6 +115,7 @@ def make_plan(
         already_gone=rows["gone"].sum(),
         gone_column=outcome and table.columns[outcome[0]],
         skipped=(rows["skipped"] & ~rows["gone"]).sum(),
+        erased=erasures,
         skip_lists=tuple(matches),
         refused=present["error"].count(),
         refusals=tuple(named_refusals(present)),
@@ -124,6 +135,13 @@ def make_plan(
         ),
     )
     return Plan(model, summary, chosen, candidates.values[chosen["place"].to_numpy()])
+
+
+def _erased(journal: "Journal | None", ids: pl.Series) -> list[str]:
+    if not journal:
+        return []
+    with journal.reading() as connection:
+        return list(journal.erased.among(connection, ids.drop_nulls().to_list()))
 
 
 def _curve(gains: Floats, called: float) -> tuple[Point, ...]:

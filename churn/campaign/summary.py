@@ -34,6 +34,7 @@ class PlanSummary(Frozen):
     already_gone: int
     gone_column: str | None = None
     skipped: int
+    erased: int = 0
     skip_lists: tuple[SkipMatch, ...]
     refused: int
     refusals: tuple[str, ...]
@@ -59,6 +60,7 @@ class PlanSummary(Frozen):
             f" ({f'by {self.gone_column}' if self.gone_column else 'no column marks them'}),"
             f" {self.skipped:,} were on a skip list and {self.refused:,} were refused;"
             f" {self.worth_a_call:,} are worth a call.",
+            *([f"Left out as erased from the journal: {self.erased:,}."] if self.erased else []),
             *(f"Skip list: {match}." for match in self.skip_lists),
             f"The plan has {counted(self.calls, 'call')} costing {self.cost:,.2f}, for an expected"
             f" gain of {self.expected_gain:,.2f} after that cost, and holds back {self.control:,}"

@@ -10,12 +10,14 @@ from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import Any, Protocol
 
+from churn.database.names import is_query, table_in
 from churn.errors import InputError
 from churn.formats.delimited import DelimitedTable
 from churn.formats.documents import RecordTable, open_json
 from churn.formats.encoding import as_utf8
 from churn.formats.signatures import form_of, is_json
 from churn.formats.unpack import unpacked
+from churn.scratch import scratch_file
 from churn.tables.options import ReadOptions
 from churn.tables.table import Table, refusing_panics
 
@@ -35,7 +37,10 @@ Customers = str | os.PathLike[str] | Frame | Sequence[Mapping[str, object]]
 def open_table(
     source: Customers, options: ReadOptions | None = None, name: str | None = None
 ) -> Iterator[Table]:
-    """Opens a file, a folder of Parquet, a frame or a list of records. Messages call it `name`."""
+    """Opens a file, a folder of Parquet, `db:NAME`, a frame or a list of records.
+
+    Messages call it `name`.
+    """
     with open_sheets(source, options, name, every=False) as [table]:
         yield table
 
@@ -78,6 +83,8 @@ def open_sheets(
 def _open_file(
     path: Path, name: str, options: ReadOptions, every: bool, stack: ExitStack
 ) -> Sequence[Table]:
+    if table_in(path) is not None or is_query(path):
+        return [_open_in_database(path, name, options, stack)]
     path = path if path.is_dir() else unpacked(path, name, options, stack)
     match form := form_of(path, name):
         case "parquet":
@@ -96,3 +103,17 @@ def _open_file(
     table = open_json(name, path, options) if is_json(path) else DelimitedTable(name, path, options)
     table.decoding = decoding
     return [table]
+
+
+def _open_in_database(path: Path, name: str, options: ReadOptions, stack: ExitStack) -> Table:
+    from churn.database.reading import copy_rows
+    from churn.formats.parquet import ParquetTable
+
+    query, decoding, copy = None, None, stack.enter_context(scratch_file())
+    if is_query(path):
+        text, decoding = as_utf8(path, name, options, stack)
+        query = text.read_text("utf-8", "replace")
+    notices = copy_rows(path, query, copy, options.first_cells)
+    table = ParquetTable(name, copy, options)
+    table.notices, table.decoding = notices, decoding
+    return table

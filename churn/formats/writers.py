@@ -9,6 +9,7 @@ from typing import BinaryIO
 import polars as pl
 
 from churn.atomic import staged_file
+from churn.database.names import Content, table_in
 from churn.errors import InputError, TooLargeError
 from churn.phrases import listed
 from churn.scratch import scratch_folder
@@ -121,6 +122,8 @@ def _writer_for(target: Path) -> Writer:
 
 def refuse_target(target: Path, *inputs: Path | None) -> None:
     """Raises, before any work is done, if the result could not or should not go to `target`."""
+    if table_in(target) is not None:
+        raise InputError(f"cannot write {target}: this result is no table, and needs a file")
     if target.is_dir() or not target.resolve().parent.is_dir():
         cause = "it is a folder" if target.is_dir() else "its folder does not exist"
         raise InputError(f"cannot write {target}: {cause}")
@@ -130,10 +133,17 @@ def refuse_target(target: Path, *inputs: Path | None) -> None:
         raise InputError(f"{target} is inside a folder that is an input; write it elsewhere")
 
 
-def refuse_table_target(target: Path, *inputs: Path | None) -> None:
-    """As `refuse_target`, for what `save` will write: the suffix must name a form too."""
-    _writer_for(target)
-    refuse_target(target, *inputs)
+def refuse_table_target(target: Path, content: Content, *inputs: Path | None) -> bool:
+    """As `refuse_target`, for what `save` will write. Gives whether the target exists."""
+    if table_in(target) is None:
+        _writer_for(target)
+        refuse_target(target, *inputs)
+        return target.exists()
+    from churn.database.output import check_output
+
+    if str(target).casefold() in (str(path).casefold() for path in inputs):
+        raise InputError(f"{target} is an input of this command; write to another table")
+    return check_output(target, content)
 
 
 @contextmanager
@@ -145,8 +155,13 @@ def writing(target: Path) -> Iterator[BinaryIO]:
         raise InputError(f"cannot write {target}: {error.strerror or error}") from None
 
 
-def save(frames: Frames, target: Path) -> None:
-    """Writes in the form that the target's suffix names."""
+def save(frames: Frames, target: Path, content: Content = "scores") -> None:
+    """Writes to `db:NAME`, or else in the form that the target's suffix names."""
+    if table_in(target) is not None:
+        from churn.database.output import write_output
+
+        write_output(map(_flat, frames), target, content)
+        return
     write = _writer_for(target)
     with writing(target) as file:
         write(frames, file)

@@ -81,6 +81,16 @@ class Calendar:
             self.remarks.append(f"Outcomes are known only before {as_date(self._known_until())}")
         return sorted(found)
 
+    def outcome_spans(self) -> list[tuple[int, int]]:
+        """The stretches in which all who left are known, each without its last day."""
+        start = max((c.start - c.quiet_at_first for c in self._witnesses.values()), default=None)
+        spans = [] if start is None else [(start, self._known_until())]
+        for coverage in self._witnesses.values():
+            spans = [part for span in spans for part in coverage.between_holes(*span)]
+        if not spans or spans[0][0] >= spans[0][1]:
+            raise InputError(f"the data do not show that anyone {self._definition.leaving}")
+        return spans
+
     def spans(self) -> dict[str, int]:
         """The days that each table covers before `as_of`."""
         return {name: self.as_of - coverage.start for name, coverage in self.coverages.items()}

@@ -80,6 +80,12 @@ class Coverage:
     def hole_in(self, start: int, end: int) -> tuple[int, int] | None:
         return next((hole for hole in self.holes if hole[0] < end and start < hole[1]), None)
 
+    def between_holes(self, start: int, end: int) -> list[tuple[int, int]]:
+        """The stretches from `start` to the day before `end` that have no hole."""
+        holes = (hole for hole in self.holes if start < hole[0] and hole[1] < end)
+        edges = [start, *(edge for hole in holes for edge in hole), end]
+        return list(zip(edges[::2], edges[1::2], strict=True))
+
     def covered_before(self, days: Days) -> Days:
         """How many of the days before each of these the table covers."""
         covered: Days = np.maximum(days - self.start, 0)

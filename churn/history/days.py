@@ -28,14 +28,18 @@ def as_date(day: int) -> date:
     return _EPOCH + timedelta(int(day))
 
 
-def read_as_of(when: date | str | None) -> int | None:
+def read_day(when: date | str | None, parameter: str) -> date | None:
     try:
         given = date.fromisoformat(when) if isinstance(when, str) else when
     except ValueError:
         given = date.min
     if given is not None and not 1900 < given.year < 2200:
-        raise InputError(advice="{as_of} takes a date, written as in 2026-03-31")
-    return None if given is None else as_day(given)
+        raise InputError(advice=f"{{{parameter}}} takes a date, written as in 2026-03-31")
+    return given
+
+
+def read_as_of(when: date | str | None, parameter: str = "as_of") -> int | None:
+    return as_day(given) if (given := read_day(when, parameter)) else None
 
 
 @dataclass(frozen=True)

@@ -10,6 +10,7 @@ from pathlib import Path
 from pydantic import ValidationError
 from pydantic_core import ErrorDetails
 
+from churn.database.names import table_in
 from churn.errors import InputError
 from churn.history.definition import Definition, Leaving, TableDefinition
 from churn.phrases import listed
@@ -63,7 +64,8 @@ class HistoryFile:
         self._check_leaving()
 
     def source(self, table: TableDefinition) -> tuple[Path, ReadOptions]:
-        path = self.path.parent / Path(table.source).expanduser()
+        path = Path(table.source)
+        path = self.path.parent / path.expanduser() if table_in(path) is None else path
         return path, ReadOptions(table.encoding, table.decimal, table.sheet)
 
     @contextmanager

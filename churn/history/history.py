@@ -118,6 +118,24 @@ class History:
         rows = pl.concat(one.rows for one in found)
         return rows.sort(CUT_OFF, pl.col(ID_KEY).str.len_bytes(), ID_KEY)
 
+    def departures(self, until: int) -> tuple[pl.DataFrame, pl.Series]:
+        """As `Part.departures`, and the ids of all whose fate is known."""
+        frames, sure, known = [], [], []
+        for part in (self._part(buckets, "Finding who left") for buckets in self._parts()):
+            sure.append(part.sure_ids(self._undated_share))
+            rows = part.departures(until, self.calendar.coverages)
+            frames.append(rows.filter(pl.col("id").is_in(sure[-1].implode())))
+            known.append(part.known)
+        ids = {name: pl.concat(one[name] for one in known) for name in self._partitions}
+        self.remarks += quality.of_ids(self.definition, ids)
+        return pl.concat(frames), pl.concat(sure)
+
+    def _part(self, buckets: range, stage: str) -> Part:
+        self._progress(stage, buckets.start / BUCKETS)
+        return Part(
+            self.definition, {n: each.take(buckets) for n, each in self._partitions.items()}
+        )
+
     def _of_part(
         self,
         cut_offs: Sequence[int],
@@ -129,9 +147,7 @@ class History:
         share: float = 1,
     ) -> _Found:
         """Takes a random `share` of the labelled rows, or as many as there is `room` for."""
-        self._progress("Computing features", buckets.start / BUCKETS)
-        tables = {name: each.take(buckets) for name, each in self._partitions.items()}
-        part = Part(self.definition, tables)
+        part = self._part(buckets, "Computing features")
         seen, left, absences, in_doubt = part.customers_at(cut_offs), None, pl.DataFrame(), 0
         if labelled:
             doubtful = part.outcome_in_doubt(self._undated_share)

@@ -11,7 +11,7 @@ from churn.errors import InputError
 from churn.history.dates import NEVER, find_layout
 from churn.history.file import UNSETTLED
 from churn.history.panels import are_snapshots, dated_columns, is_closing_name, rough_days
-from churn.history.reading import batches
+from churn.history.reading import BATCH_CELLS, batches
 from churn.phrases import listed
 from churn.records.spelling import fold_key, is_customer_id_name, is_id_name, words
 from churn.tables.appearance import CODE_WORDS, filled_texts, is_row_number_name, shape_of
@@ -33,6 +33,7 @@ _BANKS_OWN = re.compile(
 )
 _MOST_VALUES = 60
 _SAMPLE_BATCHES = 2
+SAMPLE_CELLS = _SAMPLE_BATCHES * BATCH_CELLS
 
 
 @dataclass

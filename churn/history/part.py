@@ -81,6 +81,47 @@ class Part:
             left |= ~self._is_active(seen.customers, seen.days, ends)
         return left
 
+    def departures(self, until: int, coverages: Mapping[str, Coverage]) -> pl.DataFrame:
+        """Each `id` and `day` of leaving, with the day that they were `back_on`, if they were.
+
+        A customer has `left` after a cut-off just if such a day is in its horizon, and no return.
+        """
+        definition, found = self._definition, []
+        if definition.left.closed:
+            rows = self._tables[definition.roster or ""].cast({"closed": pl.Int64})
+            closings = rows.select("customer", day="closed").filter(pl.col("day") < until).unique()
+            is_open = self._is_open(closings["customer"].to_numpy(), closings["day"].to_numpy() + 1)
+            later = closings.filter(~is_open).join(rows.select("customer", "start"), "customer")
+            back_on = pl.col("start").filter(pl.col("start") > pl.col("day")).min()
+            found.append(later.group_by("customer", "day").agg(back_on=back_on))
+        if name := definition.left.inactive:
+            rows = (
+                self._tables[name].filter("active").select("customer", pl.col("day").cast(pl.Int64))
+            )
+            follows = pl.col("customer").shift(-1) == pl.col("customer")
+            rows = rows.with_columns(back_on=pl.when(follows).then(pl.col("day").shift(-1)))
+            rows = rows.filter((pl.col("back_on") - pl.col("day") > 1).fill_null(True))
+            silent_from, horizon = rows["day"].to_numpy() + 1, definition.horizon_length
+            for start, end in coverages[name].holes:  # Missing days are no silence.
+                in_hole = (silent_from < end) & (horizon.after_each(silent_from) > start)
+                silent_from = np.where(in_hole, end, silent_from)
+            rows = rows.with_columns(day=horizon.after_each(silent_from) - 1)
+            found.append(rows.filter(pl.col("day") < pl.min_horizontal("back_on", until)))
+        # Of two ways of leaving on one day, the longer absence holds.
+        rows = (
+            pl.concat(found)
+            .sort("back_on", descending=True)
+            .unique(["customer", "day"], keep="first")
+        )
+        return rows.select("day", "back_on").insert_column(0, self.ids.gather(rows["customer"]))
+
+    def sure_ids(self, undated_share: float) -> pl.Series:
+        """The customers of whom it can be told whether they left."""
+        in_doubt = self.outcome_in_doubt(undated_share).copy()
+        if roster := self._definition.roster:
+            in_doubt[self._tables[roster].filter("in_doubt")["customer"].to_numpy()] = True
+        return self.ids.filter(~in_doubt)
+
     def outcome_in_doubt(self, undated_share: float) -> Flags:
         """For each customer, whether rows with no date could be what makes them seem inactive.
 

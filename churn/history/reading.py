@@ -17,7 +17,7 @@ from churn.history.rows import RowReader, Tally
 from churn.tables.table import Chunk, Table
 from churn.tables.threads import map_on_threads
 
-_BATCH_CELLS = 4_000_000
+BATCH_CELLS = 4_000_000
 _SAMPLE = 20_000
 
 
@@ -119,7 +119,7 @@ def batches(table: Table) -> Iterator[Chunk]:
     group: list[Chunk] = []
     for chunk in table.chunks(table.readable):
         group.append(replace(chunk, records=None))
-        if sum(each.size for each in group) * len(table.columns) >= _BATCH_CELLS:
+        if sum(each.size for each in group) * len(table.columns) >= BATCH_CELLS:
             yield Chunk.joined(group)
             group = []
     if group:

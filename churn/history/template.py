@@ -7,12 +7,13 @@ import textwrap
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 
+from churn.database.names import table_in
 from churn.errors import InputError
 from churn.formats.opening import open_table
 from churn.history.days import Duration
 from churn.history.file import UNSETTLED
-from churn.history.inference import Proposal, Sample, propose
-from churn.tables.options import Progress, quietly
+from churn.history.inference import SAMPLE_CELLS, Proposal, Sample, propose
+from churn.tables.options import Progress, ReadOptions, quietly
 
 
 def draft(
@@ -24,13 +25,15 @@ def draft(
     samples, sources, unread = {}, {}, {}
     for number, path in enumerate(tables):
         progress("Looking at the tables", number / len(tables))
-        name = re.sub(r"[^\w-]+", "_", path.resolve().name.split(".")[0]).lower() or "table"
+        in_database = table_in(path)
+        stem = in_database.split(".")[-1] if in_database else path.resolve().name.split(".")[0]
+        name = re.sub(r"[^\w-]+", "_", stem).lower() or "table"
         if name in sources:
             raise InputError(f"two tables would be called {name}; join their rows, or rename one")
-        is_far = path.is_absolute() and not path.is_relative_to(folder.resolve())
+        is_far = in_database or (path.is_absolute() and not path.is_relative_to(folder.resolve()))
         sources[name] = (path if is_far else Path(os.path.relpath(path, folder))).as_posix()
         try:
-            with open_table(path) as table:
+            with open_table(path, ReadOptions(first_cells=SAMPLE_CELLS)) as table:
                 samples[name] = Sample(table)
         except InputError as error:
             if not error.parameters:

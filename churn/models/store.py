@@ -1,9 +1,10 @@
 """The model store: a folder of versions and a pointer to the active one."""
 
+import getpass
 import os
 import shutil
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 from datetime import UTC, datetime
 from pathlib import Path
 
@@ -13,15 +14,20 @@ from churn.models.engines import EngineName
 from churn.models.manifest import MANIFEST
 from churn.models.version import DEMO, ModelVersion
 from churn.phrases import listed
-from churn.records.compatibility import breaking_changes
+from churn.records.compatibility import breaking_changes, fields_dropped
 from churn.records.schema import Frozen
 
 DEFAULT_STORE = Path("models")
 
 
 class Activation(Frozen):
+    """`by` is the user on the machine. A `rollback` undoes the activation that held before it."""
+
     version: str
     at: datetime
+    by: str | None = None
+    reason: str | None = None
+    rollback: bool = False
 
 
 class Pointer(Frozen):
@@ -34,6 +40,7 @@ class Store:
     def __init__(self, root: Path = DEFAULT_STORE) -> None:
         self.root = root
         self._pointer = root / "active.json"
+        self._mark = root / "journal-id"
 
     def versions(self) -> list[str]:
         if not self.root.is_dir():
@@ -88,19 +95,66 @@ class Store:
                     shutil.copyfile(file, draft / file.name)
         return folder
 
-    def activate(self, version: str, *, force: bool = False, only_if_first: bool = False) -> bool:
+    def activate(
+        self,
+        version: str,
+        reason: str | None = None,
+        *,
+        force: bool = False,
+        only_if: Callable[[str | None], bool] = lambda active: True,
+    ) -> bool:
         """Points the store at a whole version that today's callers can use. Says if it did."""
         model = self.load(version)
         with self._writing():
-            history = self.activations()
-            if history and only_if_first:
+            if not only_if(active := self.active()):
                 return False
-            if history and not force:
-                self._refuse_breaking(model, history[-1].version)
-            latest = Activation(version=version, at=datetime.now(UTC).replace(microsecond=0))
-            with staged_file(self._pointer, 0o644) as draft:
-                draft.write_text(Pointer(activations=(*history, latest)).model_dump_json(indent=1))
+            if active and not force:
+                self._refuse_breaking(model, active)
+            self._point_at(version, reason)
         return True
+
+    def roll_back(self, reason: str | None = None, *, force: bool = False) -> str:
+        """Returns to the version before the active one, and names it. Each call goes further."""
+        self.versions()
+        with self._writing():
+            line: list[str] = []
+            for each in self.activations():
+                if each.rollback:
+                    line[-2:] = [each.version]
+                elif line[-1:] != [each.version]:
+                    line.append(each.version)
+            if len(line) < 2:
+                raise ModelError(f"the store {self.root} has no earlier version to return to")
+            earlier, dropped = self.load(line[-2]), []
+            # No service has taken up a version that is damaged.
+            with suppress(ModelError):
+                dropped = fields_dropped(earlier.schema, self.load(line[-1]).schema)
+            if dropped and not force:
+                raise ModelError(
+                    f"{line[-2]} needs {listed(dropped)}, which the callers of {line[-1]} may have"
+                    " stopped sending",
+                    "if they have not, add {force}",
+                )
+            self._point_at(line[-2], reason, rollback=True)
+        return line[-2]
+
+    def journal_id(self) -> str | None:
+        """That of the journal which this store was marked with."""
+        try:
+            return self._mark.read_text().strip()
+        except (FileNotFoundError, NotADirectoryError):
+            return None
+
+    def mark(self, journal_id: str) -> None:
+        with self._writing(), staged_file(self._mark, 0o644) as draft:
+            draft.write_text(f"{journal_id}\n")
+
+    def _point_at(self, version: str, reason: str | None, rollback: bool = False) -> None:
+        at = datetime.now(UTC).replace(microsecond=0)
+        latest = Activation(version=version, at=at, by=user(), reason=reason, rollback=rollback)
+        pointer = Pointer(activations=(*self.activations(), latest))
+        with staged_file(self._pointer, 0o644) as draft:
+            draft.write_bytes(pointer.model_dump_json(indent=1, exclude_defaults=True).encode())
 
     def _refuse_breaking(self, model: ModelVersion, active: str) -> None:
         try:
@@ -125,6 +179,14 @@ class Store:
                 yield
         except OSError as error:
             raise ModelError(f"cannot write to the store {self.root}: {error.strerror}") from None
+
+
+def user() -> str:
+    """Who runs this process, for the records that say who did what."""
+    try:
+        return getpass.getuser()
+    except (KeyError, OSError):  # A container's user may have no name.
+        return f"user {os.getuid()}"
 
 
 def demo_folder() -> Path:

@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 
 from churn.models.engines import TOLERANCE, EngineName, open_engine, predict
-from churn.models.manifest import MANIFEST, REPORT, damaged, read_manifest
+from churn.models.manifest import MANIFEST, REPORT, damaged, read_manifest, sha256
 from churn.models.reasons import Explainer
 from churn.records.ids import ID_KEY
 from churn.records.validator import Validator
@@ -23,6 +23,7 @@ class ModelVersion:
         self.folder = folder
         self.version = folder.resolve().name
         self.manifest = manifest = read_manifest(folder)
+        self.sha256 = sha256(folder / MANIFEST)
         self.schema = manifest.record_schema
         self.threshold = manifest.threshold
         self.validator = Validator(self.schema, [*manifest.left_out, manifest.target.name])

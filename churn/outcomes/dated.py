@@ -13,7 +13,7 @@ from churn.outcomes.join import id_position, join_outcomes
 from churn.phrases import listed
 from churn.records.schema import Floats
 from churn.tables.ids import every_row, ids_in, refuse_bad_ids, refuse_near_matches, refuse_rows
-from churn.tables.table import Table
+from churn.tables.table import Chunk, Table
 
 
 def join_dated_outcomes(
@@ -34,24 +34,13 @@ def join_dated_outcomes(
     rows, id_at = every_row(later, later.readable), id_position(later, (id_name,))
     dated = dated_columns(later, rows, (at for at in later.readable if at != id_at))
     named = later.require(target) if target else None
-    closings = [at for at in dated if is_closing_name(later.columns[at])]
     time_at = later.find(time_name)
-    if named in dated or (named is None and time_at is None and closings):
-        if named is None and closings[1:]:
-            names = listed(later.columns[at] for at in closings)
-            raise InputError(
-                f"{later.name} has several dates of leaving: {names}", "name one with {target}"
-            )
-        left_at = closings[0] if named is None else named
+    by_date = time_at is None or named in dated
+    if by_date and (left_at := leaving_column(later, dated, named)) is not None:
         if horizon is None:
             fact = f"{later.name} has dates of leaving, which give outcomes only with a horizon"
             raise InputError(fact, 'set {horizon}, as in "90 days"')
-        later_ids = ids_in(later, rows, id_at)
-        refuse_bad_ids(later, rows, later_ids, repeats=True)
-        left_on = days_in(later, rows, left_at, order).fill_null(NEVER)
-        known = pl.DataFrame({"id": later_ids, "day": left_on})
-        disputed = known.select(pl.col("day").n_unique().over("id") > 1).to_series().arg_true()
-        refuse_rows(later, rows, disputed.to_list(), "one id and different dates of leaving")
+        known = leaving_days(later, rows, id_at, left_at, order)
         labels = _from_dates(ids, days, later, known.unique(), horizon, known_before)
         return labels, Target(name=later.columns[left_at], left=("1",), stayed=("0",))
 
@@ -73,6 +62,31 @@ def join_dated_outcomes(
         absent_means_left=absent_means_left,
         times=times,
     )
+
+
+def leaving_column(table: Table, dated: list[int], named: int | None) -> int | None:
+    """Of the `dated` columns, the one `named`, or else the one that is named like a closing."""
+    if named is not None:
+        return named if named in dated else None
+    closings = [at for at in dated if is_closing_name(table.columns[at])]
+    if closings[1:]:
+        names = listed(table.columns[at] for at in closings)
+        raise InputError(
+            f"{table.name} has several dates of leaving: {names}", "name one with {target}"
+        )
+    return next(iter(closings), None)
+
+
+def leaving_days(
+    table: Table, rows: Chunk, id_at: int, left_at: int, order: Order | None
+) -> pl.DataFrame:
+    """Each row's `id` and `day`, which is NEVER for a stayer."""
+    ids = ids_in(table, rows, id_at)
+    refuse_bad_ids(table, rows, ids, repeats=True)
+    known = pl.DataFrame({"id": ids, "day": days_in(table, rows, left_at, order).fill_null(NEVER)})
+    disputed = known.select(pl.col("day").n_unique().over("id") > 1).to_series().arg_true()
+    refuse_rows(table, rows, disputed.to_list(), "one id and different dates of leaving")
+    return known
 
 
 def _from_dates(

@@ -26,6 +26,18 @@ def breaking_changes(new: Schema, old: Schema) -> list[str]:
     return changes
 
 
+def fields_dropped(earlier: Schema, later: Schema) -> list[str]:
+    """Those of `earlier` that callers may have stopped sending while `later` was in service."""
+    return [
+        field.name
+        for field in earlier.fields
+        if not any(
+            _keys(one) & _keys(field) and (field.may_be_blank or not one.may_be_blank)
+            for one in later.fields
+        )
+    ]
+
+
 def _keys(field: Field) -> set[str]:
     return {fold_key(name) for name in (field.name, *field.aliases)}
 

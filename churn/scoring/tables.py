@@ -92,12 +92,13 @@ def score_customers(
 
 
 def summarize_table(
-    model: ModelVersion, table: Table, id_column: str | None = None
+    model: ModelVersion, table: Table, frames: Iterable[pl.DataFrame]
 ) -> ScoreSummary:
+    """`frames` are those that `score_table` gives for it."""
     totals, histogram, flagged = Totals(), np.zeros(20, int), 0
     riskiest: list[pl.DataFrame] = []
     refusals: list[str] = []
-    for frame in totals.counting(score_table(model, table, id_column=id_column)):
+    for frame in totals.counting(frames):
         scored = frame.select(pl.col(ID_KEY).fill_null(""), "churn_probability").drop_nulls()
         histogram += np.histogram(scored["churn_probability"], len(histogram), (0, 1))[0]
         flagged += int(frame["churn"].sum())

@@ -85,9 +85,10 @@ def auc(left: Flags, scores: Floats) -> float:
 
 
 def auc_with_interval(
-    left: Flags, scores: Floats, customers: Rows | None
+    left: Flags, scores: Floats, customers: Rows | None, weights: Floats | None = None
 ) -> tuple[float, tuple[float, float]]:
-    area, margin = _mean_and_margin(*_placements(left, scores), left, customers)
+    """A row's weight is the number of customers that it stands for."""
+    area, margin = _mean_and_margin(*_placements(left, scores, weights), left, customers, weights)
     return area, (max(0.0, area - margin), min(1.0, area + margin))
 
 
@@ -115,12 +116,16 @@ def share_interval(hits: Flags | Floats, customers: Rows) -> tuple[float, float]
 
 
 def auc_difference(
-    left: Flags, scores: Floats, others: Floats, customers: Rows | None = None
+    left: Flags,
+    scores: Floats,
+    others: Floats,
+    customers: Rows | None = None,
+    weights: Floats | None = None,
 ) -> tuple[float, float, float]:
     """The AUC of `scores` less that of `others` on the same rows, and its paired 95% interval."""
-    ours, theirs = _placements(left, scores), _placements(left, others)
+    ours, theirs = _placements(left, scores, weights), _placements(left, others, weights)
     gaps = ours[0] - theirs[0], ours[1] - theirs[1]
-    difference, margin = _mean_and_margin(*gaps, left, customers)
+    difference, margin = _mean_and_margin(*gaps, left, customers, weights)
     return difference, difference - margin, difference + margin
 
 
@@ -150,16 +155,20 @@ def calibration(left: Flags, scores: Floats) -> tuple[Floats, Floats, Floats]:
     return predicted, observed, sizes[used]
 
 
-def _placements(left: Flags, scores: Floats) -> tuple[Floats, Floats]:
+def _placements(
+    left: Flags, scores: Floats, weights: Floats | None = None
+) -> tuple[Floats, Floats]:
     """For each leaver the share of stayers scored lower, and for each stayer the reverse."""
 
-    def share_below(these: Floats, those: Floats) -> Floats:
-        those = np.sort(those)
-        below = np.searchsorted(those, these, "left") + np.searchsorted(those, these, "right")
-        return below / (2 * len(those))
+    def share_below(side: Flags) -> Floats:
+        those = np.sort(scores[~side])
+        edges = [np.searchsorted(those, scores[side], end) for end in ("left", "right")]
+        if weights is None:
+            return (edges[0] + edges[1]) / (2 * len(those))
+        so_far = np.r_[0, weights[~side][scores[~side].argsort()].cumsum()]
+        return np.asarray((so_far[edges[0]] + so_far[edges[1]]) / (2 * so_far[-1]))
 
-    leavers, stayers = scores[left], scores[~left]
-    return share_below(leavers, stayers), 1 - share_below(stayers, leavers)
+    return share_below(left), 1 - share_below(~left)
 
 
 def count_customers(customers: Rows) -> int:
@@ -168,7 +177,7 @@ def count_customers(customers: Rows) -> int:
 
 
 def _mean_and_margin(
-    leavers: Floats, stayers: Floats, left: Flags, customers: Rows | None
+    leavers: Floats, stayers: Floats, left: Flags, customers: Rows | None, weights: Floats | None
 ) -> tuple[float, float]:
     """DeLong's estimate from placements, with half the width of its 95% interval.
 
@@ -176,9 +185,11 @@ def _mean_and_margin(
     Obuchowski does for clustered data.
     """
     customers = np.arange(len(left)) if customers is None else customers
-    errors = np.empty(len(left))
+    errors, weights = np.empty(len(left)), np.ones(len(left)) if weights is None else weights
     for side, placements in ((left, leavers), (~left, stayers)):
         count = count_customers(customers[side])
         unbiased = np.sqrt(count / (count - 1))
-        errors[side] = (placements - placements.mean()) / len(placements) * unbiased
-    return float(leavers.mean()), float(Z95 * np.linalg.norm(np.bincount(customers, errors)))
+        shares = weights[side] / weights[side].sum()
+        errors[side] = (placements - placements @ shares) * shares * unbiased
+    mean = np.average(leavers, weights=weights[left])
+    return float(mean), float(Z95 * np.linalg.norm(np.bincount(customers, errors)))

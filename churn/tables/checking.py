@@ -61,6 +61,11 @@ class TableChecker:
                 f"{table.name} has two columns for {listed(doubled)}; rename or remove one"
             )
 
+    @property
+    def has_named_id(self) -> bool:
+        """Whether the user or the model named the id's column, so that it need not be guessed."""
+        return self._named_id is not None
+
     @cached_property
     def id_position(self) -> int | None:
         if self._named_id is not None or self._match.problems:

@@ -30,7 +30,8 @@ class ReadOptions:
     `prefix` starts the names under which the user gives them: `test_` for `test_sheet`.
     `most_in_memory` applies to the unpacked size of workbooks and JSON documents, which cannot be
     read a piece at a time. `most_held` bounds the columns that are held whole, as for a join.
-    `take_disk` is told of the bytes that are written to the temporary folder.
+    `take_disk` is told of the bytes that are written to the temporary folder. `first_cells` says
+    that only about so many will be looked at, which spares a database the rest.
     """
 
     encoding: str | None = None
@@ -41,6 +42,7 @@ class ReadOptions:
     most_in_memory: int = 1_024 * MB
     most_held: int | None = None
     take_disk: Callable[[int], None] = lambda size: None
+    first_cells: int | None = None
 
     def parameter(self, name: str) -> str:
         """One of the first three, as the advice in a `Message` names it."""

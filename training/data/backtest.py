@@ -1,6 +1,7 @@
 """Splits dated rows so that later cut-offs are scored by a model that knew only their past."""
 
 from dataclasses import dataclass
+from math import ceil
 
 import numpy as np
 
@@ -22,15 +23,21 @@ class Backtest:
 
 
 def plan_backtest(
-    days: Days, left: Flags, customers: Rows, horizon: Duration, lag: int
+    days: Days, left: Flags, customers: Rows, horizon: Duration, lag: int, since: int | None = None
 ) -> Backtest | None:
-    """Tests on the last quarter of the cut-offs, or on as many as leave enough on both sides."""
+    """Tests on the last quarter of the cut-offs, or on as many as leave enough on both sides.
+
+    Against a version that knows nothing `since` a day, it tests on the last third of the cut-offs
+    since, so that the backtest's model has the others to learn more from.
+    """
 
     def fewest(among: Flags) -> int:
         return min(count_customers(customers[among & side]) for side in (left, ~left))
 
     cut_offs, known_on = np.unique(periods(days)), horizon.after_each(days) + lag
     wanted = int(np.clip(round(len(cut_offs) / 4), 1, _MOST_TESTED))
+    if since is not None and (unseen := int((cut_offs >= since).sum())):
+        wanted = min(wanted, ceil(unseen / 3))
     for count in sorted(range(1, len(cut_offs)), key=lambda count: abs(count - wanted)):
         plan = Backtest(known_on <= cut_offs[-count], days >= cut_offs[-count])
         if fewest(plan.known) >= FEWEST_OF_A_CLASS and fewest(plan.tested) >= CROWD:

@@ -7,10 +7,11 @@ import numpy as np
 import polars as pl
 
 from churn.errors import InputError
-from churn.history.days import Duration, as_date
+from churn.evaluation.contest import unseen_from
+from churn.history.days import Duration, as_date, as_day
 from churn.history.features import FeatureSet
 from churn.history.tables import HistoryTable
-from churn.models.manifest import Period, Target
+from churn.models.manifest import Manifest, Period, Target
 from churn.outcomes.labelled import Labelled, customer_numbers
 from churn.phrases import counted, listed
 from churn.records.schema import Flags, Floats, Rows, Schema, Values
@@ -61,7 +62,9 @@ def prepare(
     outcomes: Table | None,
     options: Options,
     progress: Progress = quietly,
+    like: Manifest | None = None,
 ) -> Dataset:
+    """`like` is a version whose fields to take, and to backtest against."""
     if isinstance(table, HistoryTable):
         source: Source = HistorySource(table)
         options = replace(options, horizon=table.features.definition.horizon)
@@ -72,13 +75,13 @@ def prepare(
     rows = np.flatnonzero(~np.isnan(source.labels))
     left = source.labels[rows] == 1
     _require_enough(source, left)
-    features = Features(source, options, progress)
+    features = Features(source, options, progress, like.record_schema if like else None)
     groups = _groups(source, features, rows, left)
     sides = _Sides(source, options, rows, groups)
 
     if test is not None:
         return sides.against(features, Source(test, outcomes, options, like=source))
-    if plan := _backtest(source, options, rows, left):
+    if plan := _backtest(source, options, rows, left, like):
         past = sides.split(features.unfitted(), plan.known, plan.tested, most_refused=1)
         data = sides.split(features, np.ones(len(rows), bool), np.isin(rows, past.test.rows))
         shared = np.isin(past.test.rows, data.test.rows)
@@ -99,7 +102,9 @@ def _groups(source: Source, features: Features, rows: Rows, left: Flags) -> Rows
     return groups
 
 
-def _backtest(source: Source, options: Options, rows: Rows, left: Flags) -> Backtest | None:
+def _backtest(
+    source: Source, options: Options, rows: Rows, left: Flags, like: Manifest | None
+) -> Backtest | None:
     """None, and a remark, where rows have times and yet no backtest can be had."""
     if source.days is None:
         return None
@@ -107,7 +112,8 @@ def _backtest(source: Source, options: Options, rows: Rows, left: Flags) -> Back
     cause = "No horizon in days, weeks, months or years is given, and a backtest needs one"
     if horizon:
         lag = source.history.definition.outcome_lag if source.history else 0
-        plan = plan_backtest(source.days[rows], left, source.customers[rows], horizon, lag)
+        since = as_day(unseen_from(like)) if like else None
+        plan = plan_backtest(source.days[rows], left, source.customers[rows], horizon, lag, since)
         cause = f"No backtest fits, which takes leavers at cut-offs {options.horizon} apart"
     if plan is None:
         source.remarks.append(

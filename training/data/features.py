@@ -28,8 +28,14 @@ _OWN = "it comes from a model's scores"
 
 
 class Features:
-    def __init__(self, source: Source, options: Options, progress: Progress) -> None:
-        """Classifies each column but the id, the time and the outcome. Sees no label."""
+    def __init__(
+        self, source: Source, options: Options, progress: Progress, like: Schema | None = None
+    ) -> None:
+        """Classifies each column but the id, the time and the outcome. Sees no label.
+
+        With `like`, the features are that schema's fields and no others.
+        """
+        self._like = like
         self._source, self._table, self._options = source, (table := source.table), options
         keys = source.id_position, source.time_position, source.target_position
         taken, self._progress = {at for at in keys if at is not None}, progress
@@ -55,6 +61,12 @@ class Features:
 
         self._reasons = dict.fromkeys(source.own - taken, _OWN)
         self._reasons |= dict.fromkeys(excluded - taken, "it was excluded")
+        if like:
+            others = {*table.readable} - taken - {*map(table.require, like.names)}
+            self._reasons = (
+                dict.fromkeys(others, "the earlier version did not use it") | self._reasons
+            )
+            self._computed |= others if source.history else set()
         for position, cells in source.cells.columns.items():
             if position not in {*taken, *self._reasons}:
                 if isinstance(found := self._classify(position, cells), str):
@@ -150,7 +162,7 @@ class Features:
         )
 
     def _unused(self, rows: Rows, left: Flags) -> list[int]:
-        if not self._defined:
+        if not self._defined or self._like:
             return []
         self._progress("Choosing features", 0)
         seed, customers = self._options.seed, self._source.customers

@@ -140,7 +140,7 @@ def test_of_two_first_trainings_one_is_activated(own_store, tmp_path):
 
     def finish(version):
         store.add(own_store / version)
-        return store.activate(version, only_if_first=True)
+        return store.activate(version, only_if=lambda active: active is None)
 
     with ThreadPoolExecutor() as pool:
         activated = list(pool.map(finish, ["first", "second"]))

@@ -1,0 +1,54 @@
+from pathlib import Path
+from typing import Annotated
+
+from typer import Option
+
+from app.cli import options as shared
+from app.cli.terminal import progress, say, show, show_contest
+from app.cli.train import show_training
+from app.settings import Settings
+from churn.errors import ModelError
+
+
+def retrain(
+    file: shared.File,
+    activate_if_better: Annotated[
+        bool, Option("--activate-if-better", help="Activate it if it wins clearly.")
+    ] = False,
+    outcomes: Annotated[
+        Path | None, Option(metavar="FILE", help="A later table that says, by id, who left.")
+    ] = None,
+    as_of: shared.AsOf = None,
+    name: Annotated[str | None, Option(help="The version's name.  [default: the time]")] = None,
+    database: shared.Database = None,
+    models: shared.Models = None,
+) -> None:
+    """Train on new data with the active version's options and fields, and compare the two."""
+    import training
+
+    store = Settings.read(models, demo=False).store
+    active = store.load()
+    with progress(log_stages=True) as report:
+        trained = training.retrain(
+            file, active, outcomes=outcomes, as_of=as_of, name=name, progress=report
+        )
+    version, contest = trained.model.version, trained.contest
+    show_training(trained.model)
+    say(*trained.notices, f"Saved version {version} in the store {store.root}")
+    if contest:
+        show("")
+        show_contest(contest, active.version, f"{version}'s backtest")
+    if activate_if_better and contest and contest.better == "challenger":
+        reason = (
+            f"retrained, with an AUC of {contest.auc[1]:.4f} against {contest.auc[0]:.4f}"
+            f" from {contest.first} to {contest.last}"
+        )
+        try:
+            if store.activate(version, reason, only_if=lambda now: now == active.version):
+                say("It is now the active version.")
+                return
+        except ModelError as error:
+            raise ModelError(
+                f"{error.messages[0].fact}; once they are ready: churn models use {version} --force"
+            ) from None
+    say(f"{store.active()} stays active. To change that: churn models use {version}")

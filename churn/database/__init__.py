@@ -1,0 +1,1 @@
+"""SQL databases: connecting, reading a table or a query, and writing results."""

@@ -1,0 +1,33 @@
+"""How a user names a database's table where a file is wanted. Loads no database library."""
+
+import os
+from pathlib import PurePath
+from typing import Literal
+
+from churn.errors import InputError
+
+# What a table that churn makes may hold. One kind never replaces another.
+Content = Literal["scores", "plan", "features", "split"]
+
+VARIABLE = "CHURN_DATABASE"
+
+_PREFIX = "db:"
+
+
+def table_in(source: str | os.PathLike[str]) -> str | None:
+    """`crm.customers` of `db:crm.customers`, and None for a file."""
+    text = os.fspath(source)
+    return text.removeprefix(_PREFIX) if text.startswith(_PREFIX) else None
+
+
+def is_query(source: str | os.PathLike[str]) -> bool:
+    return table_in(source) is None and PurePath(source).suffix.lower() == ".sql"
+
+
+def warehouse_url(needed_for: object) -> str:
+    if url := os.environ.get(VARIABLE):
+        return url
+    raise InputError(
+        f"{needed_for} needs a database",
+        f"set {VARIABLE} to its URL, such as postgresql://user@host/bank",
+    )

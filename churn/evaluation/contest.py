@@ -1,0 +1,72 @@
+"""Which of two versions is better, on the same rows of a period that neither has learned from."""
+
+from datetime import date
+from typing import Literal
+
+import numpy as np
+
+from churn.history.days import Days, as_date
+from churn.models.manifest import Manifest
+from churn.models.version import ModelVersion
+from churn.records.schema import CROWD, Flags, Floats, Frozen, Rows
+from churn.scoring.entry import score
+from churn.statistics.metrics import auc_difference, auc_with_interval, count_customers, log_losses
+from churn.tables.checking import TableChecker
+from churn.tables.table import Table
+
+
+class Contest(Frozen):
+    """Each pair is the active version's, then the challenger's. `interval` is of the AUC gained.
+
+    To be `better`, a version needs a higher AUC beyond chance, and a log loss that is no worse.
+    """
+
+    first: date
+    last: date
+    rows: int
+    leavers: int
+    auc: tuple[float, float]
+    interval: tuple[float, float]
+    log_loss: tuple[float, float]
+    better: Literal["active", "challenger", "neither"]
+
+
+def unseen_from(manifest: Manifest) -> date:
+    """A version that knows no period may have learned from anything up to its training."""
+    return manifest.period.unseen_from if manifest.period else manifest.provenance.trained_at.date()
+
+
+def scores_of(model: ModelVersion, table: Table) -> Floats:
+    """For every row; NaN where it is refused."""
+    checker = TableChecker(model.validator, table)
+    checked = map(checker.check_values, checker.chunks(with_ids=False))
+    return np.concatenate([score(model, each, None).probabilities for each in checked])
+
+
+def contest(
+    left: Flags,
+    active: Floats,
+    challenger: Floats,
+    customers: Rows,
+    days: Days,
+    weights: Floats | None = None,
+) -> Contest | None:
+    """None with too few leavers or stayers."""
+    if min(count_customers(customers[side]) for side in (left, ~left)) < CROWD:
+        return None
+    _, low, high = auc_difference(left, challenger, active, customers, weights)
+    old, new = (np.average(log_losses(left, s), weights=weights) for s in (active, challenger))
+    return Contest(
+        first=as_date(days.min()),
+        last=as_date(days.max()),
+        rows=len(left),
+        leavers=int(left.sum()),
+        auc=[auc_with_interval(left, s, customers, weights)[0] for s in (active, challenger)],
+        interval=(low, high),
+        log_loss=(old, new),
+        better="challenger"
+        if low > 0 and new <= old
+        else "active"
+        if high < 0 and old <= new
+        else "neither",
+    )

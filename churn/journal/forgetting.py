@@ -1,0 +1,111 @@
+"""Takes things out of the journal: one person, or whatever is older than a retention period."""
+
+from datetime import date, datetime, time
+
+import sqlalchemy as sql
+
+from churn.errors import InputError
+from churn.history.days import Duration, as_date, as_day
+from churn.journal import schema
+from churn.journal.days import EVERY_DAY, OF_CUSTOMER
+from churn.journal.journal import Journal, Lock, note
+from churn.journal.lookup import asked_id
+from churn.journal.replies import ErasureReply
+from churn.journal.schema import assignments, campaigns, log, outcome_spans, outcomes, scores
+from churn.phrases import counted
+
+_NOT_REACHED = "plan files and scored files", "tables written with -o db:NAME", "backups"
+_IN_POSTGRESQL = "PostgreSQL's own files and its write-ahead log, until their space is used again"
+# So many scores are deleted in a transaction, so that the service's own writes hardly wait.
+_SLICE = 20_000
+
+
+def forget(journal: Journal, customer: str, who: str) -> ErasureReply:
+    """Erases all that is held of them, and bars their id, even if nothing was."""
+    customer = asked_id(customer)
+    with journal.writing(Lock.WRITING) as connection:
+        journal.erased.add(connection, customer)
+        places = _remove_ids(connection, assignments.c.customer_id == customer)
+        # SQLite's driver does not count the rows of a statement that starts with WITH.
+        deleted = scores.delete().where(OF_CUSTOMER).returning(scores.c.serial)
+        reply = ErasureReply(
+            scores=len(connection.execute(deleted, {"customer": customer}).all()),
+            outcomes=connection.execute(outcomes.delete().filter_by(customer_id=customer)).rowcount,
+            campaigns=places,
+            not_reached=[*_NOT_REACHED, *([] if journal.file else [_IN_POSTGRESQL])],
+        )
+        connection.execute(log.update().filter_by(customer_id=customer).values(customer_id=None))
+        note(connection, who, "erased a customer")
+    journal.scrub(customer)
+    return reply
+
+
+def prune(journal: Journal, older_than: str, who: str) -> str:
+    """Gives what was done, in words. Erasures stay, and all that a running campaign needs."""
+    if not (period := Duration.parse(older_than)) or not period.about:
+        raise InputError(advice='{older_than} takes days, weeks, months or years, as in "2 years"')
+    today = schema.now().date()
+    limit = as_date(period.before(as_day(today)))
+    with journal.reading() as connection:
+        days = [day for day in connection.scalars(EVERY_DAY) if day < limit]
+    deleted = sum(_delete_day(journal, day) for day in days)
+
+    with journal.writing(Lock.WRITING) as connection:
+        # A campaign runs until its outcomes are in.
+        known_before = connection.scalar(sql.select(sql.func.max(outcome_spans.c.until)))
+        is_old = campaigns.c.ends < min(limit, known_before or date.min)
+        old = assignments.c.campaign.in_(sql.select(campaigns.c.id).where(is_old))
+        places = _remove_ids(connection, old & assignments.c.customer_id.is_not(None))
+        oldest = connection.scalar(sql.select(sql.func.min(campaigns.c.started)).where(~is_old))
+        since = min(limit, oldest or limit)
+        left = connection.execute(outcomes.delete().where(outcomes.c.day < since)).rowcount
+        _clip_spans(connection, since)
+        reads = log.c.customer_id.is_not(None) & (log.c.at < datetime.combine(limit, time()))
+        connection.execute(log.delete().where(reads))
+        action = (
+            f"pruned what was before {limit}: {counted(deleted, 'score')},"
+            f" {counted(left, 'outcome')}, and the ids of {counted(places, 'place')} in campaigns"
+        )
+        note(connection, who, action)
+    journal.scrub()
+    return action.capitalize()
+
+
+def _delete_day(journal: Journal, day: date) -> int:
+    deleted, of_day = 0, scores.c.as_of == day
+    edge = sql.select(scores.c.customer_id).where(of_day).order_by("customer_id").offset(_SLICE)
+    while True:
+        with journal.writing() as connection:
+            last = connection.scalar(edge.limit(1))
+            some = of_day if last is None else of_day & (scores.c.customer_id <= last)
+            deleted += connection.execute(scores.delete().where(some)).rowcount
+        if last is None:
+            return deleted
+
+
+def _clip_spans(connection: sql.Connection, since: date) -> None:
+    spans = connection.execute(outcome_spans.select()).all()
+    connection.execute(outcome_spans.delete())
+    for row in {(max(one.since, since), *one[1:]) for one in spans if one.until > since}:
+        connection.execute(outcome_spans.insert().values(row))
+
+
+def _remove_ids(connection: sql.Connection, chosen: sql.ColumnElement[bool]) -> int:
+    """A place in a campaign keeps its stratum and group, and its outcome if that is known.
+
+    Before the campaign's outcomes are in, only leavers' would be, and keeping those would bias it.
+    """
+    campaign = campaigns.c.id == assignments.c.campaign
+    theirs = outcomes.c.customer_id == assignments.c.customer_id
+    left = sql.exists().where(
+        campaign,
+        theirs,
+        outcomes.c.state != "unknown",
+        outcomes.c.day >= campaigns.c.started,
+        outcomes.c.day < campaigns.c.ends,
+        outcomes.c.back_on.is_(None) | (outcomes.c.back_on >= campaigns.c.ends),
+    )
+    is_in = sql.exists().where(campaign, outcome_spans.c.until >= campaigns.c.ends)
+    is_known = is_in & ~sql.exists().where(theirs, outcomes.c.state == "unknown")
+    changed = {"customer_id": None, "left": sql.case((is_known, left))}
+    return connection.execute(assignments.update().where(chosen).values(changed)).rowcount

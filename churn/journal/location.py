@@ -1,0 +1,37 @@
+"""Finds the journal. Where there is none, no database library is loaded."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from churn.errors import JournalError
+from churn.models.store import Store
+
+if TYPE_CHECKING:
+    from churn.journal.journal import Journal
+
+DEFAULT_JOURNAL = "journal.db"
+NO_JOURNAL = f"there is no ./{DEFAULT_JOURNAL}, and CHURN_JOURNAL names no journal"
+
+
+def find_journal(
+    named: str | None, store: Store | None, secret: str | None = None
+) -> "Journal | None":
+    """The one `named`, or else `./journal.db`. A marked `store` goes only with its own."""
+    mark = store and store.journal_id()
+    if not (named or Path(DEFAULT_JOURNAL).exists()):
+        if store and mark:
+            raise JournalError(
+                f"the store {store.root} has a journal, but {NO_JOURNAL}",
+                "run this where the journal is, or name it with {journal}",
+            )
+        return None
+    from churn.journal.journal import Journal
+
+    journal = Journal(named or DEFAULT_JOURNAL, secret).checked()
+    if store and mark and mark != journal.id:
+        journal.close()
+        raise JournalError(
+            f"the store {store.root} has another journal than {journal.name}",
+            "name its own with {journal}",
+        )
+    return journal

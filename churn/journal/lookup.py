@@ -1,0 +1,130 @@
+"""Tells what the journal holds of one customer, and logs who asked."""
+
+from collections.abc import Callable
+from datetime import UTC, date
+from typing import Any
+
+import sqlalchemy as sql
+from msgspec import UNSET, structs
+
+from churn.errors import InputError, ModelError
+from churn.journal import schema
+from churn.journal.days import OF_CUSTOMER
+from churn.journal.journal import Journal, note
+from churn.journal.recording import kept_id
+from churn.journal.replies import CampaignPlace, CustomerReply, LatestScore, Outcome, PastScore
+from churn.journal.versions import RecordedVersion, recorded_versions
+from churn.models.version import ModelVersion
+from churn.records.ids import read_id
+
+MOST_EARLIER = 100
+
+_CUSTOMER = sql.bindparam("customer", type_=sql.Text)
+_SCORES = (
+    schema.scores.select()
+    .where(OF_CUSTOMER, schema.scores.c.as_of <= sql.bindparam("on"))
+    .order_by(*(column.desc() for column in schema.scores.primary_key))
+    .limit(MOST_EARLIER + 2)
+)
+_OUTCOMES = (
+    schema.outcomes.select()
+    .where(schema.outcomes.c.customer_id == _CUSTOMER, schema.outcomes.c.state != "unknown")
+    .order_by("day")
+)
+_CAMPAIGNS = (
+    sql.select(*schema.campaigns.c["name", "started", "ends"], schema.assignments.c.group)
+    .join(schema.assignments, schema.assignments.c.campaign == schema.campaigns.c.id)
+    .where(schema.assignments.c.customer_id == _CUSTOMER)
+    .order_by("started")
+)
+_KNOWN_BEFORE = sql.select(sql.func.max(schema.outcome_spans.c.until))
+
+
+def asked_id(text: str) -> str:
+    """The id that a user typed, as scoring would have read it."""
+    customer, problem = read_id(text.strip())
+    if customer is None:
+        raise InputError(f"the id {problem.problem if problem else 'is blank'}")
+    return kept_id(customer)
+
+
+class Lookup:
+    """`load` gives a version by its name, for the reasons. Threads may share it."""
+
+    def __init__(self, journal: Journal, load: Callable[[str], ModelVersion]) -> None:
+        self._journal, self._load = journal, load
+        self._versions: dict[int, RecordedVersion] = {}
+        self._models: dict[int, ModelVersion] = {}
+
+    def __call__(
+        self, customer: str, who: str, reasons: int, on: date | None = None
+    ) -> CustomerReply | None:
+        """As things stood `on` a day, or today. None if the journal holds nothing of them."""
+        asked = {"customer": asked_id(customer), "on": on or date.max}
+        # One transaction, so that no erasure comes between the reading and its line in the log.
+        with self._journal.writing() as connection:
+            scores = connection.execute(_SCORES, asked).all()
+            outcomes = connection.execute(_OUTCOMES, asked).all()
+            campaigns = connection.execute(_CAMPAIGNS, asked).all()
+            if not (scores or outcomes or campaigns):
+                note(connection, who, "looked for a customer, and found none")
+                return None
+            note(connection, who, "read a customer", str(asked["customer"]))
+            known_before = connection.scalar(_KNOWN_BEFORE)
+            if {score.version for score in scores} - self._versions.keys():
+                self._versions = recorded_versions(connection)
+        return CustomerReply(
+            customer_id=str(asked["customer"]),
+            latest=self._latest(scores[0], reasons, on) if scores else UNSET,
+            earlier=list(map(self._past, scores[1 : MOST_EARLIER + 1])),
+            more_earlier=len(scores) > MOST_EARLIER + 1,
+            outcomes=[
+                Outcome(**{row.state.replace(" ", "_"): row.day}, back_on=row.back_on or UNSET)
+                for row in outcomes
+            ],
+            outcomes_known_before=known_before or UNSET,
+            campaigns=[CampaignPlace(**row._asdict()) for row in campaigns],
+        )
+
+    def _past(self, row: Any) -> PastScore:
+        version = self._versions[row.version]
+        return PastScore(
+            as_of=row.as_of,
+            scored_at=row.scored_at.replace(tzinfo=UTC, microsecond=0),
+            model_version=version.name,
+            churn_probability=row.probability,
+            churn=row.probability > version.manifest.threshold,
+        )
+
+    def _latest(self, row: Any, reasons: int, on: date | None) -> LatestScore:
+        version = self._versions[row.version]
+        [values] = version.values(row.inputs)
+        latest = LatestScore(
+            **structs.asdict(self._past(row)),
+            age_days=max(((on or schema.now().date()) - row.as_of).days, 0),
+            threshold=version.manifest.threshold,
+            warnings=[],
+            values=version.manifest.record_schema.record(values),
+        )
+        if not (model := self._model(version)):
+            latest.warnings = [f"the store no longer has this {version.name}, to give its reasons"]
+            return latest
+        latest.warnings = list(
+            map(str, model.validator.check([latest.values])[0].warnings.get(0, ()))
+        )
+        if reasons:
+            latest.reasons = model.explainer.reasons(values, reasons)
+            latest.base_probability = model.explainer.base
+        return latest
+
+    def _model(self, version: RecordedVersion) -> ModelVersion | None:
+        """Another version under the same name would give plausible reasons, and wrong ones."""
+        if version.id not in self._models:
+            try:
+                model = self._load(version.name)
+            except ModelError:
+                return None
+            if model.sha256 != version.sha256:
+                return None
+            self._models[version.id] = model
+        return self._models[version.id]

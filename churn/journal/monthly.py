@@ -1,0 +1,116 @@
+"""Each customer's first score of a month, and what became of them within its horizon."""
+
+from collections import Counter
+from collections.abc import Iterator, Mapping
+from datetime import date
+
+import polars as pl
+import sqlalchemy as sql
+
+from churn.history.days import Duration, as_date, as_day
+from churn.journal.days import EVERY_DAY
+from churn.journal.frames import frame_of
+from churn.journal.schema import assignments, campaigns, outcome_spans, outcomes, scores
+
+# Outcomes with no dates judge a horizon if they are known this soon after it, as a share of it.
+_LATEST = 0.1
+
+
+def months(connection: sql.Connection) -> list[date]:
+    """The first day of each month that has scores."""
+    return sorted({day.replace(day=1) for day in connection.scalars(EVERY_DAY)})
+
+
+def first_scores(
+    connection: sql.Connection, month: date, since: Mapping[int, date], *, inputs: bool = False
+) -> pl.DataFrame:
+    """For each customer and each version in `since`, the month's first from that version's day."""
+    end = as_date(Duration(months=1).after(as_day(month)))
+    place = sql.func.row_number().over(
+        partition_by=scores.c["customer_id", "version"],
+        order_by=scores.c["as_of", "scored_at", "serial"],
+    )
+    names = "customer_id", "as_of", "version", "probability", *(["inputs"] if inputs else [])
+    wanted = ((scores.c.version == one) & (scores.c.as_of >= day) for one, day in since.items())
+    ranked = (
+        sql.select(*scores.c[names], place.label("place"))
+        .where(scores.c.as_of >= month, scores.c.as_of < end, sql.or_(sql.false(), *wanted))
+        .subquery()
+    )
+    return frame_of(connection, sql.select(*ranked.c[names]).where(ranked.c.place == 1))
+
+
+class Fates:
+    """All the outcomes and campaigns that the journal holds."""
+
+    def __init__(self, connection: sql.Connection) -> None:
+        spans = frame_of(connection, outcome_spans.select()).sort("since")
+        self.known_before = as_date(max(spans["until"])) if len(spans) else None
+        self._dated = list(_merged(spans.filter("dated").select("since", "until").rows()))
+        self._undated = sorted(spans.filter(~pl.col("dated"))["until"])
+        self._outcomes = frame_of(connection, outcomes.select())
+        places = sql.select(
+            *assignments.c["customer_id", "chance", "group"], *campaigns.c["started", "ends"]
+        )
+        self._places = frame_of(
+            connection, places.join(campaigns, campaigns.c.id == assignments.c.campaign)
+        )
+
+    def end_of(self, day: int, horizon: Duration) -> int | None:
+        """The day before which to count leavers, or None if not all of them are known."""
+        end = horizon.after(day)
+        if any(since <= day and end <= until for since, until in self._dated):
+            return end
+        latest = end + max(_LATEST * horizon.about, 3)
+        return next((until for until in self._undated if end <= until <= latest), None)
+
+    def of(self, rows: pl.DataFrame, horizon: Duration) -> tuple[pl.DataFrame, Counter[str]]:
+        """The scores that can be judged, with `left` and `weight`; and why the others cannot.
+
+        A call changes the outcome. So those who were to be called are dropped, and each control
+        stands for as many as were chosen like them.
+        """
+        ends = {day: self.end_of(day, horizon) for day in rows["as_of"].unique()}
+        end = pl.col("as_of").replace_strict(ends, default=None, return_dtype=pl.Int64)
+        rows = rows.with_columns(end=end).with_row_index("row")
+        day, start, end = pl.col("day"), pl.col("as_of"), pl.col("end")
+        is_unknown, back_on = pl.col("state") == "unknown", pl.col("back_on").fill_null(2**40)
+        fates = (
+            rows.join(self._outcomes, "customer_id")
+            .group_by("row")
+            .agg(
+                unknown=is_unknown.any(),
+                gone=((day < start) & (back_on >= start)).any(),
+                left=(day.is_between(start, end, "left") & (back_on >= end)).any(),
+            )
+        )
+        places = (
+            rows.join(self._places, "customer_id")
+            .filter(pl.col("started") < end, start < pl.col("ends"))
+            .group_by("row")
+            .agg(
+                called=(pl.col("group") != "control").any(),
+                weight=(1 / (1 - pl.col("chance"))).product(),
+            )
+        )
+        rows = rows.join(fates, "row", "left").join(places, "row", "left").sort("row")
+        left_out = Counter[str]()
+        for reason, unusable in {
+            "outcomes not yet known": end.is_null(),
+            "not in the outcomes": pl.col("unknown"),
+            "had left already": pl.col("gone"),
+            "assigned a call": pl.col("called"),
+        }.items():
+            size, rows = len(rows), rows.filter(~unusable.fill_null(False))
+            left_out[reason] = size - len(rows)
+        rows = rows.with_columns(pl.col("left").fill_null(False), pl.col("weight").fill_null(1))
+        return rows.drop("row", "end", "unknown", "gone", "called"), +left_out
+
+
+def _merged(spans: list[tuple[int, int]]) -> Iterator[tuple[int, int]]:
+    """Spans, in order of their start, with those that touch as one."""
+    while spans:
+        (since, until), *spans = spans
+        while spans and spans[0][0] <= until:
+            until = max(until, spans.pop(0)[1])
+        yield since, until

@@ -1,0 +1,67 @@
+"""What the journal tells of one customer. Loads no database library."""
+
+from datetime import date, datetime
+from typing import Any
+
+from msgspec import UNSET, Struct, UnsetType
+
+from churn.models.reasons import Reason
+
+USUAL_REASONS = 3
+
+
+class PastScore(Struct, kw_only=True):
+    """The score is of the customer as they stood at the start of `as_of`."""
+
+    as_of: date
+    scored_at: datetime
+    model_version: str
+    churn_probability: float
+    churn: bool
+
+
+class LatestScore(PastScore, kw_only=True):
+    """`age_days` have passed since `as_of`. If there can be no reasons, a warning says why."""
+
+    age_days: int
+    threshold: float
+    warnings: list[str]
+    reasons: list[Reason] | UnsetType = UNSET
+    base_probability: float | UnsetType = UNSET
+    values: dict[str, Any]
+
+
+class Outcome(Struct, kw_only=True):
+    """The customer left on a day or, where outcomes had no dates, by one."""
+
+    left_on: date | UnsetType = UNSET
+    left_by: date | UnsetType = UNSET
+    back_on: date | UnsetType = UNSET
+
+
+class CampaignPlace(Struct, kw_only=True):
+    name: str
+    group: str
+    started: date
+    ends: date
+
+
+class CustomerReply(Struct, kw_only=True):
+    """`earlier` has up to 100 scores, the newest first; `more_earlier` says if there are more."""
+
+    customer_id: str
+    latest: LatestScore | UnsetType = UNSET
+    earlier: list[PastScore]
+    more_earlier: bool
+    outcomes: list[Outcome]
+    outcomes_known_before: date | UnsetType = UNSET
+    campaigns: list[CampaignPlace]
+
+
+class ErasureReply(Struct, kw_only=True):
+    """The rows that were deleted or lost their id, and what an erasure cannot reach."""
+
+    scores: int
+    outcomes: int
+    campaigns: int
+    not_reached: list[str]

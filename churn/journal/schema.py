@@ -1,0 +1,128 @@
+"""The journal's tables, as the migrations leave them. Times are in UTC."""
+
+from datetime import UTC, datetime
+
+from sqlalchemy import (
+    BigInteger,
+    Boolean,
+    Column,
+    Date,
+    DateTime,
+    Double,
+    Integer,
+    LargeBinary,
+    MetaData,
+    Table,
+    Text,
+)
+
+REVISION = "1"
+REVISION_TABLE = "journal_revision"
+
+metadata = MetaData()
+
+# Ids sort by their bytes, on both databases as in Polars.
+_ID = Text().with_variant(Text(collation="C"), "postgresql")
+
+# One row. `secret_check` knows the secret of the erasures again. `accuracy` has the figures last
+# computed, for `/metrics`, and `probe` is written to see whether there is room.
+identity = Table(
+    "journal_identity",
+    metadata,
+    Column("id", Text, primary_key=True),
+    Column("secret_check", LargeBinary),
+    Column("accuracy", Text),
+    Column("probe", LargeBinary),
+)
+
+# A name can be used twice, so a version is known by its manifest's hash too. `horizon` is the
+# user's word, where the manifest has none that can be read.
+versions = Table(
+    "journal_versions",
+    metadata,
+    Column("id", Integer, primary_key=True),
+    Column("name", Text, nullable=False),
+    Column("sha256", Text, nullable=False),
+    Column("manifest", Text, nullable=False),
+    Column("horizon", Text),
+)
+
+# The key starts with the day, so a night's scores are appended, however many there are already.
+# `serial` parts a customer's scores of one instant. `inputs` are the values, as little-endian
+# doubles in the order of the version's fields.
+scores = Table(
+    "journal_scores",
+    metadata,
+    Column("as_of", Date, primary_key=True),
+    Column("customer_id", _ID, primary_key=True),
+    Column("scored_at", DateTime, primary_key=True),
+    Column("serial", Integer, primary_key=True, autoincrement=False),
+    Column("version", Integer, nullable=False),
+    Column("from_table", Boolean, nullable=False),
+    Column("probability", Double, nullable=False),
+    Column("inputs", LargeBinary, nullable=False),
+    sqlite_with_rowid=False,
+)
+
+# `state` is `left on` the day, `left by` it, or `unknown` since the outcomes lacked the customer.
+outcomes = Table(
+    "journal_outcomes",
+    metadata,
+    Column("customer_id", _ID, primary_key=True),
+    Column("day", Date, primary_key=True),
+    Column("state", Text, nullable=False),
+    Column("back_on", Date),
+    sqlite_with_rowid=False,
+)
+
+# All who left from `since` to the day before `until` are known, and if `dated` their days too.
+outcome_spans = Table(
+    "journal_outcome_spans",
+    metadata,
+    Column("since", Date, primary_key=True),
+    Column("until", Date, primary_key=True),
+    Column("dated", Boolean, primary_key=True),
+)
+
+campaigns = Table(
+    "journal_campaigns",
+    metadata,
+    Column("id", Integer, primary_key=True),
+    Column("name", Text, nullable=False, unique=True),
+    Column("started", Date, nullable=False),
+    Column("ends", Date, nullable=False),
+)
+
+# A stratum is a campaign and a `chance` of being called. `left` is filled when the id is removed.
+assignments = Table(
+    "journal_assignments",
+    metadata,
+    Column("id", Integer, primary_key=True),
+    Column("campaign", Integer, nullable=False),
+    Column("customer_id", _ID, index=True),
+    Column("chance", Double, nullable=False),
+    Column("group", Text, nullable=False),
+    Column("left", Boolean),
+)
+
+erasures = Table(
+    "journal_erasures",
+    metadata,
+    Column("id", Integer, primary_key=True),
+    Column("keyed_hash", LargeBinary, nullable=False, unique=True),
+)
+
+# Who read or changed what. `customer_id` is removed when that customer is erased.
+log = Table(
+    "journal_log",
+    metadata,
+    Column("id", BigInteger().with_variant(Integer, "sqlite"), primary_key=True),
+    Column("at", DateTime, nullable=False),
+    Column("who", Text, nullable=False),
+    Column("action", Text, nullable=False),
+    Column("customer_id", _ID, index=True),
+)
+
+
+def now() -> datetime:
+    return datetime.now(UTC).replace(tzinfo=None)

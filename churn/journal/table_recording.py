@@ -1,0 +1,139 @@
+"""Records a table's scores once all of it is scored, so that a run that fails records nothing."""
+
+import threading
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from datetime import date, timedelta
+from pathlib import Path
+
+import numpy as np
+import polars as pl
+import sqlalchemy as sql
+
+from churn.database.inserting import insert_rows
+from churn.errors import InputError, Message
+from churn.history.catalogue import CUT_OFF
+from churn.history.days import as_date, read_as_of
+from churn.history.panels import snapshot_days
+from churn.history.tables import HistoryTable
+from churn.journal.journal import Journal, Lock, note
+from churn.journal.recording import Row, rows_of
+from churn.journal.schema import now, scores
+from churn.models.version import ModelVersion
+from churn.phrases import counted
+from churn.scoring.entry import Observer, Scores
+from churn.scratch import scratch_file
+from churn.tables.checking import TableChecker
+from churn.tables.table import Table
+
+# Each slice is a transaction, short enough that the service's own writes hardly wait.
+_SLICE = 20_000
+
+
+class _Recorder:
+    """Ids wait in memory, and the values in a file."""
+
+    def __init__(self, journal: Journal, model: ModelVersion, as_of: date, file: Path) -> None:
+        self._journal, self._model, self._as_of, self._file = journal, model, as_of, file
+        self._ids = [pl.Series(dtype=pl.String)]
+        self._adding = threading.Lock()
+
+    def observe(self, found: Scores) -> None:
+        ids = pl.Series(found.ids, dtype=pl.String).str.strip_chars()
+        is_kept = ids.is_not_null().to_numpy() & ~np.isnan(found.probabilities)
+        numbers = np.column_stack([found.probabilities, found.checked.values])[is_kept]
+        with self._adding, self._file.open("ab") as file:
+            file.write(np.ascontiguousarray(numbers).data)
+            self._ids.append(ids.filter(is_kept).str.replace_all("\0", "\ufffd", literal=True))
+
+    def commit(self, who: str) -> str:
+        """Gives what was recorded, in words."""
+        journal, ids, at = self._journal, pl.concat(self._ids, rechunk=True), now()
+        version, new, erased = journal.version_id(self._model), 0, 0
+        # In the order of the journal's key, each page of it is written once.
+        order, shape = ids.arg_sort(), (len(ids), 1 + len(self._model.schema.fields))
+        for start in range(0, len(ids), _SLICE):
+            some = order[start : start + _SLICE]
+            numbers = np.memmap(self._file, float, "r", shape=shape)[some.to_numpy()]
+            names = ids.gather(some).to_list()
+            rows = rows_of(names, numbers[:, 0], numbers[:, 1:], version, at, self._as_of)
+            with journal.writing(Lock.TABLES) as connection:
+                if gone := journal.erased.among(connection, names):
+                    rows = [row for row in rows if row[1] not in gone]
+                erased += len(names) - len(rows)
+                rows = self._not_yet_there(connection, rows)
+                insert_rows(connection, scores, rows)
+                new += len(rows)
+        action = f"recorded {counted(new, 'score')} of {self._model.version} as of {self._as_of}"
+        with journal.writing() as connection:
+            note(connection, who, action)
+        remark = f"Recorded {counted(new, 'score')} as of {self._as_of} in {journal.name}"
+        if again := len(ids) - new - erased:
+            remark += f"; {again:,} were there already"
+        if erased:
+            remark += f"; {erased:,} of erased customers were not recorded"
+        return remark
+
+    def _not_yet_there(self, connection: sql.Connection, rows: list[Row]) -> list[Row]:
+        """Leaves out those that the day's latest table with that customer gave already."""
+        ids, kept = [row[1] for row in rows], scores.c
+        of_day = sql.select(kept.customer_id, kept.scored_at, kept.version, kept.inputs).where(
+            kept.as_of == self._as_of, kept.from_table
+        )
+        if not rows or not connection.scalar(
+            of_day.where(kept.customer_id >= ids[0], kept.customer_id <= ids[-1]).limit(1)
+        ):
+            return rows
+        in_order = of_day.where(kept.customer_id.in_(ids)).order_by(kept.customer_id, "scored_at")
+        earlier = connection.execute(in_order).all()
+        latest = {customer: at for customer, at, _, _ in earlier}
+        there = {(c, version, inputs) for c, at, version, inputs in earlier if at == latest[c]}
+        return [row for row in rows if (row[1], row[4], row[7]) not in there]
+
+
+def recorded(
+    journal: Journal,
+    model: ModelVersion,
+    table: Table,
+    id_column: str | None,
+    as_of: date | str | None,
+    who: str,
+    score: Callable[[Sequence[Observer]], Iterable[pl.DataFrame]],
+    observers: Sequence[Observer],
+) -> Iterator[pl.DataFrame]:
+    """Passes on what `score` gives. Its reader gets to the end only once that is in the journal.
+
+    A notice on the table says what was recorded. With ids that are only guessed, nothing is.
+    """
+    if not TableChecker(model.validator, table, id_column).has_named_id:
+        fact = f"Nothing is recorded in the journal, since {table.name} has no {model.id_name}"
+        table.notices.append(Message(fact, "confirm the id's column with {id}"))
+        yield from score(observers)
+        return
+    day = _day_of(model, table, as_of)
+    # Somewhere on earth it is tomorrow already, and a table may show the end of that day.
+    if day > now().date() + timedelta(2):
+        raise InputError(f"scores as of {day} cannot be recorded, since that day is yet to come")
+    with scratch_file() as file:
+        recorder = _Recorder(journal, model, day, file)
+        yield from score([*observers, recorder.observe])
+        table.notices.append(Message(recorder.commit(who)))
+
+
+def _day_of(model: ModelVersion, table: Table, as_of: date | str | None) -> date:
+    """The day at whose start the table shows its customers."""
+    if isinstance(table, HistoryTable):
+        day: date = table.rows[CUT_OFF][0]
+        return day
+    if (given := read_as_of(as_of)) is not None:
+        return as_date(given)
+    period = model.manifest.period
+    if not period or (position := table.find(period.column)) is None:
+        return now().date()
+    days = snapshot_days(table, table.whole([position]), position, None)
+    if days.min() < days.max():
+        raise InputError(
+            f"{table.name} has several dates in {period.column}, and the journal takes the scores"
+            " of one day at a time; split it, or score it without recording"
+        )
+    # A snapshot shows the end of its day, and a cut-off is the start of one.
+    return as_date(days[0] + (model.manifest.history is None))

@@ -1,0 +1,54 @@
+"""The versions that the journal's scores are of. It has their manifests, but no network."""
+
+from dataclasses import dataclass
+from functools import lru_cache
+
+import numpy as np
+import sqlalchemy as sql
+
+from churn.history.days import Duration
+from churn.journal.journal import Journal
+from churn.journal.schema import versions
+from churn.models.manifest import Manifest
+from churn.records.ids import ID_KEY
+from churn.records.schema import Values
+
+
+@dataclass(frozen=True)
+class RecordedVersion:
+    id: int
+    name: str
+    sha256: str
+    manifest: Manifest
+    horizon: str | None
+
+    @property
+    def horizon_length(self) -> Duration | None:
+        return Duration.parse(self.horizon)
+
+    def values(self, inputs: bytes) -> Values:
+        """A row for each of the `inputs` that were joined."""
+        return np.frombuffer(inputs, "<f8").reshape(-1, len(self.manifest.record_schema.fields))
+
+
+def recorded_versions(connection: sql.Connection) -> dict[int, RecordedVersion]:
+    """In the order in which they first scored."""
+    found = {}
+    for row in connection.execute(versions.select().order_by(versions.c.id)):
+        manifest = _parsed(row.manifest)
+        horizon = row.horizon or manifest.horizon
+        found[row.id] = RecordedVersion(row.id, row.name, row.sha256, manifest, horizon)
+    return found
+
+
+def id_names(journal: Journal) -> list[str]:
+    """The names under which the versions know the id, the newest's first."""
+    with journal.reading() as connection:
+        schemas = [one.manifest.record_schema for one in recorded_versions(connection).values()]
+    names = (name for one in reversed(schemas) for name in (one.id_column, *one.id_aliases))
+    return [*filter(None, names), ID_KEY]
+
+
+@lru_cache(maxsize=64)
+def _parsed(manifest: str) -> Manifest:
+    return Manifest.model_validate_json(manifest)
