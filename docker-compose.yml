@@ -1,5 +1,5 @@
 services:
-  churn:
+  churn: &churn
     build: { context: ., target: serve }
     # These two go together. To publish on another address, set CHURN_API_KEYS instead.
     ports: ["127.0.0.1:8000:8000"]
@@ -27,3 +27,38 @@ services:
     read_only: true
     healthcheck: { disable: true }
     network_mode: none
+
+  # The service with a journal in PostgreSQL, on port 8001: docker compose up churn-with-journal
+  # It takes CHURN_JOURNAL_PASSWORD, CHURN_JOURNAL_SECRET and CHURN_JOURNAL_KEYS from .env.
+  churn-with-journal:
+    <<: *churn
+    profiles: [journal]
+    ports: ["127.0.0.1:8001:8000"]
+    environment: &journal
+      CHURN_ALLOW_KEYLESS: "true"
+      CHURN_JOURNAL: postgresql://churn@postgres/churn
+      PGPASSWORD: ${CHURN_JOURNAL_PASSWORD:-}
+      CHURN_JOURNAL_SECRET: ${CHURN_JOURNAL_SECRET:-}
+      CHURN_JOURNAL_KEYS: ${CHURN_JOURNAL_KEYS:-}
+    depends_on: { journal-init: { condition: service_completed_successfully } }
+
+  # Without CHURN_JOURNAL_SECRET this fails, as it has nowhere to keep one.
+  journal-init:
+    build: { context: ., target: serve }
+    profiles: [journal]
+    command: [journal, init]
+    environment: *journal
+    read_only: true
+    healthcheck: { disable: true }
+    depends_on: { postgres: { condition: service_healthy } }
+
+  postgres:
+    image: postgres:17
+    profiles: [journal]
+    environment: { POSTGRES_USER: churn, POSTGRES_PASSWORD: "${CHURN_JOURNAL_PASSWORD:-}" }
+    volumes: [journal:/var/lib/postgresql/data]
+    healthcheck: { test: [CMD, pg_isready, -h, 127.0.0.1, -U, churn], interval: 2s, retries: 30 }
+    restart: unless-stopped
+
+volumes:
+  journal:

@@ -34,6 +34,8 @@ spec:
             - { name: POLARS_MAX_THREADS, value: "1" }
             # With preStop's 5 seconds, this is inside the grace period.
             - { name: CHURN_SHUTDOWN_SECONDS, value: "50" }
+          # With this secret, the replicas share a journal in PostgreSQL.
+          envFrom: [{ secretRef: { name: churn-journal, optional: true } }]
           resources:
             # The limits cover one worker's worst case: see docs/operations.md. Without a request for
             # ephemeral storage, each pod would reserve the whole limit.

@@ -22,5 +22,6 @@ spec:
     - name: writer
       image: churn:0.4.0 # Your registry's name for the image.
       command: [sleep, "3600"]
+      envFrom: [{ secretRef: { name: churn-journal, optional: true } }]
       volumeMounts: [{ name: models, mountPath: /srv/models }]
   volumes: [{ name: models, persistentVolumeClaim: { claimName: churn-models } }]

@@ -10,13 +10,13 @@ def test_the_kubernetes_manifest_fits_kubernetes_schemas():
     import kubernetes_validate
 
     resources = [
-        one for path in ROOT.glob("deploy/*") for one in yaml.safe_load_all(path.read_text())
+        one for path in ROOT.glob("deploy/*.yaml") for one in yaml.safe_load_all(path.read_text())
     ]
     kinds = {
         kubernetes_validate.validate(each, "1.33", strict=True) and each["kind"]
         for each in resources
     }
-    assert {"Deployment", "Secret", "HorizontalPodAutoscaler"} <= kinds
+    assert {"Deployment", "Secret", "HorizontalPodAutoscaler", "CronJob"} <= kinds
 
 
 def test_a_pod_requests_what_it_limits_and_stops_within_its_grace_period():
@@ -31,9 +31,9 @@ def test_a_pod_requests_what_it_limits_and_stops_within_its_grace_period():
 
 
 def test_compose_goes_without_keys_only_on_loopback():
-    service = yaml.safe_load((ROOT / "docker-compose.yml").read_text())["services"]["churn"]
-    assert service["environment"] == {"CHURN_ALLOW_KEYLESS": "true"}
-    assert [port.split(":")[0] for port in service["ports"]] == ["127.0.0.1"]
+    services = yaml.safe_load((ROOT / "docker-compose.yml").read_text())["services"].values()
+    ports = [port for service in services for port in service.get("ports", ())]
+    assert [port.split(":")[0] for port in ports] == ["127.0.0.1"] * 2
 
 
 def test_the_sample_is_the_generators():

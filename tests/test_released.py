@@ -6,6 +6,7 @@ format. Add one for each new format, and never rewrite one.
 
 import json
 import shutil
+import subprocess
 
 import polars as pl
 import pytest
@@ -14,6 +15,8 @@ from polars.testing import assert_frame_equal
 import churn
 from churn.models.manifest import FORMAT_VERSION
 from churn.models.store import Store
+from tests.journals import SECRET
+from tests.postgresql import programs
 from tests.support import ROOT, run
 
 
@@ -34,6 +37,48 @@ def test_a_store_keeps_its_history_through_an_activation(stored):
     [first] = store.activations()
     store.activate("first")
     assert store.activations()[:-1] == (first,)
+
+
+@pytest.fixture
+def history(tmp_path):
+    return shutil.copytree(ROOT / "tests/released/history-and-journal-1", tmp_path / "stored")
+
+
+def test_a_history_file_gives_the_scores_that_it_gave(history):
+    scored = churn.load(history / "models").score(history / "history.toml", 2)
+    expected = pl.read_ndjson(history / "scores.jsonl", schema=scored.schema)
+    assert_frame_equal(scored, expected, abs_tol=1e-5)
+
+
+@pytest.mark.parametrize("kind", ["sqlite", "postgresql"])
+def test_a_journal_tells_what_it_told_and_knows_whom_it_erased(history, kind, request):
+    """The secret is that of these synthetic customers alone."""
+    journal = history / "journal.db"
+    if kind == "postgresql":
+        journal = request.getfixturevalue("postgres").new_database()
+        restore = programs() / "psql", "-qf", history / "journal.sql", journal
+        subprocess.run(restore, check=True, capture_output=True)
+    where = {"cwd": history, "CHURN_JOURNAL": journal, "CHURN_JOURNAL_SECRET": SECRET}
+    assert run("journal", "upgrade", **where).returncode == 0
+    for name, command in {
+        "customer": ("customer", "show", 10000001, "--on=2026-04-01"),
+        "accuracy": ("evaluate",),
+    }.items():
+        found = json.loads(run(*command, "--json", **where).stdout)
+        assert_holds(found, json.loads((history / f"{name}.json").read_text()))
+    assert "1 of erased customers" in run("score", "history.toml", **where).stderr
+
+
+def assert_holds(found, expected):
+    """A later release may add keys."""
+    if isinstance(expected, dict):
+        for key in expected:
+            assert_holds(found[key], expected[key])
+    elif isinstance(expected, list):
+        for pair in zip(found, expected, strict=True):
+            assert_holds(*pair)
+    else:
+        assert found == pytest.approx(expected, abs=1e-5)
 
 
 def test_a_plan_gives_the_result_that_it_gave(stored):

@@ -1,10 +1,19 @@
 """Inserts many rows, in the quickest way that each database has."""
 
 from collections.abc import Sequence
+from contextlib import AbstractContextManager
 from functools import lru_cache
-from typing import Any
+from itertools import chain
+from typing import TYPE_CHECKING, Any
 
 import sqlalchemy as sql
+
+if TYPE_CHECKING:
+    import polars as pl
+
+# SQLite takes so many rows in one statement nearly twice as fast as one by one.
+_ROWS_A_STATEMENT = 64
+_MOST_PARAMETERS = 32_766
 
 
 def insert_rows(
@@ -14,21 +23,47 @@ def insert_rows(
     if not rows:
         return
     if connection.dialect.name == "postgresql":
-        from psycopg.sql import SQL, Identifier
-
-        name = Identifier(*filter(None, (table.schema, table.name)))
-        columns = SQL(", ").join(map(Identifier, table.columns.keys()))
-        driver: Any = connection.connection.driver_connection
-        with driver.cursor().copy(SQL("COPY {} ({}) FROM STDIN").format(name, columns)) as copy:
+        with _copying(connection, table, "text") as copy:
             for row in rows:
                 copy.write_row(row)
     elif connection.dialect.name == "sqlite":
-        connection.exec_driver_sql(_statement(table, connection.dialect), list(rows))
+        size = min(_ROWS_A_STATEMENT, _MOST_PARAMETERS // len(table.columns))
+        *full, last = (tuple(chain(*rows[at : at + size])) for at in range(0, len(rows), size))
+        for groups in filter(None, (full, [last])):
+            statement = _statement(table, connection.dialect, len(groups[0]) // len(table.columns))
+            connection.exec_driver_sql(statement, groups)
     else:
         names = table.columns.keys()
         connection.execute(table.insert(), [dict(zip(names, row, strict=True)) for row in rows])
 
 
-@lru_cache(maxsize=16)
-def _statement(table: sql.Table, dialect: sql.Dialect) -> str:
-    return str(table.insert().compile(dialect=dialect))
+def insert_frame(connection: sql.Connection, table: sql.Table, frame: "pl.DataFrame") -> None:
+    import polars as pl
+
+    if connection.dialect.name == "postgresql":
+        texts = pl.col(pl.String).str.replace_all("\0", "\ufffd")  # Its text cannot hold a NUL.
+        with _copying(connection, table, "csv") as copy:
+            copy.write(frame.with_columns(texts).write_csv(include_header=False))
+    elif connection.dialect.name == "sqlite":
+        insert_rows(connection, table, frame.cast({pl.Date: pl.String, pl.Boolean: pl.Int8}).rows())
+    else:
+        insert_rows(connection, table, frame.rows())
+
+
+def _copying(
+    connection: sql.Connection, table: sql.Table, form: str
+) -> AbstractContextManager[Any]:
+    from psycopg.sql import SQL, Identifier
+
+    name = Identifier(*filter(None, (table.schema, table.name)))
+    columns = SQL(", ").join(map(Identifier, table.columns.keys()))
+    statement = SQL("COPY {} ({}) FROM STDIN (FORMAT {})").format(name, columns, Identifier(form))
+    driver: Any = connection.connection.driver_connection
+    copy: AbstractContextManager[Any] = driver.cursor().copy(statement)
+    return copy
+
+
+@lru_cache(maxsize=4 * _ROWS_A_STATEMENT)
+def _statement(table: sql.Table, dialect: sql.Dialect, rows: int) -> str:
+    one = str(table.insert().compile(dialect=dialect))
+    return one + f", ({', '.join('?' * len(table.columns))})" * (rows - 1)

@@ -9,7 +9,7 @@ import sqlalchemy as sql
 from sqlalchemy.dialects.postgresql import dialect as postgresql
 
 from churn.database.connection import begin_writing, locate, warehouse
-from churn.database.inserting import insert_rows
+from churn.database.inserting import insert_frame
 from churn.database.names import Content, table_in, warehouse_url
 from churn.errors import InputError
 
@@ -30,7 +30,7 @@ def write_output(frames: Iterable[pl.DataFrame], target: Path, content: Content)
         output, table = _Output(connection, target, content), None
         for frame in frames:
             table = output.emptied(frame.schema) if table is None else table
-            insert_rows(connection, table, _plain(frame).rows())
+            insert_frame(connection, table, frame)
         connection.commit()
 
 
@@ -87,9 +87,3 @@ def _type_of(name: str, kind: pl.DataType) -> sql.types.TypeEngine:  # type: ign
     if kind.is_numeric():
         return sql.BigInteger() if kind.is_integer() else sql.Double()
     return sql.Boolean() if kind == pl.Boolean else sql.Date()
-
-
-def _plain(frame: pl.DataFrame) -> pl.DataFrame:
-    """PostgreSQL's text cannot hold a NUL."""
-    texts = pl.col(pl.String).str.replace_all("\0", "\ufffd", literal=True)
-    return frame.with_columns(texts, pl.col(pl.Date).cast(pl.String))

@@ -5,7 +5,7 @@ from typing import Literal
 import polars as pl
 import sqlalchemy as sql
 
-from churn.database.inserting import insert_rows
+from churn.database.inserting import insert_frame
 from churn.errors import InputError
 from churn.history.days import as_date
 from churn.journal.frames import frame_of
@@ -114,7 +114,6 @@ def _replace(
         is_row = (outcomes.c[name] == sql.bindparam(f"its_{name}") for name in _KEY)
         keys = outdated.select(its_customer_id="customer_id", its_day=pl.col("day").cast(pl.Date))
         connection.execute(outcomes.delete().where(*is_row), keys.to_dicts())
-    as_text = pl.col("day", "back_on").cast(pl.Date).cast(pl.String)
-    insert_rows(connection, outcomes, new.with_columns(as_text).rows())
+    insert_frame(connection, outcomes, new.cast({"day": pl.Date, "back_on": pl.Date}))
     leavers = outdated.filter(pl.col("state") != "unknown")
     return leavers.join(told, "customer_id", "anti")["customer_id"].n_unique()

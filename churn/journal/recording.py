@@ -43,7 +43,7 @@ def rows_of(
         repeat(at.isoformat(" ", "microseconds")),
         count(secrets.randbits(30)),
         repeat(version),
-        repeat(as_of is not None),
+        repeat(int(as_of is not None)),
         probabilities.tolist(),
         inputs,
     )

@@ -3,6 +3,7 @@
 import threading
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from datetime import date, timedelta
+from operator import itemgetter
 from pathlib import Path
 
 import numpy as np
@@ -20,6 +21,7 @@ from churn.journal.recording import Row, rows_of
 from churn.journal.schema import now, scores
 from churn.models.version import ModelVersion
 from churn.phrases import counted
+from churn.records.schema import Values
 from churn.scoring.entry import Observer, Scores
 from churn.scratch import scratch_file
 from churn.tables.checking import TableChecker
@@ -27,6 +29,7 @@ from churn.tables.table import Table
 
 # Each slice is a transaction, short enough that the service's own writes hardly wait.
 _SLICE = 20_000
+_NUMBERS_AT_ONCE = 2_200_000
 
 
 class _Recorder:
@@ -49,12 +52,8 @@ class _Recorder:
         """Gives what was recorded, in words."""
         journal, ids, at = self._journal, pl.concat(self._ids, rechunk=True), now()
         version, new, erased = journal.version_id(self._model), 0, 0
-        # In the order of the journal's key, each page of it is written once.
-        order, shape = ids.arg_sort(), (len(ids), 1 + len(self._model.schema.fields))
-        for start in range(0, len(ids), _SLICE):
-            some = order[start : start + _SLICE]
-            numbers = np.memmap(self._file, float, "r", shape=shape)[some.to_numpy()]
-            names = ids.gather(some).to_list()
+        # The time between two transactions is the service's turn to write.
+        for names, numbers in self._slices(ids):
             rows = rows_of(names, numbers[:, 0], numbers[:, 1:], version, at, self._as_of)
             with journal.writing(Lock.TABLES) as connection:
                 if gone := journal.erased.among(connection, names):
@@ -73,21 +72,34 @@ class _Recorder:
             remark += f"; {erased:,} of erased customers were not recorded"
         return remark
 
+    def _slices(self, ids: pl.Series) -> Iterator[tuple[list[str], Values]]:
+        """In the order of the journal's key, so that each of its pages is written once."""
+        shape, order = (len(ids), 1 + len(self._model.schema.fields)), ids.arg_sort().to_numpy()
+        at_once = _NUMBERS_AT_ONCE // shape[1]
+        for start in range(0, len(ids), at_once):
+            places = order[start : start + at_once]
+            numbers, stretches = np.empty((len(places), shape[1])), places // at_once
+            # The file is mapped anew for each stretch of it, so that little of it is in memory.
+            for some in (stretches == stretch for stretch in np.unique(stretches)):
+                numbers[some] = np.memmap(self._file, float, "r", shape=shape)[places[some]]
+            for part in (slice(at, at + _SLICE) for at in range(0, len(places), _SLICE)):
+                yield ids.gather(places[part]).to_list(), numbers[part]
+
     def _not_yet_there(self, connection: sql.Connection, rows: list[Row]) -> list[Row]:
         """Leaves out those that the day's latest table with that customer gave already."""
         ids, kept = [row[1] for row in rows], scores.c
         of_day = sql.select(kept.customer_id, kept.scored_at, kept.version, kept.inputs).where(
             kept.as_of == self._as_of, kept.from_table
         )
-        if not rows or not connection.scalar(
-            of_day.where(kept.customer_id >= ids[0], kept.customer_id <= ids[-1]).limit(1)
-        ):
+        if not rows:
             return rows
-        in_order = of_day.where(kept.customer_id.in_(ids)).order_by(kept.customer_id, "scored_at")
-        earlier = connection.execute(in_order).all()
-        latest = {customer: at for customer, at, _, _ in earlier}
+        between = of_day.where(kept.customer_id >= ids[0], kept.customer_id <= ids[-1])
+        earlier = connection.execute(between.limit(most := 4 * len(ids))).all()
+        if len(earlier) == most:  # These ids are a few among many.
+            earlier = connection.execute(of_day.where(kept.customer_id.in_(ids))).all()
+        latest = {customer: at for customer, at, _, _ in sorted(earlier, key=itemgetter(1))}
         there = {(c, version, inputs) for c, at, version, inputs in earlier if at == latest[c]}
-        return [row for row in rows if (row[1], row[4], row[7]) not in there]
+        return [row for row in rows if (row[1], row[4], row[7]) not in there] if there else rows
 
 
 def recorded(

@@ -1,5 +1,6 @@
 """Outcomes, accuracy in use, shadow scoring and retraining."""
 
+import re
 from datetime import date, timedelta
 
 import numpy as np
@@ -17,7 +18,7 @@ from churn.tables.options import quietly
 from tests.churn.history.test_point_in_time import TEXT, random_tables
 from tests.histories import PLAIN, tables_of, write_history
 from tests.journals import Office, execute
-from tests.support import assert_fails, bank_table, run
+from tests.support import ROOT, assert_fails, bank_table, run
 from training import synthetic
 
 START = date(2022, 1, 1)
@@ -51,6 +52,8 @@ def test_accuracy_in_use_is_that_of_each_first_score_of_a_month(office, model):
         metrics = server.get("/metrics").text
     assert f'churn_in_use_auc{{model_version="first",month="2022-01"}} {month["auc"]}' in metrics
     assert 'churn_in_use_decayed{model_version="first"} 0.0' in metrics
+    watched = re.findall(r"churn_\w+", (ROOT / "deploy/prometheus/alerts.yml").read_text())
+    assert {name for name in watched if name not in metrics} == {"churn_drift_detected"}  # No rows.
 
 
 @pytest.mark.parametrize(
