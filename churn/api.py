@@ -34,6 +34,7 @@ class Model(ModelVersion):
         reasons: int = 0,
         id: str | None = None,
         as_of: date | str | None = None,
+        ignore_drift: bool = False,
     ) -> "pl.DataFrame":
         """Scores each customer. Remarks on the table go to the logger `churn`, as warnings.
 
@@ -43,6 +44,7 @@ class Model(ModelVersion):
             reasons: How many of the fields that moved each score most to give, up to 50.
             id: The column of ids. By default it is the model's, or else is looked for.
             as_of: For a history, the day at whose start to score. By default, that after the data.
+            ignore_drift: Score a history even if its scores are implausibly high.
 
         Returns:
             A row for each customer, in order: `customer_id`, `churn_probability`, `churn`,
@@ -62,7 +64,7 @@ class Model(ModelVersion):
         # Polars and Arrow are slow to import and large, and the JSON routes need neither.
         from churn.scoring.tables import score_customers
 
-        return score_customers(self, customers, reasons, id, as_of)
+        return score_customers(self, customers, reasons, id, as_of, ignore_drift)
 
 
 def load(path: str | Path = DEFAULT_STORE, engine: EngineName = "onnx") -> Model:

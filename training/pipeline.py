@@ -119,9 +119,11 @@ def retrain(
     from training.repeating import options_of, reading_of
 
     manifest = earlier.manifest
-    options = replace(options_of(manifest), as_of=as_of, name=name)
-    options = replace(options, description=f"Retrained from {earlier.version}.")
-    options = options if outcomes is not None else replace(options, absent_means=None)
+    if outcomes is None and "outcomes" in manifest.provenance.options:
+        fact = f"{earlier.version} took who left from a later table"
+        raise InputError(fact, "name today's with {outcomes}")
+    description = f"Retrained from {earlier.version}."
+    options = replace(options_of(manifest), as_of=as_of, name=name, description=description)
     readings = reading_of(manifest, ""), None, reading_of(manifest, "outcomes_")
     return _train(
         table, None, outcomes, options, readings, earlier.folder.parent, progress, earlier
@@ -141,9 +143,9 @@ def _train(
     if missing := [name for name in _EXTRA if find_spec(name) is None]:
         raise InputError(f"training needs {missing[0]}; {INSTALL_TRAIN}")
     # Imported late: TensorFlow takes seconds to load, and a bad table should be told at once.
-    from churn.evaluation.contest import scores_of
     from churn.formats.opening import open_table
     from churn.history.tables import HistoryTable
+    from churn.scoring.plausibility import scores_of
     from training.data.dataset import prepare
     from training.repeating import with_same_columns
 

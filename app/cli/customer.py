@@ -57,9 +57,8 @@ def forget(
         done = forgetting.forget(opened, customer, user())
     say(
         f"Erased {counted(done.scores, 'score')} and {counted(done.outcomes, 'outcome')}, and the"
-        f" id from {counted(done.campaigns, 'campaign')}."
-        if done.scores or done.outcomes or done.campaigns
-        else "The journal held nothing under this id; check its spelling.",
+        f" id from {counted(done.campaigns, 'campaign')}.",
+        *(f"{warning}." for warning in done.warnings),
         "The id will not be recorded again, nor planned for a call.",
         f"An erasure cannot reach: {'; '.join(done.not_reached)}.",
     )

@@ -16,7 +16,8 @@ commands = Typer(help="Keep a journal of scores and outcomes.", no_args_is_help=
 @commands.command()
 def init(
     force: Annotated[
-        bool, Option("--force", help="Even if the store had another journal.")
+        bool,
+        Option("--force", help="Even if the store had another journal, or the secret is lost."),
     ] = False,
     journal: shared.Journal = None,
     models: shared.Models = None,

@@ -38,7 +38,9 @@ def retrain(
     if contest:
         show("")
         show_contest(contest, active.version, f"{version}'s backtest")
-    if activate_if_better and contest and contest.better == "challenger":
+    if not (beats_chance := trained.model.manifest.metrics.beats_chance):
+        say(f"{version} is not shown to be better than chance.")
+    if activate_if_better and beats_chance and contest and contest.better == "challenger":
         reason = (
             f"retrained, with an AUC of {contest.auc[1]:.4f} against {contest.auc[0]:.4f}"
             f" from {contest.first} to {contest.last}"

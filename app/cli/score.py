@@ -29,6 +29,9 @@ def score(
     reasons: shared.Reasons = 0,
     as_of: shared.AsOf = None,
     id_column: shared.Id = None,
+    ignore_drift: Annotated[
+        bool, Option("--ignore-drift", help="Even if a history's scores are implausibly high.")
+    ] = False,
     record: Annotated[bool, Option(help="Record the scores, if there is a journal.")] = True,
     journal: shared.Journal = None,
     database: shared.Database = None,
@@ -42,6 +45,7 @@ def score(
     from churn.formats.writers import refuse_table_target, save, write_csv
     from churn.history.file import files_of, is_history
     from churn.history.tables import open_customers
+    from churn.scoring.plausibility import refuse_implausible
     from churn.scoring.tables import Totals, score_table
 
     if output:
@@ -56,14 +60,14 @@ def score(
             progress() as report,
             open_customers(file, history, reading, cut_off, progress=report) as table,
         ):
+            refuse_implausible(model, table, ignore_drift)
             observers = [lambda _: report("Scoring", table.share_read)]
             scoring = partial(score_table, model, table, reasons, id_column=id_column)
             if opened:
-                from churn.journal.table_recording import recorded
+                from churn.journal.table_recording import Recording
 
-                scored = recorded(
-                    opened, model, table, id_column, as_of, user(), scoring, observers
-                )
+                recording = Recording(opened, model, user(), table.notices.append)
+                scored = recording.of(table, id_column, as_of, scoring, observers)
             else:
                 scored = scoring(observers)
             frames = totals.counting(scored)

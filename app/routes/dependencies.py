@@ -1,6 +1,6 @@
 """What routes ask FastAPI for. Each is async, or FastAPI would run it on a thread."""
 
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Mapping
 from contextlib import ExitStack
 from typing import Annotated
 
@@ -9,7 +9,7 @@ from fastapi import Depends, Request
 from app.serving.runtime import Runtime
 from churn.errors import InputError
 from churn.models.reasons import MOST_REASONS
-from churn.records.spelling import FLAG_WORDS
+from churn.records.spelling import FLAG_WORDS, fold_key
 
 
 async def _runtime(request: Request) -> Runtime:
@@ -24,8 +24,9 @@ async def _reasons(request: Request) -> int:
     return int(asked)
 
 
-def is_what_if(request: Request) -> bool:
-    asked = request.scope["query_string"] and request.query_params.get("what_if")
+def is_what_if(fields: Mapping[str, str]) -> bool:
+    """In any spelling, since one that went unseen would record a made-up customer."""
+    asked = next((value for key, value in fields.items() if fold_key(key) == "whatif"), None)
     if (meaning := FLAG_WORDS.get((asked or "false").casefold())) is None:
         raise InputError(advice="{what_if} must be true or false")
     return bool(meaning)

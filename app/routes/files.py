@@ -11,7 +11,6 @@ from app.routes import uploads
 from app.routes.dependencies import CurrentRuntime, Reasons, UntilReplied, is_what_if
 from app.routes.uploads import MEDIA_TYPES, Upload, work_on_upload
 from app.serving.monitored_model import MonitoredModel
-from app.serving.runtime import Runtime
 from churn.scoring.entry import Observer
 from churn.scoring.summary import ScoreSummary
 
@@ -40,7 +39,6 @@ async def predict_file(
     request: Request, runtime: CurrentRuntime, held: UntilReplied, reasons: Reasons
 ) -> Response:
     """Takes a table in any form, and gives what `churn score` writes: CSV by default."""
-    real, who = not is_what_if(request), _recorded_for(request, runtime)
 
     def work(upload: Upload) -> Response:
         from churn.scoring.tables import Totals
@@ -50,8 +48,8 @@ async def predict_file(
         with upload.table() as table:
             if reasons:
                 table.refuse_rows_past(MOST_EXPLAINED, "give reasons for")
-            observers = [served.observe] if real else []
-            frames = _scored(served, upload, table, reasons, observers, who)
+            observers = [] if is_what_if(upload.fields) else [served.observe]
+            frames = _scored(request, served, upload, table, reasons, observers)
             response = upload.download(totals.counting(frames), "scores", form)
         response.headers.update(
             {f"X-Rows-{name.title()}": str(n) for name, n in vars(totals).items()}
@@ -75,41 +73,35 @@ async def predict_summary(
     request: Request, runtime: CurrentRuntime, held: UntilReplied
 ) -> Response:
     """Gives the counts, the spread of scores, the riskiest customers and the first refused rows."""
-    who = _recorded_for(request, runtime)
 
     def work(upload: Upload) -> Response:
         from churn.scoring.tables import summarize_table
 
         served = runtime.served
         with upload.table() as table:
-            frames = _scored(served, upload, table, 0, [], who)
+            frames = _scored(request, served, upload, table, 0, [])
             return JsonReply(summarize_table(served.model, table, frames))
 
     return await work_on_upload(request, runtime, held, work)
 
 
-def _recorded_for(request: Request, runtime: Runtime) -> str | None:
-    """Under whose name the journal is to have the scores, if it is to."""
-    if is_what_if(request) or not runtime.served.writer:
-        return None
-    runtime.refuse_unless_ready()
-    return runtime.access.name_of(dict(request.headers.raw))
-
-
 def _scored(
+    request: Request,
     served: MonitoredModel,
     upload: Upload,
     table: "Table",
     reasons: int,
     observers: Sequence[Observer],
-    who: str | None,
 ) -> "Frames":
     from churn.scoring.tables import score_table
 
     score = partial(score_table, served.model, table, reasons, id_column=upload.text("id"))
-    if not (who and served.writer):
+    if not served.writer or is_what_if(upload.fields):
         return score(observers)
-    from churn.journal.table_recording import recorded
+    from churn.journal.table_recording import Recording
 
-    journal = served.writer.journal
-    return recorded(journal, served.model, table, upload.text("id"), None, who, score, observers)
+    served.writer.refuse_if_faulty()
+    who = request.app.state.runtime.access.name_of(dict(request.headers.raw))
+    # What was there already, or has been erased, is not for a key that may only score.
+    recording = Recording(served.writer.journal, served.model, who, tell=lambda remark: None)
+    return recording.of(table, upload.text("id"), None, score, observers)

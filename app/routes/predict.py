@@ -26,7 +26,7 @@ router = APIRouter(tags=["Score"], responses=openapi.errors())
 )
 async def predict(request: Request, runtime: CurrentRuntime, reasons: Reasons) -> Response:
     """Gives the probability that the customer leaves, or refuses the record and says why."""
-    real = not is_what_if(request)
+    real = not is_what_if(request.query_params)
 
     def work(body: bytes) -> Response:
         served = runtime.served
@@ -53,7 +53,7 @@ def answer_one(runtime: Runtime, headers: Headers, body: bytes, deliver: Deliver
 )
 async def predict_batch(request: Request, runtime: CurrentRuntime, reasons: Reasons) -> Response:
     """Gives a score or an error for each record, in order. A bad record costs only itself."""
-    real = not is_what_if(request)
+    real = not is_what_if(request.query_params)
 
     def work(body: bytes) -> Response:
         served = runtime.served

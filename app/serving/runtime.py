@@ -20,7 +20,6 @@ from app.telemetry.counters import SharedFolder
 from app.telemetry.logs import log, log_failure
 from app.telemetry.traffic import Traffic
 from churn.errors import JournalError, ModelError
-from churn.journal.location import DEFAULT_JOURNAL
 from churn.models.version import ModelVersion
 from churn.scratch import clear_abandoned
 
@@ -45,7 +44,7 @@ class Runtime:
         self.traffic = Traffic(self._folder, routes)
         self._watcher = ModelWatcher(settings)
         model = self._other_workers_model() or settings.load_model(or_demo=True)
-        self._writer = self._open_journal()
+        self._writer, self._complaint = self._open_journal(), ""
         self._serve(model)
         self.publish()
 
@@ -56,11 +55,19 @@ class Runtime:
 
     async def maintain(self) -> None:
         """Runs for the worker's life: counts and publishes, rereads the keys, follows the store."""
+        await asyncio.gather(self._follow(), self._watch_journal())
+
+    async def _watch_journal(self) -> None:
+        """Takes no thread, since they may all be waiting for the journal."""
+        while True:
+            await asyncio.sleep(_TICK_SECONDS)
+            if self._writer:
+                self._writer.watch()
+
+    async def _follow(self) -> None:
         while True:
             await asyncio.sleep(_TICK_SECONDS)
             try:
-                if self._writer:
-                    self._writer.watch()
                 model = await asyncio.to_thread(self._poll)
                 if model:
                     self.batcher.flush()
@@ -117,7 +124,15 @@ class Runtime:
             os.kill(os.getpid(), signal.SIGTERM)
         self.publish()
         self.access.refresh()
-        if not self._writer and Path(DEFAULT_JOURNAL).exists():
-            with suppress(JournalError):  # `journal init` may still be at work.
-                self._writer = self.served.writer = self._open_journal()
+        if not self._writer:
+            self._take_up_journal()
         return self._watcher.newer_than(self.served.model)
+
+    def _take_up_journal(self) -> None:
+        """One may be made while the service runs."""
+        try:
+            self._writer = self.served.writer = self._open_journal()
+        except JournalError as error:
+            if str(error) != self._complaint:
+                self._complaint = str(error)
+                log("error", f"Not recording scores: {error}")

@@ -26,6 +26,7 @@ from churn.records.ids import ID_KEY
 from churn.records.schema import Floats, Values
 from churn.records.validator import Checked
 from churn.scoring.entry import score
+from churn.scoring.plausibility import refuse_implausible
 from churn.scoring.tables import named_refusals, reasons_column
 from churn.tables.table import Table
 
@@ -74,6 +75,7 @@ def make_plan(
 
     No one whom the `journal` has erased is chosen.
     """
+    refuse_implausible(model, table, ignore_drift)
     outcome = outcome_column(table, model.manifest.target, target, positive)
     candidates = read_candidates(model, table, terms.value, outcome, id_column)
     if outcome and target is None:

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from difflib import get_close_matches
 from pathlib import Path
 from typing import Any
@@ -79,17 +79,27 @@ def locate(connection: sql.Connection, name: str) -> tuple[str | None, str, bool
     if not 0 < len(table.encode()) <= connection.dialect.max_identifier_length:
         raise InputError(f"db:{name} needs a table's name that the database takes, as in db:scores")
     found = (_spelled(schema, inspector.get_schema_names()) or schema) if schema else None
-    if not inspector.has_table(table, found) or connection.dialect.name == "sqlite":
-        names = [*inspector.get_table_names(found), *inspector.get_view_names(found)]
-        return found, _spelled(table, names) or table, _spelled(table, names) is not None
-    return found, table, True
+    if inspector.has_table(table, found) and connection.dialect.name != "sqlite":
+        return found, table, True
+    known = _spelled(table, _names_in(connection, found))
+    # PostgreSQL itself reads a name with no quotes as lower case.
+    new = table.lower() if connection.dialect.name == "postgresql" else table
+    return found, known or new, known is not None
 
 
 def no_such_table(connection: sql.Connection, schema: str | None, table: str) -> InputError:
-    close = get_close_matches(table, sql.inspect(connection).get_table_names(schema), n=1)
+    close = get_close_matches(table, _names_in(connection, schema), n=1)
     where = f" in the schema {schema}" if schema else ""
     hint = f"; did you mean {close[0]}?" if close else ""
     return InputError(f"the database has no table {table}{where}{hint}")
+
+
+def _names_in(connection: sql.Connection, schema: str | None) -> list[str]:
+    inspector = sql.inspect(connection)
+    names = [*inspector.get_table_names(schema), *inspector.get_view_names(schema)]
+    with suppress(NotImplementedError):
+        names += inspector.get_materialized_view_names(schema)
+    return names
 
 
 def _spelled(name: str, known: list[str]) -> str | None:

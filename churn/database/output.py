@@ -27,10 +27,17 @@ def write_output(frames: Iterable[pl.DataFrame], target: Path, content: Content)
     """An earlier table keeps its grants, indexes and views. Readers see its rows until the end."""
     with warehouse(warehouse_url(target), f"write {target}", creates=True) as connection:
         begin_writing(connection)
-        output, table = _Output(connection, target, content), None
+        output, table, refusal, is_scored = _Output(connection, target, content), None, None, False
         for frame in frames:
             table = output.emptied(frame.schema) if table is None else table
             insert_frame(connection, table, frame)
+            if content == "scores" and "error" in frame.columns:
+                refusal, is_scored = (
+                    refusal or frame["error"][0],
+                    is_scored or frame["error"].has_nulls(),
+                )
+        if refusal and not is_scored:
+            raise InputError(f"every row was refused, so {target} is left as it was; {refusal}")
         connection.commit()
 
 

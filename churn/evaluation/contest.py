@@ -7,12 +7,8 @@ import numpy as np
 
 from churn.history.days import Days, as_date
 from churn.models.manifest import Manifest
-from churn.models.version import ModelVersion
 from churn.records.schema import CROWD, Flags, Floats, Frozen, Rows
-from churn.scoring.entry import score
 from churn.statistics.metrics import auc_difference, auc_with_interval, count_customers, log_losses
-from churn.tables.checking import TableChecker
-from churn.tables.table import Table
 
 
 class Contest(Frozen):
@@ -34,13 +30,6 @@ class Contest(Frozen):
 def unseen_from(manifest: Manifest) -> date:
     """A version that knows no period may have learned from anything up to its training."""
     return manifest.period.unseen_from if manifest.period else manifest.provenance.trained_at.date()
-
-
-def scores_of(model: ModelVersion, table: Table) -> Floats:
-    """For every row; NaN where it is refused."""
-    checker = TableChecker(model.validator, table)
-    checked = map(checker.check_values, checker.chunks(with_ids=False))
-    return np.concatenate([score(model, each, None).probabilities for each in checked])
 
 
 def contest(

@@ -38,14 +38,15 @@ class Calendar:
             self.remarks += _remarks(name, coverage)
         # The tables that show who left.
         self._witnesses = {n: c for n, c in self.coverages.items() if n == definition.left.inactive}
-        if (roster := definition.roster) and definition.left.closed:
-            closings = {day: n for day, n in tallies[roster].days.items() if day < self.as_of}
-            self._witnesses |= {roster: Coverage.of(closings)} if closings else {}
+        if closed := definition.closed_table:
+            closings = {day: n for day, n in tallies[closed].days.items() if day < self.as_of}
+            self._witnesses |= {closed: Coverage.of(closings)} if closings else {}
 
     def require_features(self, longest: Mapping[str, int]) -> None:
         """Raises unless features can be had at `as_of`. `longest` are each table's windows."""
         if reason := self._no_features(self.as_of):
             raise InputError(f"cannot score as of {as_date(self.as_of)}: {reason}")
+        self._check_closings()
         for name, coverage in self.coverages.items():
             days = self.as_of - coverage.start + coverage.quiet_at_first
             if days + _RECENT < longest.get(name, 0):
@@ -140,6 +141,20 @@ class Calendar:
             if hole := coverage.hole_in(day, self._definition.horizon_length.after(day)):
                 return _missing(what, hole)
         return None
+
+    def _check_closings(self) -> None:
+        """Those who have closed since an old export would lead the call list."""
+        name = self._definition.closed_table or ""
+        if not (coverage := self._witnesses.get(name)):
+            return
+        late = self.as_of - self._definition.tables[name].lag_days - coverage.end - coverage.quiet
+        fact = (
+            f"the closing dates in {name} end on {as_date(coverage.end - 1)}, so those who have"
+            " closed since would be scored as customers"
+        )
+        if late > _RECENT:
+            raise InputError(fact, f"export it again, or set {{as_of}} to {as_date(coverage.end)}")
+        self.remarks += [fact] if late > _LATE else []
 
     def _check_end(self, name: str, coverage: Coverage, is_given: bool) -> None:
         late = self.as_of - self._definition.tables[name].lag_days - coverage.end - coverage.quiet

@@ -15,9 +15,11 @@ CUT_OFF = "cut_off"
 LEFT = "left"
 
 _MEMORY, _LONG_MEMORY = 365, 730
-_WINDOWS = 7, 30, 90, 180, _MEMORY, _LONG_MEMORY
+# Thirty days can fall between two months' pay or rent, which would look as if it had stopped.
+_MONTH = 35
+_WINDOWS = 7, _MONTH, 90, 180, _MEMORY, _LONG_MEMORY
 # Each is a window, and the days before it that it is set against.
-_TRENDS = (30, 180), (90, 270)
+_TRENDS = (_MONTH, 180), (90, 270)
 # Of a column's values, the commonest get features of their own, and so do the ignored ones.
 _MOST_VALUES = 8
 _RAREST = 0.002
@@ -107,11 +109,11 @@ def _of_event_columns(
             flows = "in", "out"
         yield feature(statistic="latest", column=column)
         if {*words(column)} & _LEVEL_WORDS:  # A running balance is not to be added up.
-            yield from (feature(statistic="mean", column=column, days=d) for d in (30, memory))
+            yield from (feature(statistic="mean", column=column, days=d) for d in (_MONTH, memory))
             continue
         for flow in flows:
             of_amount = partial(feature, column=column, flow=flow)
-            yield from (of_amount(statistic="total", days=days) for days in (30, 90, memory))
+            yield from (of_amount(statistic="total", days=days) for days in (_MONTH, 90, memory))
             yield from (of_amount(statistic="total", days=d, against=a) for d, a in _TRENDS)
             yield of_amount(statistic="mean", days=memory)
             yield of_amount(statistic="largest", days=90)
@@ -126,7 +128,7 @@ def _of_event_columns(
             yield of_value(statistic="recency", days=memory)
             yield of_value(statistic="count", days=90)
             yield of_value(statistic="share", days=memory)
-            yield of_value(statistic="count", days=30, against=180)
+            yield of_value(statistic="count", days=_MONTH, against=180)
             if main:
                 yield of_value(statistic="total", column=main, days=90)
 
@@ -136,7 +138,7 @@ def _of_states(name: str, columns: Columns, memory: int) -> Iterator[Feature]:
         feature = partial(Feature, table=name, column=column, kind=kind)
         yield feature(statistic="latest")
         if kind == "number":
-            yield from (feature(statistic="change", days=days) for days in (35, 90, memory))
+            yield from (feature(statistic="change", days=days) for days in (_MONTH, 90, memory))
             yield feature(statistic="mean", days=180)
             yield feature(statistic="lowest", days=90)
         elif kind == "text":

@@ -17,6 +17,10 @@ _ROWS_DUE = 15
 _HOLIDAY = 10
 # So few rows beyond a silence, at either end, are slips or were dated ahead.
 _STRAY_SHARE = 0.01
+# Up to so many weeks at the end are not covered, if they have under this share of the usual.
+_MOST_THIN_WEEKS = 13
+_THIN = 0.3
+_FULL_WEEK = 200
 
 
 @dataclass(frozen=True)
@@ -51,6 +55,7 @@ class Coverage:
         rates = rows_within(_AROUND, _AROUND) / (2 * _AROUND + 1)
         week = np.maximum(rows_within(6, 0), rows_within(0, 6))
         is_busy = (rows >= _BUSY * rates) & (week >= _BUSY_WEEK * 7 * rates)
+        is_busy &= days <= _last_full_day(days, rows)
         busy, rates, before = days[is_busy], rates[is_busy], so_far[:-1][is_busy]
 
         gaps = np.diff(busy)
@@ -92,6 +97,18 @@ class Coverage:
         for start, end in self.holes:
             covered -= np.clip(days - start, 0, end - start)
         return covered
+
+
+def _last_full_day(days: Days, rows: Days) -> int:
+    """The last day, unless the last weeks have only a trickle, as of scheduled payments."""
+    ages = days[-1] - days
+    weeks = np.bincount(ages[ages < 365] // 7, rows[ages < 365])
+    for thin in range(min(_MOST_THIN_WEEKS, len(weeks) // 3), 1, -1):
+        usual = np.median(weeks[thin:][:26])
+        is_thin = weeks[:thin].mean() < _THIN * usual and weeks[:thin].max() < usual / 2
+        if is_thin and usual >= _FULL_WEEK:
+            return int(days[(ages >= 7 * (thin - 1)) & (rows >= usual / 14)].max())
+    return int(days[-1])
 
 
 def _by_chance(rate: float) -> int:

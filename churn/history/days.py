@@ -88,4 +88,6 @@ def in_words(days: int) -> str:
     """A window's length as people say it: 180 days are 6 months."""
     if days % 365 == 0:
         return "12 months" if days == 365 else f"{days // 365} years"
+    if days > 7 and days % 7 == 0:
+        return f"{days // 7} weeks"
     return f"{days // 30} months" if days > 30 and days % 30 == 0 else f"{days} days"

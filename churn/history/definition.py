@@ -58,6 +58,11 @@ class TableDefinition(Frozen):
     sheet: str | None = None
 
     @property
+    def adds_accounts(self) -> bool:
+        """Whether a customer's snapshots of one day are of several accounts."""
+        return self.kind == "states" and bool(self.via or self.account)
+
+    @property
     def lag_days(self) -> int:
         return _duration(self.lag).about
 
@@ -90,11 +95,22 @@ class Definition(Frozen):
     @property
     def roster(self) -> str | None:
         """The table that lists the customers. With none, they are those in the dated tables."""
-        undated = [name for name in self.tables if name not in self.dated]
+        undated = [name for name in self.tables if name not in (*self.dated, self.closings)]
         ranked = sorted(
             undated, key=lambda n: (not self.closed_in(n), bool(self.tables[n].account))
         )
         return next(iter(ranked), None)
+
+    @property
+    def closed_table(self) -> str | None:
+        return next(filter(self.closed_in, self.tables), None)
+
+    @property
+    def closings(self) -> str | None:
+        """The table of closing dates, if it has nothing else, and so may list leavers alone."""
+        table = self.tables.get(self.closed_table or "")
+        is_bare = table and not (table.opened or table.account or table.fixed)
+        return self.closed_table if is_bare else None
 
     @property
     def outcome_lag(self) -> int:

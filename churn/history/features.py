@@ -4,6 +4,8 @@ import re
 from collections.abc import Collection, Iterable
 from typing import Literal
 
+from pydantic import Field
+
 from churn.history.days import in_words
 from churn.history.definition import Definition
 from churn.records.schema import Frozen
@@ -98,7 +100,7 @@ class Feature(Frozen):
     where: tuple[str, str] | None = None
 
     def named(self) -> "Feature":
-        """Such as `ledger_type_card_count_30d_vs_180d`."""
+        """Such as `ledger_type_card_count_35d_vs_180d`."""
         window = f"{self.days}d" if self.days else None
         earlier = f"vs_{self.against}d" if self.against else None
         parts = self.table, *(self.where or ()), self.column, self.flow, self.statistic
@@ -111,7 +113,7 @@ class Feature(Frozen):
 
     @property
     def sentence(self) -> str:
-        """Such as `ledger: card entries in the last 30 days, against the 6 months before`."""
+        """Such as `ledger: card entries in the last 5 weeks, against the 6 months before`."""
         if self.kind == "date":
             return _plain(self._years_since)
         template = _SENTENCES[self.statistic]
@@ -168,7 +170,8 @@ class FeatureSet(Frozen):
 
     `last_seen` ranks customers for the baseline "longest since last seen". `shares` has, for each
     feature with a `where`, the share of its table's rows that had that value. `spans` are the
-    days that each dated table covered.
+    days that each dated table covered, and `lacking` the share of the last cut-off's customers
+    who had no row in it.
     """
 
     definition: Definition
@@ -176,6 +179,7 @@ class FeatureSet(Frozen):
     last_seen: Feature | None = None
     spans: dict[str, int]
     shares: dict[str, float]
+    lacking: dict[str, float] = Field(default_factory=dict)
 
     @property
     def windows(self) -> dict[str, int]:

@@ -14,6 +14,7 @@ from churn.database.names import table_in
 from churn.errors import InputError
 from churn.history.definition import Definition, Leaving, TableDefinition
 from churn.phrases import listed
+from churn.records.spelling import fold_key
 from churn.tables.options import MB, ReadOptions, encoding_named
 
 # What `history init` writes where it cannot tell.
@@ -22,7 +23,7 @@ UNSETTLED = "?"
 Key = tuple[str, ...]
 
 _ONLY_DATED = ("kind", "ignore", "via", "exclude")
-_ONLY_UNDATED = ("account", "opened", "fixed")
+_ONLY_UNDATED = ("opened", "fixed")
 
 
 def is_history(source: object) -> bool:
@@ -118,14 +119,22 @@ class HistoryFile:
             for key in table.model_fields_set & {*(_ONLY_UNDATED if table.time else _ONLY_DATED)}:
                 sort = "with no time" if table.time else "with a time"
                 raise self.fault((*at, key), f"{key} is only for a table {sort}")
+            if table.account and table.time and table.kind != "states":
+                raise self.fault((*at, "account"), "account is not for events; see the key via")
+            if fold_key(table.id) in map(fold_key, (table.time or "", *table.ignore)):
+                raise self.fault(
+                    (*at, "id"), f"{table.id} has another role; name the column of ids"
+                )
             if table.encoding and not encoding_named(table.encoding):
                 raise self.fault((*at, "encoding"), f"{table.encoding} is no known encoding")
             if table.via and table.via not in tables:
                 raise self.fault(
                     (*at, "via"), f"{table.via} is no table{likely(table.via, tables)}"
                 )
-            if table.via and not tables[table.via].account:
-                problem = "needs the key account, for the column that this table's id is found in"
+            if table.via and (tables[table.via].time or not tables[table.via].account):
+                problem = (
+                    "needs the key account, for the column that has this table's id, and no time"
+                )
                 raise self.fault((*at, "via"), f"[tables.{table.via}] {problem}")
 
     def _check_leaving(self) -> None:

@@ -105,8 +105,13 @@ class History:
         for name in ids:
             counts = sum((one.counts[name] for one in found), Counter[str]())
             self.remarks += quality.of_rows(self.definition, name, counts, len(ids[name]))
+        absences = pl.concat(one.absences for one in found)
         if labelled:
-            quality.of_purges(pl.concat(one.absences for one in found))
+            quality.of_purges(absences)
+            lacking = quality.lacking(absences)
+            self.features = self.features.model_copy(update={"lacking": lacking})
+        else:
+            quality.of_lacking(self.features.lacking, quality.lacking(absences))
         if in_doubt := sum(one.in_doubt for one in found):
             self.remarks.append(
                 f"{counted(in_doubt, 'customer')} left out, since rows with no readable date could"
@@ -148,14 +153,14 @@ class History:
     ) -> _Found:
         """Takes a random `share` of the labelled rows, or as many as there is `room` for."""
         part = self._part(buckets, "Computing features")
-        seen, left, absences, in_doubt = part.customers_at(cut_offs), None, pl.DataFrame(), 0
+        seen, left, in_doubt = part.customers_at(cut_offs), None, 0
         if labelled:
             doubtful = part.outcome_in_doubt(self._undated_share)
             seen, in_doubt = seen[~doubtful[seen.customers]], int(doubtful.sum())
             share = room / len(seen) if room and room < len(seen) else share
             seen = seen[_drawn(part, seen, share)] if share < 1 else seen
             left = part.left(seen, cut_offs)
-            absences = part.absences(seen, left)
+        absences = part.absences(seen, np.zeros(len(seen), bool) if left is None else left)
         rows = part.table(seen, features, self.calendar.coverages, left)
         return _Found(rows, part.known, part.counts, absences, in_doubt, share)
 
@@ -187,7 +192,8 @@ class History:
                 if defined.via:
                     rows = through_accounts(rows, self._holders[defined.via], defined, source.tally)
                 self._partitions[name].add(rows)
-                held += [rows.select("account", "id", "opened")] if defined.account else []
+                if defined.account and not defined.time:
+                    held.append(rows.select("account", "id", "opened"))
                 self._progress(stage, table.share_read or 0.01)
         if held:
             self._holders[name] = holders_in(pl.concat(held))
@@ -195,6 +201,9 @@ class History:
         self.left_out |= source.left_out
         self.notices += [table.decoding.remark.fact] if table.decoding else []
         self.remarks += [notice.fact for notice in table.notices]
+        if wrong := quality.key_at_fault(self.definition, name, source.tally):
+            problem = f"{wrong[1]} in {path.name} holds no dates; name the column that does"
+            raise self._file.fault(wrong[0], problem)
         self.remarks += quality.of_cells(name, source.tally)
         if not trained:
             self._check_ignored(name, source.tally)
@@ -229,7 +238,7 @@ class History:
                     ("tables", name, "via"), f"the model was trained without {via}"
                 )
         left = trained.left
-        if left.closed and (written.left.closed or "").split(".")[0] == trained.roster:
+        if left.closed and (written.left.closed or "").split(".")[0] == trained.closed_table:
             left = left.model_copy(update={"closed": written.left.closed})
         changed += ["horizon"] * (written.horizon_length != trained.horizon_length)
         changed += ["[left]"] * (written.left != left)

@@ -101,11 +101,18 @@ def propose(samples: Mapping[str, Sample]) -> dict[str, Proposal]:
         is_list = own is not None and sample.is_unique(str(proposal.keys["id"]))
         # A few complaints have unique ids too, but know few of the other tables' customers.
         is_list &= all(_known_share(each, own) > 0.3 for each in others)
-        if name in bridges or is_list or not sample.dates:
+        if name in bridges or is_list or not sample.dates or _lists_closings(sample, own):
             _propose_undated(sample, proposal, bridges.get(name))
         else:
             _propose_dated(sample, proposal, own)
     return proposals
+
+
+def _lists_closings(sample: Sample, ids: pl.Series | None) -> bool:
+    """Each customer once, and no date but that of closing."""
+    dates = sample.dates.items()
+    are_closings = all(is_closing_name(name) and days.n_unique() > 3 for name, days in dates)
+    return are_closings and ids is not None and ids.n_unique() >= 0.98 * sample.size
 
 
 def _is_key(name: str) -> bool:
@@ -208,8 +215,17 @@ def _propose_dated(sample: Sample, proposal: Proposal, ids: pl.Series | None) ->
     named = ([name for name in full if hint.search(name.lower())] for hint in _TIMES)
     found = snapshots or next(filter(None, named), full)
     time = proposal.choose("time", found, "says when each row happened", list(sample.dates))
-    if snapshots or (time and _are_accounts_snapshots(sample, time)):
+    account = _snapshots_account(sample, time) if time else None
+    if snapshots or account:
         proposal.set("kind", "states", "Snapshots: each row says how things stood on its day.")
+        if account and account != proposal.keys["id"]:
+            proposal.set("account", account, "A customer's accounts are added up.")
+        if time and (sample.dates[time].cast(pl.Date).dt.day() == 1).all():
+            comment = (
+                "Every date is the 1st, which may stand for the whole month; so a row is used"
+                " only once that has ended. If it shows the 1st itself, delete this key."
+            )
+            proposal.set("lag", "1 month", comment)
     else:
         proposal.set("kind", "events", "Each row is something that happened.")
         if time and ids is not None and _has_amounts(sample):
@@ -223,9 +239,9 @@ def _has_amounts(sample: Sample) -> bool:
     return any(as_text(sample.cells[n].head(1_000)).str.contains(r"\d").mean() == 1 for n in others)
 
 
-def _are_accounts_snapshots(sample: Sample, time: str) -> bool:
-    accounts = (cells for name, cells in sample.keys.items() if {*words(name)} & _ACCOUNTS)
-    return any(are_snapshots(cells, sample.dates[time]) for cells in accounts)
+def _snapshots_account(sample: Sample, time: str) -> str | None:
+    accounts = (name for name in sample.keys if {*words(name)} & _ACCOUNTS)
+    return next((n for n in accounts if are_snapshots(sample.keys[n], sample.dates[time])), None)
 
 
 def _check_dates(sample: Sample, proposal: Proposal, names: Sequence[str]) -> None:

@@ -7,6 +7,7 @@ any size, a part at a time, on one machine or on Spark.
 from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 import polars as pl
@@ -87,8 +88,8 @@ class Part:
         A customer has `left` after a cut-off just if such a day is in its horizon, and no return.
         """
         definition, found = self._definition, []
-        if definition.left.closed:
-            rows = self._tables[definition.roster or ""].cast({"closed": pl.Int64})
+        if definition.closed_table:
+            rows = self._tables[definition.closed_table].cast({"closed": pl.Int64})
             closings = rows.select("customer", day="closed").filter(pl.col("day") < until).unique()
             is_open = self._is_open(closings["customer"].to_numpy(), closings["day"].to_numpy() + 1)
             later = closings.filter(~is_open).join(rows.select("customer", "start"), "customer")
@@ -118,8 +119,8 @@ class Part:
     def sure_ids(self, undated_share: float) -> pl.Series:
         """The customers of whom it can be told whether they left."""
         in_doubt = self.outcome_in_doubt(undated_share).copy()
-        if roster := self._definition.roster:
-            in_doubt[self._tables[roster].filter("in_doubt")["customer"].to_numpy()] = True
+        if name := self._definition.closed_table:
+            in_doubt[self._tables[name].filter("in_doubt")["customer"].to_numpy()] = True
         return self.ids.filter(~in_doubt)
 
     def outcome_in_doubt(self, undated_share: float) -> Flags:
@@ -173,7 +174,7 @@ class Part:
         # A table that stops a few days short is seen from its own end.
         days = np.where(days > coverage.end + coverage.quiet, coverage.end, days)
         if table.kind == "states":
-            return States(rows, seen.customers, days, of_accounts=bool(table.via))
+            return States(rows, seen.customers, days, of_accounts=table.adds_accounts)
         return Events(rows, seen.customers, days, self._since[seen.customers], coverage)
 
     def _in_order(self, name: str, rows: pl.DataFrame) -> pl.DataFrame:
@@ -194,7 +195,7 @@ class Part:
         counts[UNSORTED] = int((follows & (order < order.shift())).sum())
         if table.kind == "states":
             counts[SAME_DAY] = int((rows["moment"].diff() == 0).sum())
-        if table.kind == "states" and table.via:
+        if table.adds_accounts:
             # Accounts that take turns, and never share a day, have no day with a customer's total.
             turns = (pl.col("account") != pl.col("account").shift()).sum()
             apart = (turns > pl.col("account").n_unique()) & pl.col("day").is_unique().all()
@@ -226,12 +227,23 @@ class Part:
         return rows.sort("customer", "start", *(name for name in rows.columns if " " in name))
 
     def _is_open(self, customers: Rows, days: Days) -> Flags:
+        is_open: Flags = days <= self._last_days[customers]
         if not (roster := self._definition.roster):
-            return self._since[customers] < days
+            return is_open & (self._since[customers] < days)
         rows = self._tables[roster]
         # Whoever has a closing date that cannot be read is neither a leaver nor a stayer.
         rows = rows.filter(~pl.col("in_doubt").any().over("customer"))
-        return held(*spells(rows), moments(customers, days)) > 0
+        return is_open & (held(*spells(rows), moments(customers, days)) > 0)
+
+    @cached_property
+    def _last_days(self) -> Days:
+        """From a list of closings. One who has a date that cannot be read was never open."""
+        days = np.full(len(self.ids), NEVER)
+        if name := self._definition.closings:
+            day = pl.when("in_doubt").then(-NEVER).otherwise(pl.col("closed").fill_null(NEVER))
+            last = self._tables[name].group_by("customer").agg(day=day.max())
+            days[last["customer"].to_numpy()] = last["day"].to_numpy()
+        return days
 
     def _is_active(self, customers: Rows, starts: Days, ends: Days) -> Flags:
         rows = self._tables[self._definition.left.inactive or ""]

@@ -2,22 +2,27 @@
 
 from collections import Counter
 from collections.abc import Iterator, Mapping
+from datetime import date
 
+import numpy as np
 import polars as pl
 
 from churn.errors import InputError
-from churn.history.catalogue import share_of
+from churn.history.catalogue import CUT_OFF, LEFT, share_of
 from churn.history.days import as_date
 from churn.history.definition import Definition
 from churn.history.features import FeatureSet
+from churn.history.file import Key
 from churn.history.part import OUT_OF_STEP, REPEATED, SAME_DAY, UNSORTED
-from churn.history.rows import Tally
+from churn.history.rows import NO_DATE, Tally
 from churn.phrases import counted, listed
 from churn.records.schema import CROWD
 from churn.tables.ids import refuse_near_matches
 
 _MOST_FAULTY = 0.05
 _MOST_UNKNOWN = 0.5
+_MOST_CHURN = 2.5
+_MORE_LACKING = 0.15
 # A value is gone, and not just rare, if this many rows with it were due.
 _ROWS_DUE = 30
 
@@ -29,6 +34,33 @@ def of_cells(name: str, tally: Tally) -> Iterator[str]:
         if rows > max(_MOST_FAULTY * tally.rows, CROWD):
             raise InputError(f"{fact}, which is {rows / tally.rows:.0%} of them; mend the export")
         yield fact
+
+
+def key_at_fault(definition: Definition, name: str, tally: Tally) -> tuple[Key, str] | None:
+    """A key of the history file, and its column, if that mostly holds no dates."""
+    table, closed = definition.tables[name], definition.closed_in(name)
+    for key, column, fault in (
+        (("tables", name, "time"), table.time, NO_DATE),
+        (("tables", name, "opened"), table.opened, f"{NO_DATE} in {table.opened}"),
+        (("left", "closed"), closed, f"{NO_DATE} in {closed}"),
+    ):
+        if column and tally.faults[fault] > _MOST_UNKNOWN * tally.rows:
+            return key, column
+    return None
+
+
+def of_churn(rows: pl.DataFrame) -> tuple[list[date], str]:
+    """The cut-offs at which so many more fell silent than usual that rows must be missing."""
+    rates = rows.group_by(CUT_OFF).agg(pl.sum(LEFT), due=pl.len()).sort(CUT_OFF)
+    usual = np.median(rates[LEFT] / rates["due"])
+    due = pl.col("due") * usual
+    is_odd = pl.col(LEFT) > pl.max_horizontal(_MOST_CHURN * due, due + 5 * due.sqrt(), CROWD)
+    days = rates.filter(is_odd)[CUT_OFF].to_list() if usual else []
+    return days, (
+        f"{counted(len(days), 'cut-off')} not used, since over {_MOST_CHURN:g} times the usual"
+        f" {usual:.1%} seem to have left, as when some customers' rows are missing:"
+        f" {listed(days, most=6)}"
+    )
 
 
 def of_values(trained: FeatureSet, tallies: Mapping[str, Tally]) -> None:
@@ -60,10 +92,14 @@ def of_rows(
         REPEATED: "equal to another in every column; each counts once",
         UNSORTED: "out of a customer's order of time; they were sorted",
         SAME_DAY: "for a customer who has another, different one"
-        + (" that day; numbers are averaged" if table.time else "; the oldest gives the features"),
+        + (
+            " that day; numbers are averaged, unless the key account names their accounts"
+            if table.time
+            else "; the oldest gives the features"
+        ),
     }
     for fault, saying in sayings.items():
-        if counts[fault] and not (fault == SAME_DAY and table.via):
+        if counts[fault] and not (fault == SAME_DAY and table.adds_accounts):
             yield f"{name} has {counted(counts[fault], 'row')} {saying}"
 
 
@@ -89,6 +125,23 @@ def of_unknown(definition: Definition, name: str, main: str, unknown: int, ids: 
     if not definition.roster:
         return fact
     return f"{fact}; their rows are not used. If {main} drops those who left, churn is understated"
+
+
+def lacking(absent: pl.DataFrame) -> dict[str, float]:
+    """Of `Part.absences`: the share of the last day's customers who have no row in each table."""
+    last = absent.filter(pl.col("day") == pl.max("day")).group_by("table").sum()
+    last = last.filter(pl.col("rows") >= 10 * CROWD).sort("table")
+    return dict(last.select("table", (pl.col("none") / pl.col("rows")).round(3)).iter_rows())
+
+
+def of_lacking(then: Mapping[str, float], now: Mapping[str, float]) -> None:
+    """An export that was cut short, or of one branch, leaves the others looking dormant."""
+    for name, share in now.items():
+        if then.get(name, 1) < _MORE_LACKING and share > then[name] + _MORE_LACKING:
+            raise InputError(
+                f"{share:.0%} of the customers have no row at all in {name}, against"
+                f" {then[name]:.0%} in training; export it whole, or train again if that is true"
+            )
 
 
 def of_purges(absent: pl.DataFrame) -> None:

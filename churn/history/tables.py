@@ -10,6 +10,7 @@ import polars as pl
 from churn.errors import InputError, Message
 from churn.formats.frames import FrameTable
 from churn.formats.opening import Customers, open_table
+from churn.history import quality
 from churn.history.catalogue import CUT_OFF
 from churn.history.days import as_date, read_as_of
 from churn.history.features import FeatureSet
@@ -100,6 +101,10 @@ def past_of(
         rows = history.table(cut_offs, list(features), labelled=True, most=most)
     if rows.is_empty():
         raise InputError(f"{file.name} has no customer who was open and active at a past cut-off")
+    if history.definition.left.inactive:
+        days, remark = quality.of_churn(rows)
+        rows = rows.filter(~pl.col(CUT_OFF).is_in(days)) if days else rows
+        history.remarks += [remark] if days else []
     history.remarks.append(
         f"As of {as_date(calendar.as_of)}: cut-offs from {rows[CUT_OFF][0]} to {rows[CUT_OFF][-1]}"
     )

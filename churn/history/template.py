@@ -68,7 +68,7 @@ def draft(
         proposal = proposals[name]
         for key, value in proposal.keys.items():
             lines += _setting(key, value, proposal.comments[key], key in proposal.offered)
-        if "time" in proposal.keys:
+        if "time" in proposal.keys and "lag" not in proposal.keys:
             lines += _setting(
                 "lag", "2 days", "If its rows reach the warehouse late:", offered=True
             )

@@ -40,8 +40,6 @@ class Erased:
         return {customer for customer in ids if _hashed(customer, key) in self._hashes}
 
     def add(self, connection: sql.Connection, customer: str) -> None:
-        if self._sqlite_file:  # Whoever can open the journal finds a new file beside it too.
-            self.settle(connection)
         if not self.among(connection, [customer]):
             keyed_hash = _hashed(customer, self.key(connection))
             connection.execute(erasures.insert(), {"keyed_hash": keyed_hash})
@@ -57,9 +55,13 @@ class Erased:
             f" restore the file that `churn journal init` wrote, or set {VARIABLE} to its text"
         )
 
-    def settle(self, connection: sql.Connection) -> Path | None:
-        """Until the first erasure, takes the secret that there is, or makes one. Gives its file."""
-        if connection.scalar(sql.select(sql.func.count()).select_from(erasures)) == 0:
+    def settle(self, connection: sql.Connection, anew: bool) -> Path | None:
+        """Takes the secret that there is, or makes one, and gives its file.
+
+        It can be done `anew` until the first erasure.
+        """
+        is_new = connection.scalar(sql.select(identity.c.secret_check)) is None
+        if is_new or (anew and not connection.scalar(sql.select(erasures.c.id).limit(1))):
             if not self._read(connection):
                 self._file(connection).parent.mkdir(0o700, parents=True, exist_ok=True)
                 with staged_file(self._file(connection), 0o600) as draft:

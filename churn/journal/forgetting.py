@@ -11,7 +11,15 @@ from churn.journal.days import EVERY_DAY, OF_CUSTOMER
 from churn.journal.journal import Journal, Lock, note
 from churn.journal.lookup import asked_id
 from churn.journal.replies import ErasureReply
-from churn.journal.schema import assignments, campaigns, log, outcome_spans, outcomes, scores
+from churn.journal.schema import (
+    assignments,
+    campaigns,
+    log,
+    outcome_spans,
+    outcomes,
+    scores,
+    unknown,
+)
 from churn.phrases import counted
 
 _NOT_REACHED = "plan files and scored files", "tables written with -o db:NAME", "backups"
@@ -32,11 +40,15 @@ def forget(journal: Journal, customer: str, who: str) -> ErasureReply:
             scores=len(connection.execute(deleted, {"customer": customer}).all()),
             outcomes=connection.execute(outcomes.delete().filter_by(customer_id=customer)).rowcount,
             campaigns=places,
+            warnings=[],
             not_reached=[*_NOT_REACHED, *([] if journal.file else [_IN_POSTGRESQL])],
         )
+        connection.execute(unknown.delete().filter_by(customer_id=customer))
         connection.execute(log.update().filter_by(customer_id=customer).values(customer_id=None))
         note(connection, who, "erased a customer")
     journal.scrub(customer)
+    if not (reply.scores or reply.outcomes or reply.campaigns):
+        reply.warnings.append("The journal held nothing under this id; check its spelling and case")
     return reply
 
 
@@ -49,6 +61,10 @@ def prune(journal: Journal, older_than: str, who: str) -> str:
     with journal.reading() as connection:
         days = [day for day in connection.scalars(EVERY_DAY) if day < limit]
     deleted = sum(_delete_day(journal, day) for day in days)
+    with journal.reading() as connection:
+        marked = sql.select(unknown.c.customer_id)
+        still = sql.select(scores.c.customer_id).where(scores.c.customer_id.in_(marked))
+        unneeded = [{"one": one} for one in connection.scalars(marked.except_(still))]
 
     with journal.writing(Lock.WRITING) as connection:
         # A campaign runs until its outcomes are in.
@@ -60,6 +76,10 @@ def prune(journal: Journal, older_than: str, who: str) -> str:
         since = min(limit, oldest or limit)
         left = connection.execute(outcomes.delete().where(outcomes.c.day < since)).rowcount
         _clip_spans(connection, since)
+        if unneeded:
+            connection.execute(
+                unknown.delete().filter_by(customer_id=sql.bindparam("one")), unneeded
+            )
         reads = log.c.customer_id.is_not(None) & (log.c.at < datetime.combine(limit, time()))
         connection.execute(log.delete().where(reads))
         action = (
@@ -100,12 +120,15 @@ def _remove_ids(connection: sql.Connection, chosen: sql.ColumnElement[bool]) -> 
     left = sql.exists().where(
         campaign,
         theirs,
-        outcomes.c.state != "unknown",
         outcomes.c.day >= campaigns.c.started,
         outcomes.c.day < campaigns.c.ends,
         outcomes.c.back_on.is_(None) | (outcomes.c.back_on >= campaigns.c.ends),
     )
     is_in = sql.exists().where(campaign, outcome_spans.c.until >= campaigns.c.ends)
-    is_known = is_in & ~sql.exists().where(theirs, outcomes.c.state == "unknown")
-    changed = {"customer_id": None, "left": sql.case((is_known, left))}
+    is_unknown = sql.exists().where(
+        campaign,
+        unknown.c.customer_id == assignments.c.customer_id,
+        unknown.c.since < campaigns.c.ends,
+    )
+    changed = {"customer_id": None, "left": sql.case((is_in & ~is_unknown, left))}
     return connection.execute(assignments.update().where(chosen).values(changed)).rowcount

@@ -1,5 +1,6 @@
 """An open journal, in SQLite or PostgreSQL: its transactions, its log, and its versions."""
 
+import re
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager
 from enum import IntEnum
@@ -30,7 +31,7 @@ class Lock(IntEnum):
 def path_of(location: str) -> Path | None:
     """The SQLite file that a path or a URL names; None for PostgreSQL."""
     if "://" not in location:
-        if "=" in location and "password" in location:
+        if re.search(":.*@|password *=", location):  # A message would quote it as a path.
             raise InputError("the journal must be a path, or a URL like postgresql://user@host/db")
         return Path(location).expanduser()
     url = parse_url(location, "the journal")

@@ -27,9 +27,7 @@ _SCORES = (
     .limit(MOST_EARLIER + 2)
 )
 _OUTCOMES = (
-    schema.outcomes.select()
-    .where(schema.outcomes.c.customer_id == _CUSTOMER, schema.outcomes.c.state != "unknown")
-    .order_by("day")
+    schema.outcomes.select().where(schema.outcomes.c.customer_id == _CUSTOMER).order_by("day")
 )
 _CAMPAIGNS = (
     sql.select(*schema.campaigns.c["name", "started", "ends"], schema.assignments.c.group)

@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Iterator, Mapping
 from datetime import date
+from math import inf
 
 import polars as pl
 import sqlalchemy as sql
@@ -10,10 +11,10 @@ import sqlalchemy as sql
 from churn.history.days import Duration, as_date, as_day
 from churn.journal.days import EVERY_DAY
 from churn.journal.frames import frame_of
-from churn.journal.schema import assignments, campaigns, outcome_spans, outcomes, scores
+from churn.journal.schema import assignments, campaigns, outcome_spans, outcomes, scores, unknown
 
-# Outcomes with no dates judge a horizon if they are known this soon after it, as a share of it.
-_LATEST = 0.1
+# Outcomes with no dates judge a horizon if they are of a day within this share of it from its end.
+_NEAR = 0.1
 
 
 def months(connection: sql.Connection) -> list[date]:
@@ -47,7 +48,8 @@ class Fates:
         spans = frame_of(connection, outcome_spans.select()).sort("since")
         self.known_before = as_date(max(spans["until"])) if len(spans) else None
         self._dated = list(_merged(spans.filter("dated").select("since", "until").rows()))
-        self._undated = sorted(spans.filter(~pl.col("dated"))["until"])
+        self._undated = spans.filter(~pl.col("dated")).select("since", "until").rows()
+        self._unknown = frame_of(connection, unknown.select())
         self._outcomes = frame_of(connection, outcomes.select())
         places = sql.select(
             *assignments.c["customer_id", "chance", "group"], *campaigns.c["started", "ends"]
@@ -61,8 +63,11 @@ class Fates:
         end = horizon.after(day)
         if any(since <= day and end <= until for since, until in self._dated):
             return end
-        latest = end + max(_LATEST * horizon.about, 3)
-        return next((until for until in self._undated if end <= until <= latest), None)
+        if not self.known_before or end > as_day(self.known_before):
+            return None
+        near = [(abs(until - end), until) for since, until in self._undated if since <= day < until]
+        distance, until = min(near, default=(inf, None))
+        return until if distance <= max(_NEAR * horizon.about, 3) else None
 
     def of(self, rows: pl.DataFrame, horizon: Duration) -> tuple[pl.DataFrame, Counter[str]]:
         """The scores that can be judged, with `left` and `weight`; and why the others cannot.
@@ -74,12 +79,11 @@ class Fates:
         end = pl.col("as_of").replace_strict(ends, default=None, return_dtype=pl.Int64)
         rows = rows.with_columns(end=end).with_row_index("row")
         day, start, end = pl.col("day"), pl.col("as_of"), pl.col("end")
-        is_unknown, back_on = pl.col("state") == "unknown", pl.col("back_on").fill_null(2**40)
+        back_on = pl.col("back_on").fill_null(2**40)
         fates = (
             rows.join(self._outcomes, "customer_id")
             .group_by("row")
             .agg(
-                unknown=is_unknown.any(),
                 gone=((day < start) & (back_on >= start)).any(),
                 left=(day.is_between(start, end, "left") & (back_on >= end)).any(),
             )
@@ -93,18 +97,19 @@ class Fates:
                 weight=(1 / (1 - pl.col("chance"))).product(),
             )
         )
-        rows = rows.join(fates, "row", "left").join(places, "row", "left").sort("row")
+        rows = rows.join(fates, "row", "left").join(places, "row", "left")
+        rows = rows.join(self._unknown, "customer_id", "left").sort("row")
         left_out = Counter[str]()
         for reason, unusable in {
             "outcomes not yet known": end.is_null(),
-            "not in the outcomes": pl.col("unknown"),
+            "not in the outcomes": pl.col("since") < end,
             "had left already": pl.col("gone"),
             "assigned a call": pl.col("called"),
         }.items():
             size, rows = len(rows), rows.filter(~unusable.fill_null(False))
             left_out[reason] = size - len(rows)
         rows = rows.with_columns(pl.col("left").fill_null(False), pl.col("weight").fill_null(1))
-        return rows.drop("row", "end", "unknown", "gone", "called"), +left_out
+        return rows.drop("row", "end", "since", "gone", "called"), +left_out
 
 
 def _merged(spans: list[tuple[int, int]]) -> Iterator[tuple[int, int]]:

@@ -1,4 +1,4 @@
-"""Records who left and when, and for which days that is complete."""
+"""Records who left and when, and for which days and customers that is complete."""
 
 from typing import Literal
 
@@ -7,10 +7,11 @@ import sqlalchemy as sql
 
 from churn.database.inserting import insert_frame
 from churn.errors import InputError
-from churn.history.days import as_date
+from churn.history.days import as_date, as_day
 from churn.journal.frames import frame_of
 from churn.journal.journal import Journal, Lock, note
-from churn.journal.schema import outcome_spans, outcomes, scores
+from churn.journal.schema import outcome_spans, outcomes, scores, unknown
+from churn.outcomes.dated import ALWAYS
 from churn.outcomes.departures import Departures
 from churn.phrases import counted
 from churn.records.schema import CROWD
@@ -18,7 +19,7 @@ from churn.tables.ids import refuse_near_matches
 
 Absence = Literal["left", "unknown"]
 
-_KEY = "customer_id", "day"
+_ID = "customer_id"
 # More absent customers than this share of the leavers could be leavers enough to matter.
 _MOST_ABSENT = 0.1
 
@@ -26,71 +27,77 @@ _MOST_ABSENT = 0.1
 def record_outcomes(
     journal: Journal, found: Departures, absent_means: Absence | None, who: str
 ) -> list[str]:
-    """What is said of a customer replaces what was said before, for those days. Gives remarks."""
+    """What is said of a customer replaces what was said before. Gives remarks."""
+    if absent_means == "left" and (found.dated or found.everyone is None):
+        fact = f"those whom {found.name} lacks would have no date of leaving"
+        raise InputError(fact, "export them too, or drop {absent_means}")
     with journal.reading() as connection:
         asked = sql.select(scores.c.customer_id).where(scores.c.as_of < as_date(found.until))
-        scored = frame_of(connection, asked.distinct())["customer_id"]
-    named = found.leavers["id"] if found.everyone is None else found.everyone
-    refuse_near_matches(found.name, scored, named)
-    if min(len(scored), len(named)) >= CROWD and not named.is_in(scored.implode()).any():
+        scored = frame_of(connection, asked.distinct())[_ID]
+    refuse_near_matches(found.name, scored, found.named)
+    if min(len(scored), len(found.named)) >= CROWD and not _among(found.named, scored).any():
         raise InputError(f"{found.name} has none of the journal's customers", "check {id}")
 
     with journal.writing(Lock.TABLES) as connection:
         held = frame_of(connection, outcomes.select())
-        is_gone = (pl.col("state") != "unknown") & (pl.col("day") < found.until)
-        gone = held.filter(is_gone, pl.col("back_on").is_null())["customer_id"]
-        told = found.leavers.select(
-            customer_id="id",
-            day="day",
-            state=pl.lit("left on" if found.dated else "left by"),
-            back_on="back_on",
-        )
-        absent = scored.clear()
-        if found.everyone is not None:
-            absent = scored.filter(~scored.is_in(pl.concat([named, gone]).implode()))
-            told = pl.concat([told, _of_absent(found, absent, scored, absent_means)])
-        about = pl.concat([named, absent])
-        if not found.dated:  # An earlier table has said more exactly when these left.
-            known = pl.col("customer_id").is_in(gone.implode())
-            about = about.filter(~about.is_in(told.filter(known)["customer_id"].implode()))
-            told = told.filter(~known)
-        erased = journal.erased.among(connection, told["customer_id"].to_list())
-        told = told.filter(~pl.col("customer_id").is_in(list(erased)))
-        withdrawn = _replace(connection, held, told, about, found)
+        gone = held.filter(pl.col("day") < found.until, pl.col("back_on").is_null())[_ID]
+        state = pl.lit("left on" if found.dated else "left by")
+        told = found.leavers.select(customer_id="id", day="day", state=state, back_on="back_on")
+        absent, remarks = scored.filter(~_among(scored, found.named)), []
+        if absent_means == "left":
+            vanished = absent.to_frame().with_columns(day=found.until - 1, state=state)
+            told = pl.concat([told, vanished], how="diagonal_relaxed")
+        elif found.everyone is not None:
+            # Earlier leavers may have been purged. But of a part that is missing, none may count.
+            absent = absent if absent_means else absent.filter(~_among(absent, gone))
+            remarks += _mark_unknown(journal, connection, found, absent, scored, absent_means)
+        leavers, erased = len(told), journal.erased.among(connection, told[_ID].to_list())
+        told = told.filter(~pl.col(_ID).is_in(list(erased)))
+        remarks += [f"{len(erased):,} of erased customers are not recorded"] if erased else []
+        remarks += _replace(connection, held, told, gone, found)
         for since, until in found.spans:
             span = {"since": as_date(since), "until": as_date(until), "dated": found.dated}
             connection.execute(outcome_spans.delete().filter_by(**span))
             connection.execute(outcome_spans.insert(), span)
-        action = f"{counted(len(found.leavers), 'leaver')} from {found.name}, {found.in_words}"
+        action = f"{counted(leavers, 'leaver')} from {found.name}, {found.in_words}"
         note(connection, who, f"recorded {action}")
-
-    remarks = [f"{len(erased):,} of erased customers are not recorded"] if erased else []
-    if len(absent):
-        meaning = "count as leavers" if absent_means == "left" else "have no outcome"
-        remarks.append(f"{found.name} lacks {len(absent):,} of those scored, who {meaning}")
-    if withdrawn:
-        remarks.append(f"{withdrawn:,} who were recorded as having left no longer are")
     return [*remarks, f"Recorded {action}"]
 
 
-def _of_absent(
-    found: Departures, absent: pl.Series, scored: pl.Series, meaning: Absence | None
-) -> pl.DataFrame:
-    """A table with stayers should have everyone. Leavers often vanish from exports."""
-    if meaning == "left" and found.dated:
-        fact = f"{found.name} has dates of leaving, and those whom it lacks would have none"
-        raise InputError(fact, "export them too, or drop {absent_means}")
-    leavers = int(found.leavers["id"].is_in(scored.implode()).sum())
-    if not meaning and len(absent) > max(_MOST_ABSENT * leavers, CROWD):
+def _among(ids: pl.Series, others: pl.Series) -> pl.Series:
+    return ids.is_in(others.implode())
+
+
+def _mark_unknown(
+    journal: Journal,
+    connection: sql.Connection,
+    found: Departures,
+    absent: pl.Series,
+    scored: pl.Series,
+    meaning: Absence | None,
+) -> list[str]:
+    """A table with stayers should have everyone. What was known of the others stays known."""
+    known_before = connection.scalar(sql.select(sql.func.max(outcome_spans.c.until)))
+    before = as_day(known_before) if known_before else ALWAYS
+    marks = frame_of(connection, unknown.select())
+    new = absent.filter(~_among(absent, marks[_ID])) if found.until > before else absent.clear()
+    leavers = int(_among(found.leavers["id"], scored).sum())
+    if not meaning and len(new) > max(_MOST_ABSENT * leavers, CROWD):
         raise InputError(
-            f"{found.name} lacks {len(absent):,} of the {len(scored):,} customers who were scored,"
+            f"{found.name} lacks {len(new):,} of the {len(scored):,} customers who were scored,"
             " and leavers often vanish from exports",
             "export them all, or set {absent_means} to unknown" + " or left" * (not found.dated),
         )
-    return absent.to_frame("customer_id").with_columns(
-        day=pl.lit(found.until - 1, pl.Int64),
-        state=pl.lit("left by" if meaning == "left" else "unknown"),
-        back_on=pl.lit(None, pl.Int64),
+    new = new.filter(~new.is_in(list(journal.erased.among(connection, new.to_list()))))
+    is_named, since = _among(marks[_ID], found.named), pl.col("since")
+    later = marks.filter(is_named).with_columns(since.clip(found.until)).filter(since < before)
+    parts = marks.filter(~is_named), later, new.to_frame().with_columns(since=before)
+    connection.execute(unknown.delete())
+    insert_frame(
+        connection, unknown, pl.concat(parts, how="vertical_relaxed").cast({"since": pl.Date})
+    )
+    return [f"{found.name} lacks {len(new):,} of those scored, who have no outcome"] * bool(
+        len(new)
     )
 
 
@@ -98,22 +105,29 @@ def _replace(
     connection: sql.Connection,
     held: pl.DataFrame,
     told: pl.DataFrame,
-    about: pl.Series,
+    gone: pl.Series,
     found: Departures,
-) -> int:
-    """Writes only what differs. Gives how many customers are no longer leavers."""
-    is_covered = pl.any_horizontal(pl.col("day").is_between(*span, "left") for span in found.spans)
-    is_vague = (pl.col("state") == "unknown") | (
-        (pl.col("state") == "left by") & pl.col("customer_id").is_in(told["customer_id"].implode())
+) -> list[str]:
+    """Writes only what differs, and says what it took back."""
+    about = pl.concat([found.named, told[_ID]])
+    if not found.dated:  # An earlier table has said more exactly when these left.
+        settled = told[_ID].filter(_among(told[_ID], gone))
+        about, told = about.filter(~_among(about, settled)), told.filter(~_among(told[_ID], gone))
+    is_covered = pl.any_horizontal(
+        False, *(pl.col("day").is_between(*s, "left") for s in found.spans)
     )
-    outdated = held.filter(pl.col("customer_id").is_in(about.implode()), is_covered | is_vague)
-    outdated = pl.concat([outdated, held.join(told, _KEY, "semi")]).unique()
+    # No one leaves twice without coming back.
+    is_corrected = _among(held[_ID], told[_ID]) & held["back_on"].is_null()
+    outdated = held.filter(_among(held[_ID], about), is_covered | is_corrected)
+    outdated = pl.concat([outdated, held.join(told, [_ID, "day"], "semi")]).unique()
     outdated = outdated.join(told, held.columns, "anti", nulls_equal=True)
-    new = told.join(held, held.columns, "anti", nulls_equal=True).sort(_KEY)
+    new = told.join(held, held.columns, "anti", nulls_equal=True).sort(_ID, "day")
     if len(outdated):
-        is_row = (outcomes.c[name] == sql.bindparam(f"its_{name}") for name in _KEY)
-        keys = outdated.select(its_customer_id="customer_id", its_day=pl.col("day").cast(pl.Date))
+        is_row = (outcomes.c[name] == sql.bindparam(f"its_{name}") for name in (_ID, "day"))
+        keys = outdated.select(its_customer_id=_ID, its_day=pl.col("day").cast(pl.Date))
         connection.execute(outcomes.delete().where(*is_row), keys.to_dicts())
     insert_frame(connection, outcomes, new.cast({"day": pl.Date, "back_on": pl.Date}))
-    leavers = outdated.filter(pl.col("state") != "unknown")
-    return leavers.join(told, "customer_id", "anti")["customer_id"].n_unique()
+    changed = outdated.join(told, [_ID, "day"], "anti")[_ID].unique()
+    moved = int(_among(changed, told[_ID]).sum())
+    counts = {"have another date now": moved, "no longer are": len(changed) - moved}
+    return [f"{n:,} who were recorded as having left {how}" for how, n in counts.items() if n]

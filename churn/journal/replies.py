@@ -65,3 +65,4 @@ class ErasureReply(Struct, kw_only=True):
     outcomes: int
     campaigns: int
     not_reached: list[str]
+    warnings: list[str]

@@ -64,7 +64,7 @@ scores = Table(
     sqlite_with_rowid=False,
 )
 
-# `state` is `left on` the day, `left by` it, or `unknown` since the outcomes lacked the customer.
+# `state` is `left on` the day, or `left by` it.
 outcomes = Table(
     "journal_outcomes",
     metadata,
@@ -73,6 +73,14 @@ outcomes = Table(
     Column("state", Text, nullable=False),
     Column("back_on", Date),
     sqlite_with_rowid=False,
+)
+
+# Customers whom the outcomes lacked, so that it is not known whether they have left `since` a day.
+unknown = Table(
+    "journal_unknown",
+    metadata,
+    Column("customer_id", _ID, primary_key=True),
+    Column("since", Date, nullable=False),
 )
 
 # All who left from `since` to the day before `until` are known, and if `dated` their days too.

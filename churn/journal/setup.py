@@ -22,7 +22,10 @@ class Made:
 
 
 def init(location: str, secret: str | None, store: Store | None, who: str, force: bool) -> Made:
-    """Makes the journal unless it is there, and marks the store. `force` replaces a mark."""
+    """Makes the journal unless it is there, and marks the store.
+
+    `force` replaces another journal's mark, and a lost secret that no erasure has used.
+    """
     mark = store and not force and store.journal_id()
 
     def refuse_other(journal_id: str | None) -> None:
@@ -51,7 +54,7 @@ def init(location: str, secret: str | None, store: Store | None, who: str, force
                 note(connection, who, "made the journal")
         refuse_other(journal.checked().id)
         with journal.writing(Lock.WRITING) as connection:
-            secret_file = journal.erased.settle(connection)
+            secret_file = journal.erased.settle(connection, anew=force)
     if store and store.journal_id() != journal.id:
         store.mark(journal.id)
     return Made(journal.name, is_new, secret_file)

@@ -6,7 +6,7 @@ import numpy as np
 import polars as pl
 
 from churn.errors import InputError
-from churn.evaluation.contest import Contest, contest, scores_of, unseen_from
+from churn.evaluation.contest import Contest, contest, unseen_from
 from churn.formats.frames import FrameTable
 from churn.history.days import Duration, as_day
 from churn.journal.journal import Journal, note
@@ -16,6 +16,7 @@ from churn.models.version import ModelVersion
 from churn.outcomes.labelled import customer_numbers
 from churn.phrases import counted, listed
 from churn.records.schema import Field, Floats, Frozen, Number
+from churn.scoring.plausibility import scores_of
 
 
 class Shift(Frozen):

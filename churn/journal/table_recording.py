@@ -2,6 +2,7 @@
 
 import threading
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass
 from datetime import date, timedelta
 from operator import itemgetter
 from pathlib import Path
@@ -32,7 +33,7 @@ _SLICE = 20_000
 _NUMBERS_AT_ONCE = 2_200_000
 
 
-class _Recorder:
+class _Spool:
     """Ids wait in memory, and the values in a file."""
 
     def __init__(self, journal: Journal, model: ModelVersion, as_of: date, file: Path) -> None:
@@ -102,33 +103,41 @@ class _Recorder:
         return [row for row in rows if (row[1], row[4], row[7]) not in there] if there else rows
 
 
-def recorded(
-    journal: Journal,
-    model: ModelVersion,
-    table: Table,
-    id_column: str | None,
-    as_of: date | str | None,
-    who: str,
-    score: Callable[[Sequence[Observer]], Iterable[pl.DataFrame]],
-    observers: Sequence[Observer],
-) -> Iterator[pl.DataFrame]:
-    """Passes on what `score` gives. Its reader gets to the end only once that is in the journal.
+@dataclass(frozen=True)
+class Recording:
+    """`tell` is given what was recorded, in words."""
 
-    A notice on the table says what was recorded. With ids that are only guessed, nothing is.
-    """
-    if not TableChecker(model.validator, table, id_column).has_named_id:
-        fact = f"Nothing is recorded in the journal, since {table.name} has no {model.id_name}"
-        table.notices.append(Message(fact, "confirm the id's column with {id}"))
-        yield from score(observers)
-        return
-    day = _day_of(model, table, as_of)
-    # Somewhere on earth it is tomorrow already, and a table may show the end of that day.
-    if day > now().date() + timedelta(2):
-        raise InputError(f"scores as of {day} cannot be recorded, since that day is yet to come")
-    with scratch_file() as file:
-        recorder = _Recorder(journal, model, day, file)
-        yield from score([*observers, recorder.observe])
-        table.notices.append(Message(recorder.commit(who)))
+    journal: Journal
+    model: ModelVersion
+    who: str
+    tell: Callable[[Message], None]
+
+    def of(
+        self,
+        table: Table,
+        id_column: str | None,
+        as_of: date | str | None,
+        score: Callable[[Sequence[Observer]], Iterable[pl.DataFrame]],
+        observers: Sequence[Observer],
+    ) -> Iterator[pl.DataFrame]:
+        """Passes on what `score` gives. Its reader gets to the end only once that is recorded.
+
+        With ids that are only guessed nothing is, and a notice on the table says so.
+        """
+        model = self.model
+        if not TableChecker(model.validator, table, id_column).has_named_id:
+            fact = f"Nothing is recorded in the journal, since {table.name} has no {model.id_name}"
+            table.notices.append(Message(fact, "confirm the id's column with {id}"))
+            yield from score(observers)
+            return
+        day = _day_of(model, table, as_of)
+        # Somewhere on earth it is tomorrow already, and a table may show the end of that day.
+        if day > now().date() + timedelta(2):
+            raise InputError(f"scores as of {day} cannot be recorded: that day is yet to come")
+        with scratch_file() as file:
+            spool = _Spool(self.journal, model, day, file)
+            yield from score([*observers, spool.observe])
+            self.tell(Message(spool.commit(self.who)))
 
 
 def _day_of(model: ModelVersion, table: Table, as_of: date | str | None) -> date:

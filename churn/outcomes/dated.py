@@ -1,11 +1,16 @@
 """Gives each of a customer's snapshots its own outcome, from a table of outcomes with dates."""
 
+from collections import Counter
+from collections.abc import Sequence
+from datetime import date
+
 import numpy as np
 import polars as pl
 
 from churn.errors import InputError, Message
+from churn.history.coverage import Coverage
 from churn.history.dates import NEVER
-from churn.history.days import Days, Duration, as_date
+from churn.history.days import Days, Duration, as_date, as_day
 from churn.history.definition import Order
 from churn.history.panels import dated_columns, days_in, is_closing_name, snapshot_days
 from churn.models.manifest import Target
@@ -14,6 +19,12 @@ from churn.phrases import listed
 from churn.records.schema import Floats
 from churn.tables.ids import every_row, ids_in, refuse_bad_ids, refuse_near_matches, refuse_rows
 from churn.tables.table import Chunk, Table
+
+ALWAYS = as_day(date(1900, 1, 1))
+# With leavers on fewer days than this, a silence says nothing of what a table covers.
+ENOUGH_DAYS = 10
+
+_LATE = 7
 
 
 def join_dated_outcomes(
@@ -89,6 +100,47 @@ def leaving_days(
     return known
 
 
+def leaving_spans(
+    name: str, known: pl.DataFrame, since: int | None, until: int | None
+) -> list[tuple[int, int]]:
+    """The stretches in which all who left are in `leaving_days`, each without its last day.
+
+    What is not given is taken from the days on which anyone left. With stayers, all is there from
+    the start.
+    """
+    days = Counter(known["day"].filter(known["day"] < (until or as_day(date.today()))))
+    if not days:
+        raise InputError(f"{name} has no date of leaving that has passed")
+    [(commonest, count)], is_regular = days.most_common(1), len(days) >= ENOUGH_DAYS
+    if is_regular and count > days.total() / 2:
+        raise InputError(
+            f"in {name}, {count:,} of the {days.total():,} dates of leaving are"
+            f" {as_date(commonest)}, as if that stood for staying; leave those blank"
+        )
+    coverage = Coverage.of(days)
+    if until is None:
+        until = coverage.end
+    elif is_regular and until > coverage.end + coverage.quiet + _LATE:
+        raise InputError(
+            f"{name} ends on {as_date(coverage.end - 1)}, long before {as_date(until)}, so later"
+            " leavers would seem to have stayed",
+            f"export it again, or set {{as_of}} to {as_date(coverage.end)} or earlier",
+        )
+    if since is None:
+        slack = max(coverage.quiet, coverage.quiet_at_first) if is_regular else 31
+        since = ALWAYS if (known["day"] == NEVER).any() else coverage.start - slack
+    if since >= until:
+        raise InputError(advice="{since} must be before the last day of leaving, and {as_of}")
+    return coverage.between_holes(since, until) if is_regular else [(since, until)]
+
+
+def in_words(spans: Sequence[tuple[int, int]]) -> str:
+    return " and ".join(
+        f"{'up' if since == ALWAYS else f'from {as_date(since)}'} to {as_date(until - 1)}"
+        for since, until in spans
+    )
+
+
 def _from_dates(
     ids: pl.Series,
     days: Days,
@@ -110,10 +162,9 @@ def _from_dates(
             f"{later.name} has customers who stayed, and yet lacks {absent:,} of the"
             f" {ids.n_unique():,}; export them all, or only those who left"
         )
-    if known_before is None:
-        # A few closings may be dated ahead, or be slips.
-        known_before = int(np.quantile(leavings, 0.99, method="higher")) + 1
-        fact = f"{later.name} is taken to hold all who left before {as_date(known_before)}"
-        later.notices.append(Message(fact, "{as_of} overrules that"))
+    spans = leaving_spans(later.name, known, None, known_before)
+    fact = f"{later.name} is taken to hold all who left {in_words(spans)}"
+    later.notices.append(Message(fact, "" if known_before else "{as_of} overrules its end"))
     left_on, ends = found["day"].fill_null(NEVER).to_numpy(), horizon.after_each(days + 1)
-    return np.where((left_on > days) & (ends <= known_before), left_on < ends, np.nan)
+    is_known = np.any([(since <= days + 1) & (ends <= until) for since, until in spans], axis=0)
+    return np.where((left_on > days) & is_known, left_on < ends, np.nan)

@@ -1,62 +1,63 @@
 """Who left and when, from a table or a history, with the days for which that is complete."""
 
-from collections import Counter
 from collections.abc import Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass
 from datetime import date
 from pathlib import Path
 
+import numpy as np
 import polars as pl
 
 from churn.errors import InputError, Message
-from churn.history.coverage import Coverage
 from churn.history.dates import NEVER
 from churn.history.days import as_date, as_day
 from churn.history.definition import Order
 from churn.history.file import HistoryFile
 from churn.history.history import History
 from churn.history.panels import dated_columns
-from churn.outcomes.dated import leaving_column, leaving_days
+from churn.outcomes.dated import (
+    ALWAYS,
+    ENOUGH_DAYS,
+    in_words,
+    leaving_column,
+    leaving_days,
+    leaving_spans,
+)
 from churn.outcomes.join import id_position
 from churn.outcomes.labels import find_target, infer_target, read_labels, usual_targets
+from churn.records.schema import CROWD
 from churn.tables.ids import every_row, ids_in, refuse_bad_ids, refuse_rows
 from churn.tables.options import Progress
 from churn.tables.table import Chunk, Table
 
-_ALWAYS = as_day(date(1900, 1, 1))
 _TOMORROW = 1
-# With leavers on fewer days than this, a silence says nothing of what a table covers.
-_ENOUGH_DAYS = 10
-_LATE = 7
 
 
 @dataclass(frozen=True)
 class Departures:
     """`leavers` has `id`, `day` and, for one who came back, `back_on`.
 
-    All who left within `spans` are there; each span ends the day before its second day. Unless it
-    is `dated`, they left by that day. `everyone` has the ids, if the source has stayers too.
+    All who left within `spans` are there, and no one who left `until` a day or later. Unless it is
+    `dated`, they left by their day. `everyone` has the ids, if the source has stayers too.
     """
 
     name: str
     leavers: pl.DataFrame
     spans: list[tuple[int, int]]
+    until: int
     dated: bool
     everyone: pl.Series | None
     remarks: list[Message]
 
     @property
-    def until(self) -> int:
-        return self.spans[-1][1]
+    def named(self) -> pl.Series:
+        return self.leavers["id"] if self.everyone is None else self.everyone
 
     @property
     def in_words(self) -> str:
-        spans = (
-            f"{'up' if since == _ALWAYS else f'from {as_date(since)}'} to {as_date(until - 1)}"
-            for since, until in self.spans
-        )
-        return f"complete {' and '.join(spans)}"
+        stretches = list(dict(self.spans).items())  # Those that start together count as the last.
+        return f"complete {in_words(stretches)}" if stretches else "with no period complete"
 
 
 def of_history(path: Path, as_of: int | None, progress: Progress) -> Departures:
@@ -66,7 +67,7 @@ def of_history(path: Path, as_of: int | None, progress: Progress) -> Departures:
         spans = history.calendar.outcome_spans()
         leavers, everyone = history.departures(spans[-1][1])
     remarks = [Message(fact) for fact in (*history.calendar.remarks, *history.remarks)]
-    return Departures(file.name, leavers, spans, True, everyone, remarks)
+    return Departures(file.name, leavers, spans, spans[-1][1], True, everyone, remarks)
 
 
 def of_table(
@@ -95,50 +96,53 @@ def of_table(
         return _of_flags(table, rows, ids, find_target(table, target), positive, as_of)
 
     known = leaving_days(table, rows, id_at, left_at, order)
-    for flag_at in usual_targets(table)[:1] if named is None else ():
-        flag = infer_target(table, flag_at, rows.columns[flag_at], positive)
-        lacking = pl.Series(read_labels(table, rows, flag_at, flag) == 1) & (known["day"] == NEVER)
-        fault = f"a leaver in {flag.name} and no date in {table.columns[left_at]}"
-        refuse_rows(table, rows, lacking.arg_true().to_list(), fault)
-    known = known.unique()
-    has_stayers = (known["day"] == NEVER).any()
-    days = known["day"].filter(known["day"] < (as_of or as_day(date.today())))
-    spans = _spans(
-        table.name, Counter(days), _ALWAYS if since is None and has_stayers else since, as_of
-    )
-    leavers = known.filter(pl.col("day") < spans[-1][1]).cast({"day": pl.Int64})
-    return Departures(
-        table.name,
-        leavers.with_columns(back_on=pl.lit(None, pl.Int64)),
-        spans,
-        True,
-        known["id"] if has_stayers else None,
-        table.remarks,
-    )
+    for flag_at in [at for at in usual_targets(table) if at != left_at][:1]:
+        known = _as_flagged(table, rows, known, flag_at, positive)
+    return _of_dates(table, known.unique(), since, as_of)
 
 
-def _spans(
-    name: str, days: Counter[int], since: int | None, until: int | None
-) -> list[tuple[int, int]]:
-    """What is not given is taken from the days on which anyone left."""
-    if not days:
-        raise InputError(f"{name} has no date of leaving that has passed")
-    coverage, is_regular = Coverage.of(days), len(days) >= _ENOUGH_DAYS
-    if until is None:
-        until = coverage.end
-    elif is_regular and until > coverage.end + coverage.quiet + _LATE:
-        raise InputError(
-            f"{name} ends on {as_date(coverage.end - 1)}, long before {as_date(until)}, so later"
-            " leavers would seem to have stayed",
-            f"export it again, or set {{as_of}} to {as_date(coverage.end)} or earlier",
+def _as_flagged(
+    table: Table, rows: Chunk, known: pl.DataFrame, position: int, positive: str | None
+) -> pl.DataFrame:
+    """A stayer may have a date too: that of the export, or of a notice that was taken back."""
+    flag = infer_target(table, position, rows.columns[position], positive)
+    labels, has_date = read_labels(table, rows, position, flag), (known["day"] < NEVER).to_numpy()
+    lacking = np.flatnonzero((labels == 1) & ~has_date).tolist()
+    refuse_rows(table, rows, lacking, f"a leaver in {flag.name} and no date of leaving")
+    if stayers := np.count_nonzero((labels == 0) & has_date):
+        fact = f"{stayers:,} have a date, but stayed according to {flag.name}, and count as stayers"
+        table.notices.append(Message(fact))
+    return known.with_columns(day=pl.when(pl.Series(labels == 0)).then(NEVER).otherwise("day"))
+
+
+def _of_dates(
+    table: Table, known: pl.DataFrame, since: int | None, as_of: int | None
+) -> Departures:
+    day, remarks = pl.col("day"), table.remarks
+    dates = known.filter(day < NEVER)["day"].cast(pl.Date)
+    by_month = len(dates) >= CROWD and (
+        (dates == dates.dt.month_end()).all() or (dates.dt.day() == 1).all()
+    )
+    if by_month:
+        month_end = day.cast(pl.Date).dt.month_end().cast(pl.Int32)
+        known = known.with_columns(day=pl.when(day < NEVER).then(month_end).otherwise(day))
+        remarks.append(Message(f"{table.name} seems to say only in which month each customer left"))
+    spans = leaving_spans(table.name, known, since, as_of)
+    until, has_stayers = spans[-1][1], (known["day"] == NEVER).any()
+    if by_month:  # Who had left is then known at the start of each month, and on no other day.
+        firsts = pl.date_range(as_date(min(known["day"]) + 1), as_date(until), "1mo", eager=True)
+        spans = [(a, b) for a, end in spans for b in map(as_day, firsts) if a < b <= end]
+    elif as_of is None and not has_stayers and dates.n_unique() < ENOUGH_DAYS:
+        fact = (
+            f"{table.name} has too few dates to show what it covers, and is taken as a correction"
         )
-    if since is None:
-        since = coverage.start - (
-            max(coverage.quiet, coverage.quiet_at_first) if is_regular else 31
-        )
-    if since >= until:
-        raise InputError(advice="{since} must be before the last day of leaving, and {as_of}")
-    return coverage.between_holes(since, until) if is_regular else [(since, until)]
+        remarks.append(Message(fact, "if it has all who left, give {as_of}"))
+        spans = []
+    leavers = known.filter(day < until).with_columns(
+        day.cast(pl.Int64), back_on=pl.lit(None, pl.Int64)
+    )
+    everyone = known["id"] if has_stayers else None
+    return Departures(table.name, leavers, spans, until, not by_month, everyone, remarks)
 
 
 def _of_flags(
@@ -160,7 +164,11 @@ def _of_flags(
     disputed = known.select(pl.col("left").n_unique().over("id") > 1).to_series().arg_true()
     refuse_rows(table, rows, disputed.to_list(), "one id and different outcomes")
     known = known.drop_nans().unique()
+    if known.filter(left=0).is_empty():
+        raise InputError(f"{table.name} lists only leavers, and so needs a column of their dates")
     leavers = known.filter(left=1).select(
         "id", day=pl.lit(as_of - 1, pl.Int64), back_on=pl.lit(None, pl.Int64)
     )
-    return Departures(table.name, leavers, [(_ALWAYS, as_of)], False, known["id"], table.remarks)
+    return Departures(
+        table.name, leavers, [(ALWAYS, as_of)], as_of, False, known["id"], table.remarks
+    )

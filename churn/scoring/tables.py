@@ -17,6 +17,7 @@ from churn.records.ids import ID_KEY
 from churn.records.rules import Note, in_words
 from churn.records.validator import Checked
 from churn.scoring.entry import Observer, Scores, score
+from churn.scoring.plausibility import refuse_implausible
 from churn.scoring.summary import Risk, ScoreSummary
 from churn.tables.checking import TableChecker
 from churn.tables.ids import IdTally
@@ -81,10 +82,12 @@ def score_customers(
     reasons: int,
     id_column: str | None,
     as_of: date | str | None,
+    ignore_drift: bool,
 ) -> pl.DataFrame:
     nobody = score(model, Checked(np.empty((0, len(model.schema.fields)))), (), reasons)
     frames = [scored_rows(model, nobody)]
     with open_customers(customers, model.manifest.history, as_of=as_of) as table:
+        refuse_implausible(model, table, ignore_drift)
         frames += score_table(model, table, reasons, id_column=id_column)
     for remark in table.remarks:
         logging.getLogger("churn").warning("%s", remark)

@@ -6,12 +6,13 @@ from math import ceil
 import numpy as np
 
 from churn.history.days import Days, Duration, periods
-from churn.records.schema import CROWD, Flags, Rows
+from churn.records.schema import CROWD, Flags, Floats, Rows
 from churn.statistics.metrics import count_customers
 
 FEWEST_OF_A_CLASS = 20
 
 _MOST_TESTED = 6
+_FEWEST_DUE = 0.75
 
 
 @dataclass(frozen=True)
@@ -45,10 +46,18 @@ def plan_backtest(
     return None
 
 
-def without_outcomes_yet(days: Days, labels: np.ndarray) -> Flags:
-    """The rows of the last dates, if no one left there although many were due to."""
-    labelled = ~np.isnan(labels)
+def without_outcomes_yet(days: Days, labels: Floats, horizon: Duration | None) -> Flags:
+    """The rows of the last dates, if far fewer left there than were due to.
+
+    Those are the dates after the last leaver, or else those whose horizon passes the table's end.
+    """
+    labelled, none = ~np.isnan(labels), np.zeros(len(days), bool)
     if not (labels == 1).any():
-        return np.zeros(len(days), bool)
-    after: Flags = labelled & (days > days[labels == 1].max())
-    return after & bool(after.sum() * labels[labelled & ~after].mean() >= CROWD)
+        return none
+    unfinished = [horizon.after_each(days) > days.max()] if horizon else []
+    for late in (labelled & each for each in (*unfinished, days > days[labels == 1].max())):
+        if (labelled & ~late).any():
+            due = late.sum() * labels[labelled & ~late].mean()
+            if labels[late].sum() < min(_FEWEST_DUE * due, due - 3 * np.sqrt(due)):
+                return np.asarray(late | (labelled & (days > days[labels == 1].max())))
+    return none

@@ -218,8 +218,10 @@ class Features:
             raise InputError(
                 f"{self._table.name} looks as if it was exported after customers left:"
                 f" {'; '.join(signs)}. Such a model tests well and fails in use",
-                "train on an earlier snapshot, with a later file as {outcomes}, or name each column"
-                " with {exclude} or {keep}",
+                "take each such column out of the key fixed"
+                if self._source.history
+                else "train on an earlier snapshot, with a later file as {outcomes}, or name each"
+                " column with {exclude} or {keep}",
             )
 
     def _aliases(self, usable: set[int | None]) -> dict[int | None, tuple[str, ...]]:

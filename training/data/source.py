@@ -74,13 +74,15 @@ class Source:
         unlabelled = np.setdiff1d(np.flatnonzero(np.isnan(self.labels)), list(self.cells.faults))
         self.note_left_out(unlabelled, "no outcome is given")
         if self.days is not None:
-            is_too_late = without_outcomes_yet(self.days, self.labels)
+            is_too_late = without_outcomes_yet(
+                self.days, self.labels, Duration.parse(options.horizon)
+            )
             self.labels, too_late = (
                 np.where(is_too_late, np.nan, self.labels),
                 is_too_late.nonzero()[0],
             )
             self.note_left_out(
-                too_late, "no one left at the last dates, so their outcomes are not in"
+                too_late, "so few left at the last dates that their outcomes seem not to be in"
             )
         if outcomes is not None:
             self._drop_those_already_gone(options)

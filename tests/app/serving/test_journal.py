@@ -39,7 +39,7 @@ def test_every_way_of_scoring_is_recorded_but_what_ifs_and_refusals(office):
 
     nameless = {key: value for key, value in RECORD.items() if key != "CustomerId"}
     with office.serving() as server:
-        for customer, path in {"one": "", "why": "?reasons=2", "if": "?what_if=1"}.items():
+        for customer, path in {"one": "", "why": "?reasons=2", "if": "?whatIf=1"}.items():
             score(server, customer, f"/predict{path}").raise_for_status()
         batch = [named("twice"), named("twice"), named("bad", Age=-1), nameless, named("nul\0")]
         server.post("/predict/batch", json={"customers": batch}).raise_for_status()

@@ -124,14 +124,16 @@ def test_an_output_is_written_whole_or_not_at_all_and_keeps_its_views(warehouse)
         yield SCORES.head(1)
         raise InputError("a late fault")
 
-    save([SCORES], Path("db:scores"))
+    save([SCORES], Path("db:Scores"))
     execute(warehouse, "CREATE VIEW crm AS SELECT customer_id FROM scores")
     for name in ("scores", "fresh"):
         with pytest.raises(InputError, match="a late fault"):
             save(failing(), Path(f"db:{name}"))
+    with pytest.raises(InputError, match="every row was refused"):
+        save([SCORES.with_columns(error=pl.lit("Age is blank"))], Path("db:scores"))
     assert texts("db:scores") == texts(SCORES)
     assert not refuse_table_target(Path("db:fresh"), "scores")
-    save([SCORES.head(1).with_columns(error=pl.lit("none"))], Path("db:scores"))
+    save([SCORES.head(1).with_columns(warnings=pl.lit("none"))], Path("db:scores"))
     assert execute(warehouse, "SELECT * FROM crm") == [("007",)]
 
 

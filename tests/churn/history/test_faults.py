@@ -39,7 +39,13 @@ def leavers(table):
         ('"90 days"', "90 days", "not valid TOML.*line 2"),
         ('time = "posted"', 'time = "postd"', "line 17: .* no column postd; did you mean posted?"),
         ('time = "posted"', 'time = "?"', "line 17: time is still to be settled"),
-        ('time = "posted"', 'time = "amount"', "rows with no readable date"),
+        ('time = "posted"', 'time = "amount"', "line 17: amount in ledger.parquet holds no dates"),
+        ("customers.closed", "customers.status", "line 5: status in .* holds no dates"),
+        (
+            'id = "cif"\ntime = "posted"',
+            'id = "type"\ntime = "posted"',
+            "line 16: type has another",
+        ),
         ('"states"', '"state"', "line 24: kind should be 'events' or 'states'"),
         ('"states"', '"states"\nhorizon = "1 day"', "line 25: horizon belongs at the top"),
         ('"states"', '"states"\nfixed = ["balance"]', "line 25: fixed is only for a table with no"),
@@ -210,3 +216,57 @@ def test_columns_that_would_mean_something_else_next_year_are_left_out(bank, cha
     ledger = bank.ledger.with_columns(week=POSTED.cast(pl.Int32) // 7, settled=POSTED)
     found = customers_of(changed(ledger=ledger.with_row_index("entry_no", 10**6)))
     assert [*found.left_out] == ["ledger.entry_no", "ledger.week", "ledger.settled"]
+
+
+def test_old_closing_dates_stop_scoring(bank, changed):
+    closed = pl.when(pl.col("closed") < date(2026, 1, 1)).then("closed")
+    path = changed(customers=bank.customers.with_columns(closed))
+    with pytest.raises(InputError, match="closing dates in customers end on 2025-12"):
+        customers_of(path)
+    assert "known only before 20" in said(past_of(path))
+
+
+def test_scheduled_payments_do_not_move_the_end(bank, changed):
+    ahead = bank.ledger.filter(date(2026, 6, 1) <= POSTED).sample(fraction=0.2, seed=0)
+    ledger = pl.concat([bank.ledger, ahead.with_columns(POSTED.dt.offset_by("30d"))])
+    found = customers_of(changed(ledger=ledger))
+    assert found.rows["cut_off"][0] <= date(2026, 7, 2)  # A fifth of the rents fill a day.
+    assert "stray rows" in said(found)
+
+
+def test_rows_missing_for_some_customers_make_no_leavers(bank, changed, clean):
+    missing = POSTED.is_between(date(2025, 3, 1), date(2025, 7, 15)) & (pl.col("cif") % 5 < 3)
+    found = past_of(changed(ledger=bank.ledger.filter(~missing)))
+    assert "as when some customers' rows are missing: 2025-0" in said(found)
+    assert found.rows["left"].mean() < 1.2 * clean.rows["left"].mean()
+
+
+def test_scores_that_only_a_broken_export_could_explain_are_refused(bank, history_model, tmp_path):
+    tables = by_account(bank)
+    fallen = pl.when(pl.col("month_end") > date(2026, 5, 1)).then(0.01).otherwise(1)
+    balances = bank.balances.with_columns(pl.col("balance") * fallen, pl.col("products") * fallen)
+    path = write_history(tmp_path, tables | {"balances": balances}, BY_ACCOUNT)
+    with pytest.raises(InputError, match=r"the mean score is .* add `ignore_drift`"):
+        history_model.score(path)
+    assert history_model.score(path, ignore_drift=True)["error"].count() == 0
+
+
+def test_an_export_that_was_cut_short_is_refused(bank, changed, clean):
+    path = changed(balances=bank.balances.sort("cif").head(len(bank.balances) * 2 // 3))
+    with pytest.raises(InputError, match=r"3\d% of the customers have no row at all in balances"):
+        customers_of(path, clean.features)
+
+
+def test_a_list_of_closings_gives_what_a_column_of_them_does(bank, changed, clean):
+    closings = bank.customers.select("cif", "closed").drop_nulls()
+    text = PLAIN.replace("customers.closed", "closings.closed")
+    text += '[tables.closings]\nsource = "closings.parquet"\nid = "cif"\n'
+    path = changed(text, customers=bank.customers.drop("closed"), closings=closings)
+    assert_frame_equal(past_of(path).rows, clean.rows)
+
+
+def test_rent_has_not_stopped_on_the_first_after_a_long_month(changed):
+    rows = customers_of(changed(), as_of="2026-02-01").rows
+    paid = rows.filter(pl.col("ledger_type_rent_recency_365d") == 31)
+    assert len(paid) > 100
+    assert paid.select("^ledger_type_rent_count_.*_vs_.*$").to_series().min() > -0.2

@@ -69,3 +69,33 @@ def test_a_real_banks_forms(tmp_path):
     assert (accounts["id"], accounts["opened"]) == (ledger["id"], ledger["time"])
     assert ledger["id"] == "account_id"
     assert "interest credited" in ledger["ignore"]["k_symbol"]
+
+
+def test_it_finds_closings_accounts_to_add_up_and_months_that_are_dated_by_their_start(
+    bank, tmp_path
+):
+    halves = bank.balances.join(pl.DataFrame({"n": [0, 1]}), how="cross").select(
+        "cif",
+        account_no=pl.format("A{}-{}", "cif", "n"),
+        month=pl.col("month_end").dt.month_start(),
+        balance=pl.col("balance") / 2,
+    )
+    closures = bank.customers.select("cif", closed_date="closed").drop_nulls()
+    tables = {"customers": bank.customers.drop("closed"), "closures": closures, "balances": halves}
+    assert drafted(tmp_path, tables | {"ledger": bank.ledger})["left"] == {
+        "closed": "closures.closed_date"
+    }
+    rows = past_of(tmp_path / "history.toml").rows.cast({"customer_id": pl.Int64})
+    rows = (
+        rows.filter(pl.col("cut_off").dt.day().is_between(3, 27))
+        .sort("cut_off")
+        .join_asof(
+            bank.balances,
+            left_on="cut_off",
+            right_on="month_end",
+            by_left="customer_id",
+            by_right="cif",
+            check_sortedness=False,
+        )
+    )
+    assert (rows["balances_balance_latest"] - rows["balance"]).abs().max() < 0.001

@@ -97,20 +97,72 @@ def test_missing_outcomes_never_read_as_staying(small_office):
     office, everyone = scored(small_office), with_dates(CUSTOMERS["Exited"])
     closed = pl.col("closed")
 
-    def load(rows, *options):
+    def attempt(rows, *options):
         return office.attempt("journal", "outcomes", office.write("left.csv", rows), *options)
 
-    assert_fails(load(everyone, "--as-of=2024-06-01"), "long before")
-    assert_fails(load(everyone.head(2000)), "lacks 1,000 of the 3,000")
+    assert_fails(attempt(everyone, "--as-of=2024-06-01"), "long before")
+    assert_fails(attempt(everyone.head(2000)), "lacks 1,000 of the 3,000")
     assert_fails(
-        load(everyone.with_columns(CustomerId="0" + pl.col("CustomerId"))), "leading zeros"
+        attempt(everyone.with_columns(CustomerId="0" + pl.col("CustomerId"))), "leading zeros"
     )
-    assert_fails(load(CUSTOMERS), "but not when", "--as-of")
-    assert load(everyone.filter(closed >= date(2023, 1, 1)), "--as-of=2024-01-01").returncode == 0
+    assert_fails(attempt(CUSTOMERS), "but not when", "--as-of")
+    assert (
+        attempt(everyone.filter(closed >= date(2023, 1, 1)), "--as-of=2024-01-01").returncode == 0
+    )
     assert_fails(office.attempt("evaluate", "--check"), "has a whole horizon of outcomes")
-    assert load(everyone.filter(closed < date(2023, 1, 1))).returncode == 0
+    assert attempt(everyone.filter(closed < date(2023, 1, 1))).returncode == 0
     [month] = office.json("evaluate")["versions"][0]["months"]
     assert month["leavers"] == CUSTOMERS["Exited"].sum()
+
+
+def load(office, rows, *options):
+    return office("journal", "outcomes", office.write("left.csv", rows), *options)
+
+
+def counted(office):
+    [month] = office.json("evaluate")["versions"][0]["months"]
+    return month["customers"], month["leavers"]
+
+
+def test_parts_add_up_and_a_correction_changes_only_its_own_rows(office):
+    everyone, options = (
+        with_dates(CUSTOMERS["Exited"]),
+        ("--as-of=2024-01-01", "--absent-means=unknown"),
+    )
+    load(scored(office), everyone.head(1000), *options)
+    assert counted(office) == (1000, CUSTOMERS["Exited"].head(1000).sum())
+    load(office, everyone.tail(2000), *options)
+    assert counted(office) == (3000, leavers := CUSTOMERS["Exited"].sum())
+    first, second = everyone.drop_nulls()["CustomerId"].head(2)
+    load(office, pl.DataFrame({"CustomerId": [first, "9"], "closed": [None, date(2023, 12, 31)]}))
+    said = load(office, pl.DataFrame({"CustomerId": [second], "closed": [date(2024, 7, 20)]}))
+    assert "have another date now" in said
+    assert counted(office) == (3000, leavers - 2)
+    assert office.json("evaluate")["outcomes_known_before"] == "2024-01-01"
+
+
+def test_a_date_beside_a_stayer_makes_no_leaver(small_office):
+    office, everyone = scored(small_office), with_dates(CUSTOMERS["Exited"])
+    for day in (date(1970, 1, 1), date(2023, 12, 31)):
+        filled = everyone.with_columns(pl.col("closed").fill_null(day))
+        assert_fails(
+            office.attempt("journal", "outcomes", office.write("f.csv", filled)),
+            "leave those blank",
+        )
+    load(office, filled.with_columns(churned=CUSTOMERS["Exited"]), "--as-of=2024-01-01")
+    assert counted(office) == (3000, CUSTOMERS["Exited"].sum())
+    office.write("f.csv", CUSTOMERS.filter(Exited=1))
+    assert_fails(
+        office.attempt("journal", "outcomes", "f.csv", "--as-of=2024-01-01"), "only leavers"
+    )
+
+
+@pytest.mark.parametrize("form", ["%Y-%m", "%Y-%m-01"])
+def test_months_of_leaving_judge_a_horizon_that_ends_near_a_months_end(small_office, form):
+    small_office("score", small_office.write("c.csv", CUSTOMERS), "--as-of=2021-12-30")
+    months = with_dates(CUSTOMERS["Exited"]).with_columns(pl.col("closed").dt.strftime(form))
+    load(small_office, months)
+    assert counted(small_office) == (3000, CUSTOMERS["Exited"].sum())
 
 
 def test_flags_judge_only_a_horizon_that_ends_at_their_export(small_office):

@@ -104,6 +104,21 @@ def test_a_marked_store_goes_only_with_its_journal(small_office, tmp_path):
     assert_fails(run("score", file, "--demo", "--journal=typo.db", cwd=elsewhere), "no journal")
 
 
+@pytest.mark.parametrize("typo", ["postgresql:/bank:s3cret@db/j", "host=db password=s3cret"])
+def test_a_mistyped_url_is_not_quoted_as_a_path(typo, tmp_path):
+    result = run("journal", "init", "--journal", typo, cwd=tmp_path)
+    assert_fails(result, "must be a path, or a URL")
+    assert "s3cret" not in result.stderr
+
+
+def test_a_secret_is_never_replaced_unasked(small_office):
+    small_office.variables.clear()
+    for command in (["customer", "forget", "A-1"], ["journal", "init"]):
+        assert_fails(small_office.attempt(*command), "is missing")
+    small_office("journal", "init", "--force")
+    small_office("customer", "forget", "A-1")
+
+
 def test_without_a_journal_no_database_library_is_loaded(tmp_path):
     result = run("score", SAMPLE, "--demo", "-o", "s.csv", cwd=tmp_path, PYTHONPROFILEIMPORTTIME=1)
     assert "polars" in result.stderr
@@ -183,7 +198,7 @@ def test_pruning_keeps_erasures_and_running_campaigns_and_results_survive(office
     )
     days = [old + timedelta(n) for n in (5, 6, 100)]
     office.write("left.csv", pl.DataFrame({"CustomerId": [leaver, erased, waiting], "left": days}))
-    office("journal", "outcomes", "left.csv")
+    office("journal", "outcomes", "left.csv", f"--as-of={days[2] + timedelta(1)}")
     office("customer", "forget", erased)
     assert "199 scores, 1 outcome" in office("journal", "prune", "--older-than=2 years")
     rows = execute(office.url, 'SELECT customer_id, "left" FROM journal_assignments ORDER BY id')

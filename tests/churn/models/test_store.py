@@ -49,7 +49,7 @@ def test_a_manifest_that_would_change_the_scores_is_refused(own_store, edit, mes
 def test_use_and_list(own_store):
     assert run("models", "use", "second", "--models", own_store).returncode == 0
     os.truncate(own_store / "first" / "model.onnx", 9)
-    _, first, second, wider = run("models", "list", CHURN_MODELS=own_store).stdout.splitlines()
+    first, second, wider = run("models", "list", CHURN_MODELS=own_store).stdout.splitlines()[1:4]
     assert first.split()[:2] == ["first", "damaged"]
     assert second.split()[:3] == ["*", "second", "logistic"]
     assert second.endswith(f"{Store(own_store).activations()[-1].at:%F %T}")

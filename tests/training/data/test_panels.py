@@ -116,3 +116,15 @@ def test_a_version_knows_its_period(panel, tmp_path):
     assert found["seen_rows"] == len(panel.filter(date(2025, 6, 30) > MONTH))
     assert found["trained_on"] == []
     assert run("drift", "late.csv", cwd=tmp_path).returncode == 0
+
+
+def test_snapshots_before_a_list_of_leavers_starts_have_no_outcome(panel, bank):
+    leavers = bank.customers.filter(pl.col("closed") >= date(2025, 7, 1)).select("cif", "closed")
+    data = dataset(panel.drop("Exited"), outcomes=leavers, horizon="3 months")
+    assert data.period.first == date(2025, 6, 30)
+
+
+def test_last_months_whose_outcomes_are_only_partly_in_are_left_out(panel, bank):
+    gone = bank.customers.filter(pl.col("closed") <= date(2026, 4, 5))["cif"]
+    early = panel.with_columns(pl.col("Exited") * pl.col("cif").is_in(gone.implode()))
+    assert dataset(early, horizon="3 months").period.last == date(2025, 12, 31)

@@ -45,6 +45,11 @@ def upgrade() -> None:
         sqlite_with_rowid=False,
     )
     op.create_table(
+        "journal_unknown",
+        Column("customer_id", _ID, primary_key=True),
+        Column("since", sql.Date, nullable=False),
+    )
+    op.create_table(
         "journal_outcome_spans",
         *(Column(name, sql.Date, primary_key=True) for name in ("since", "until")),
         Column("dated", sql.Boolean, primary_key=True),

@@ -1,0 +1,46 @@
+"""Stops where a history's scores are so high that rows must be missing from its tables.
+
+A source that is late for some customers, a kind of row that is no longer exported and a file that
+was cut short all look like customers falling silent, and no check of the dates can tell.
+"""
+
+import numpy as np
+
+from churn.errors import InputError, Message
+from churn.history.tables import HistoryTable
+from churn.models.version import ModelVersion
+from churn.records.schema import CROWD, Floats
+from churn.scoring.entry import score
+from churn.tables.checking import TableChecker
+from churn.tables.table import Table
+
+# The mean score, in times the highest churn that training saw.
+_ODD, _IMPLAUSIBLE = 1.4, 2.0
+
+
+def scores_of(model: ModelVersion, table: Table) -> Floats:
+    """For every row; NaN where it is refused."""
+    checker = TableChecker(model.validator, table)
+    checked = map(checker.check_values, checker.chunks(with_ids=False))
+    return np.concatenate([score(model, each, None).probabilities for each in checked])
+
+
+def refuse_implausible(model: ModelVersion, table: Table, ignore_drift: bool) -> None:
+    """Short of that, or with `ignore_drift`, the table gets a notice."""
+    if not isinstance(table, HistoryTable):
+        return
+    manifest, scores = model.manifest, scores_of(model, table)
+    rates = [manifest.provenance.training_leavers / manifest.provenance.training_rows]
+    rates += [max(one.predicted, one.leavers / one.rows) for one in manifest.cut_offs]
+    scores = scores[~np.isnan(scores)]
+    if len(scores) < CROWD:
+        return
+    times = (scores.mean() - 3 * scores.std() / np.sqrt(len(scores))) / max(rates)
+    fact = (
+        f"the mean score is {scores.mean():.1%}, where training saw at most {max(rates):.1%}, as"
+        " when a table lacks some customers' rows, some kind of row, or its last weeks"
+    )
+    if times > _IMPLAUSIBLE and not ignore_drift:
+        raise InputError(fact, "`churn drift` shows what moved; if it is true, add {ignore_drift}")
+    if times > _ODD:
+        table.notices.append(Message(f"Take care: {fact}"))
