@@ -47,8 +47,9 @@ services:
     build: { context: ., target: serve }
     profiles: [journal]
     command: [journal, init]
-    environment: *journal
+    environment: { <<: *journal, HOME: /nowhere }
     read_only: true
+    tmpfs: /tmp
     healthcheck: { disable: true }
     depends_on: { postgres: { condition: service_healthy } }
 

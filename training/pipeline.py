@@ -15,7 +15,6 @@ from pydantic_core import to_jsonable_python
 
 from churn.api import Model
 from churn.errors import INSTALL_TRAIN, InputError, Message, ModelError
-from churn.history.days import as_day
 from churn.models.manifest import Manifest, sha256
 from churn.models.store import DEFAULT_STORE, Store
 from churn.models.version import ModelVersion
@@ -147,7 +146,7 @@ def _train(
     from churn.history.tables import HistoryTable
     from churn.scoring.plausibility import scores_of
     from training.data.dataset import prepare
-    from training.repeating import with_same_columns
+    from training.repeating import against_earlier, with_same_columns
 
     store, like = Store(models), earlier.manifest if earlier else None
     now = datetime.now(UTC).replace(microsecond=0)
@@ -206,27 +205,10 @@ def _train(
     if isinstance(opened[0], HistoryTable):
         split = opened[0].rows[:, :2].hstack(split)
     notices += _of_threshold(model, options)
-    found = _contest(data, earlier, theirs, scores[1]) if earlier else None
+    found = against_earlier(data, earlier, theirs, scores[1]) if earlier else None
     if isinstance(found, Message):
         return Trained(model, activated, split, [*notices, found])
     return Trained(model, activated, split, notices, found)
-
-
-def _contest(
-    data: "Dataset", earlier: ModelVersion, theirs: Floats | None, ours: Floats
-) -> "Contest | Message":
-    """`theirs` are the earlier version's scores for the whole table."""
-    from churn.evaluation.contest import contest, unseen_from
-
-    since, test, found = unseen_from(earlier.manifest), data.test, None
-    if theirs is not None and test.days is not None:
-        fair = (test.days >= as_day(since)) & ~np.isnan(theirs[test.rows])
-        rows, days = test[fair], test.days[fair]
-        found = contest(rows.left, theirs[rows.rows], ours[fair], rows.customers, days)
-    return found or Message(
-        f"The two cannot be compared: {earlier.version} may have learned from what happened before"
-        f" {since}, and no later cut-off has enough known outcomes"
-    )
 
 
 def _open(

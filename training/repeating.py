@@ -1,13 +1,19 @@
-"""What a retraining takes over from the version that it is to succeed."""
+"""What a retraining takes from the version that it is to succeed, and how the two compare."""
 
 from dataclasses import fields, replace
 from typing import Any
 
-from churn.errors import InputError
+import numpy as np
+
+from churn.errors import InputError, Message
+from churn.evaluation.contest import Contest, contest, unseen_from
+from churn.history.days import as_day
 from churn.models.manifest import Manifest
-from churn.records.schema import Category
+from churn.models.version import ModelVersion
+from churn.records.schema import Category, Floats
 from churn.tables.options import ReadOptions
 from churn.tables.table import Table
+from training.data.dataset import Dataset
 from training.options import Options
 
 _OF_ONE_RUN = "name", "as_of", "description"
@@ -44,4 +50,19 @@ def with_same_columns(options: Options, manifest: Manifest, table: Table) -> Opt
         options,
         exclude=[name for name in options.exclude if table.find(name) is not None],
         category=[field.name for field in schema.fields if isinstance(field, Category)],
+    )
+
+
+def against_earlier(
+    data: Dataset, earlier: ModelVersion, theirs: Floats | None, ours: Floats
+) -> Contest | Message:
+    """`theirs` are the earlier version's scores for the whole table, and `ours` the backtest's."""
+    since, test, found = unseen_from(earlier.manifest), data.test, None
+    if theirs is not None and test.days is not None:
+        fair = (test.days >= as_day(since)) & ~np.isnan(theirs[test.rows])
+        rows, days = test[fair], test.days[fair]
+        found = contest(rows.left, theirs[rows.rows], ours[fair], rows.customers, days)
+    return found or Message(
+        f"The two cannot be compared: {earlier.version} may have learned from what happened before"
+        f" {since}, and no later cut-off has enough known outcomes"
     )
