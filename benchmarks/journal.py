@@ -1,22 +1,29 @@
 """The journal: serving with it, looking a customer up in it, and a nightly job in PostgreSQL."""
 
 import argparse
+import json
 import os
 import subprocess
 import sys
 import tempfile
 import time
 from collections import defaultdict
+from contextlib import closing
 from datetime import date, timedelta
+from functools import partial
+from http.client import HTTPConnection
 from pathlib import Path
 
-import httpx
 import numpy as np
 import psycopg
 
 from benchmarks import workloads
 from benchmarks.common import header, row, spread, timed
 from benchmarks.servers import BIN, COMMANDS, HERE, started
+from churn.formats.opening import open_table
+from churn.journal.journal import Journal
+from churn.journal.table_recording import Recording
+from churn.scoring.tables import score_table
 from tests import postgresql
 from training import synthetic
 
@@ -57,30 +64,38 @@ def serving(folder, server, rounds):
         row([kind, *(spread(found[name, kind]) for name in commands)])
 
 
+def record_nights(location, customers, nights):
+    """As `churn score` does, without starting it a hundred times."""
+    with Journal(location, KEY).checked() as journal, open_table(customers) as table:
+        recording = Recording(journal, workloads.DEMO, "benchmark", lambda remark: None)
+        scoring = partial(score_table, workloads.DEMO, table, 0)
+        for night in nights:
+            list(recording.of(table, None, date(2026, 1, 1) + timedelta(night), scoring, ()))
+
+
 def lookups(folder, server, rounds):
     """100,000 customers are scored on one night, and then on each of 99 more."""
     customers = synthetic.customers(100_000, seed=3)
-    customers.write_parquet(file := folder / "customers.parquet")
     header("GET /customers/{id}, median and p99 ms", "100,000 scores", "10,000,000 scores")
     for kind, journal in new_journals(folder, server).items():
         figures, where = [], ("--demo", "--journal", journal)
         for nights in (range(1), range(1, 100)):
-            for day in (date(2026, 1, 1) + timedelta(night) for night in nights):
-                timed(CHURN, "score", file, "-o", folder / "s.parquet", "--as-of", day, *where)
+            record_nights(journal, customers, nights)
             with (
                 started(
                     [CHURN, "serve", *where],
                     workloads.Work("/predict?what_if=1", SINGLES.bodies, None),
                 ) as running,
-                httpx.Client(base_url=running.url, headers={"X-API-Key": KEY}) as client,
+                closing(HTTPConnection(running.url.removeprefix("http://"))) as client,
             ):
                 times = []
                 for customer in customers["CustomerId"].sample(300 * rounds, seed=0):
                     began = time.perf_counter()
-                    reply = client.get(f"/customers/{customer}")
+                    client.request("GET", f"/customers/{customer}", headers={"X-API-Key": KEY})
+                    body = client.getresponse().read()
                     times.append(time.perf_counter() - began)
-                    assert len(reply.json()["latest"]["reasons"]) == 3
-                    assert len(reply.json()["earlier"]) == nights[-1]
+                    assert len(json.loads(body)["latest"]["reasons"]) == 3
+                    assert len(json.loads(body)["earlier"]) == min(nights[-1], 24)
             figures.append("{:.1f}, {:.1f}".format(*np.quantile(times, [0.5, 0.99]) * 1e3))
         row([kind, *figures])
 

@@ -10,7 +10,13 @@ from app.cli.terminal import say, show_table
 from app.settings import Settings
 from churn.errors import InputError
 from churn.history.days import read_day
-from churn.journal.replies import USUAL_REASONS, CustomerReply, LatestScore
+from churn.journal.replies import (
+    MOST_EARLIER,
+    USUAL_EARLIER,
+    USUAL_REASONS,
+    CustomerReply,
+    LatestScore,
+)
 from churn.models.store import user
 from churn.phrases import counted
 
@@ -26,6 +32,9 @@ def show(
         str | None, Option(metavar="DATE", help="Give the score that stood on this day.")
     ] = None,
     reasons: shared.Reasons = USUAL_REASONS,
+    earlier: Annotated[
+        int, Option(min=0, max=MOST_EARLIER, metavar="N", help="How many earlier scores to give.")
+    ] = USUAL_EARLIER,
     as_json: shared.AsJson = False,
     journal: shared.Journal = None,
     models: shared.Models = None,
@@ -35,7 +44,7 @@ def show(
 
     settings, day = Settings.read(models, False, journal), read_day(on, "on")
     with settings.require_journal() as opened:
-        found = Lookup(opened, settings.load_version)(customer, user(), reasons, day)
+        found = Lookup(opened, settings.load_version)(customer, user(), reasons, earlier, day)
     if found is None:
         raise InputError(f"the journal holds nothing of this customer{f' up to {on}' * bool(on)}")
     print(msgspec.json.format(msgspec.json.encode(found)).decode()) if as_json else _show(found)
@@ -76,7 +85,7 @@ def _show(found: CustomerReply) -> None:
         ]
         show_table([("as of", "score", "version", "scored (UTC)"), *rows])
     if found.more_earlier:
-        terminal.show("There are earlier ones still; --on DATE shows them.")
+        terminal.show("There are earlier ones still; --earlier N shows them.")
     terminal.show("")
     for one in found.outcomes:
         when = f"on {one.left_on}" if one.left_on else f"by {one.left_by}"

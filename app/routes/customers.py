@@ -5,10 +5,11 @@ from fastapi import APIRouter, Request, Response
 from app.http.errors import HttpError
 from app.http.replies import JsonReply
 from app.openapi import document as openapi
-from app.routes.dependencies import CurrentRuntime, Reasons
+from app.routes.dependencies import CurrentRuntime, count_in
 from app.serving.runtime import Runtime
 from churn.history.days import read_day
-from churn.journal.replies import USUAL_REASONS
+from churn.journal.replies import MOST_EARLIER, USUAL_EARLIER, USUAL_REASONS
+from churn.models.reasons import MOST_REASONS
 
 if TYPE_CHECKING:
     from app.serving.journal_writer import JournalWriter
@@ -25,6 +26,12 @@ _ON = {
     "schema": {"type": "string", "format": "date"},
 }
 _REASONS = openapi.REASONS | {"schema": openapi.REASONS["schema"] | {"default": USUAL_REASONS}}
+_EARLIER = {
+    "name": "earlier",
+    "in": "query",
+    "description": "How many earlier scores to give.",
+    "schema": {"type": "integer", "minimum": 0, "maximum": MOST_EARLIER, "default": USUAL_EARLIER},
+}
 _PRIVATE = {"Cache-Control": "no-store"}
 
 
@@ -32,15 +39,16 @@ _PRIVATE = {"Cache-Control": "no-store"}
     _PATH,
     summary="Look a customer up",
     responses={200: openapi.json_of("CustomerReply")},
-    openapi_extra={"parameters": [_ID, _ON, _REASONS]},
+    openapi_extra={"parameters": [_ID, _ON, _REASONS, _EARLIER]},
 )
-async def get_customer(request: Request, runtime: CurrentRuntime, reasons: Reasons) -> Response:
+async def get_customer(request: Request, runtime: CurrentRuntime) -> Response:
     """Gives the latest score with its age and reasons, earlier ones, outcomes and campaigns."""
     writer, who = _admit(request, runtime, writes=False)
     on = read_day(request.query_params.get("on"), "on")
-    reasons = reasons if "reasons" in request.query_params else USUAL_REASONS
+    reasons = count_in(request, "reasons", USUAL_REASONS, MOST_REASONS)
+    earlier = count_in(request, "earlier", USUAL_EARLIER, MOST_EARLIER)
     found = await runtime.limits.lookups.run(
-        writer.lookup, request.path_params["id"], who, reasons, on
+        writer.lookup, request.path_params["id"], who, reasons, earlier, on
     )
     if found is None:
         raise HttpError(404, "the journal holds nothing of this customer", _PRIVATE)

@@ -18,9 +18,13 @@ async def _runtime(request: Request) -> Runtime:
 
 
 async def _reasons(request: Request) -> int:
-    asked = request.query_params.get("reasons", "0")
-    if not (asked.isascii() and asked.isdigit() and len(asked) < 9 and int(asked) <= MOST_REASONS):
-        raise InputError(advice=f"{{reasons}} must be a whole number from 0 to {MOST_REASONS}")
+    return count_in(request, "reasons", 0, MOST_REASONS)
+
+
+def count_in(request: Request, parameter: str, default: int, most: int) -> int:
+    asked = request.query_params.get(parameter, str(default))
+    if not (asked.isascii() and asked.isdigit() and len(asked) < 9 and int(asked) <= most):
+        raise InputError(advice=f"{{{parameter}}} must be a whole number from 0 to {most}")
     return int(asked)
 
 

@@ -7,7 +7,7 @@ import sqlalchemy as sql
 from churn.errors import InputError
 from churn.history.days import Duration, as_date, as_day
 from churn.journal import schema
-from churn.journal.days import EVERY_DAY, OF_CUSTOMER
+from churn.journal.days import ALL_OF_CUSTOMER, EVERY_DAY
 from churn.journal.journal import Journal, Lock, note
 from churn.journal.lookup import asked_id
 from churn.journal.replies import ErasureReply
@@ -35,7 +35,7 @@ def forget(journal: Journal, customer: str, who: str) -> ErasureReply:
         journal.erased.add(connection, customer)
         places = _remove_ids(connection, assignments.c.customer_id == customer)
         # SQLite's driver does not count the rows of a statement that starts with WITH.
-        deleted = scores.delete().where(OF_CUSTOMER).returning(scores.c.serial)
+        deleted = scores.delete().where(ALL_OF_CUSTOMER).returning(scores.c.serial)
         reply = ErasureReply(
             scores=len(connection.execute(deleted, {"customer": customer}).all()),
             outcomes=connection.execute(outcomes.delete().filter_by(customer_id=customer)).rowcount,

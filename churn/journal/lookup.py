@@ -9,7 +9,7 @@ from msgspec import UNSET, structs
 
 from churn.errors import InputError, ModelError
 from churn.journal import schema
-from churn.journal.days import OF_CUSTOMER
+from churn.journal.days import LATEST_OF_CUSTOMER
 from churn.journal.journal import Journal, note
 from churn.journal.recording import kept_id
 from churn.journal.replies import CampaignPlace, CustomerReply, LatestScore, Outcome, PastScore
@@ -17,14 +17,18 @@ from churn.journal.versions import RecordedVersion, recorded_versions
 from churn.models.version import ModelVersion
 from churn.records.ids import read_id
 
-MOST_EARLIER = 100
-
 _CUSTOMER = sql.bindparam("customer", type_=sql.Text)
-_SCORES = (
+# Given the limit, PostgreSQL would rather walk through everyone's scores until it has enough.
+_THEIRS = (
     schema.scores.select()
-    .where(OF_CUSTOMER, schema.scores.c.as_of <= sql.bindparam("on"))
-    .order_by(*(column.desc() for column in schema.scores.primary_key))
-    .limit(MOST_EARLIER + 2)
+    .where(LATEST_OF_CUSTOMER)
+    .cte("theirs")
+    .prefix_with("MATERIALIZED", dialect="postgresql")
+)
+_SCORES = (
+    _THEIRS.select()
+    .order_by(*(_THEIRS.c[name].desc() for name in ("as_of", "customer_id", "scored_at", "serial")))
+    .limit(sql.bindparam("most", type_=sql.Integer))
 )
 _OUTCOMES = (
     schema.outcomes.select().where(schema.outcomes.c.customer_id == _CUSTOMER).order_by("day")
@@ -55,10 +59,10 @@ class Lookup:
         self._models: dict[int, ModelVersion] = {}
 
     def __call__(
-        self, customer: str, who: str, reasons: int, on: date | None = None
+        self, customer: str, who: str, reasons: int, earlier: int, on: date | None = None
     ) -> CustomerReply | None:
         """As things stood `on` a day, or today. None if the journal holds nothing of them."""
-        asked = {"customer": asked_id(customer), "on": on or date.max}
+        asked = {"customer": asked_id(customer), "on": on or date.max, "most": earlier + 2}
         # One transaction, so that no erasure comes between the reading and its line in the log.
         with self._journal.writing() as connection:
             scores = connection.execute(_SCORES, asked).all()
@@ -74,8 +78,8 @@ class Lookup:
         return CustomerReply(
             customer_id=str(asked["customer"]),
             latest=self._latest(scores[0], reasons, on) if scores else UNSET,
-            earlier=list(map(self._past, scores[1 : MOST_EARLIER + 1])),
-            more_earlier=len(scores) > MOST_EARLIER + 1,
+            earlier=list(map(self._past, scores[1 : earlier + 1])),
+            more_earlier=len(scores) > earlier + 1,
             outcomes=[
                 Outcome(**{row.state.replace(" ", "_"): row.day}, back_on=row.back_on or UNSET)
                 for row in outcomes
@@ -85,13 +89,14 @@ class Lookup:
         )
 
     def _past(self, row: Any) -> PastScore:
-        version = self._versions[row.version]
+        as_of, _, scored_at, _, number, _, probability, _ = row  # Far quicker than by name.
+        version = self._versions[number]
         return PastScore(
-            as_of=row.as_of,
-            scored_at=row.scored_at.replace(tzinfo=UTC, microsecond=0),
+            as_of=as_of,
+            scored_at=scored_at.replace(tzinfo=UTC, microsecond=0),
             model_version=version.name,
-            churn_probability=row.probability,
-            churn=row.probability > version.manifest.threshold,
+            churn_probability=probability,
+            churn=probability > version.manifest.threshold,
         )
 
     def _latest(self, row: Any, reasons: int, on: date | None) -> LatestScore:

@@ -8,6 +8,8 @@ from msgspec import UNSET, Struct, UnsetType
 from churn.models.reasons import Reason
 
 USUAL_REASONS = 3
+# Each earlier score is on a page of its own, which may have to come from the disk.
+USUAL_EARLIER, MOST_EARLIER = 24, 10_000
 
 
 class PastScore(Struct, kw_only=True):
@@ -47,7 +49,7 @@ class CampaignPlace(Struct, kw_only=True):
 
 
 class CustomerReply(Struct, kw_only=True):
-    """`earlier` has up to 100 scores, the newest first; `more_earlier` says if there are more."""
+    """`earlier` has the newest first, and `more_earlier` says if there are more than those."""
 
     customer_id: str
     latest: LatestScore | UnsetType = UNSET

@@ -51,7 +51,9 @@ def test_a_score_can_be_told_again_with_its_day_its_version_and_its_reasons(offi
     assert (then["latest"]["model_version"], then["latest"]["age_days"]) == ("first", 2)
     assert (now["latest"]["model_version"], now["latest"]["values"]["Age"]) == ("second", 33)
     assert [one["as_of"] for one in now["earlier"]] == ["2026-03-01"]
-    assert "Reasons, from a base" in office("customer", "show", FIRST)
+    shown = office("customer", "show", FIRST, "--earlier=0")
+    assert "Reasons, from a base" in shown
+    assert "earlier ones still" in shown
     assert office("journal", "log").count(f"{FIRST}  read a customer") == 3
 
 
