@@ -29,6 +29,7 @@ SAME_DAY = "same day"
 OUT_OF_STEP = "out of step"
 
 _DIGITS = 4
+_SETTLING_DAYS = 62
 
 
 @dataclass(frozen=True)
@@ -135,8 +136,12 @@ class Part:
         return np.asarray(self._undated_rows > due + 5 * np.sqrt(due))
 
     def absences(self, seen: Sightings, left: Flags) -> pl.DataFrame:
-        """By dated table, cut-off and outcome: the `rows`, and those with `none` in that table."""
-        frames = []
+        """By dated table, cut-off and outcome: the `rows`, and those with `none` in that table.
+
+        New customers are left out, since it is ordinary for them to have none yet.
+        """
+        is_settled = self._since[seen.customers] < seen.days - _SETTLING_DAYS
+        seen, left, frames = seen[is_settled], left[is_settled], []
         for name in self._definition.dated:
             none = np.bincount(self._tables[name]["customer"], minlength=len(self.ids)) == 0
             columns = {"day": seen.days, "left": left, "none": none[seen.customers]}

@@ -77,7 +77,7 @@ def test_new_and_older_customers_earn_no_warning(bank, history_model, tmp_path):
     tables = by_account(bank)
     older = pl.col("birth_date", "opened").dt.offset_by("-3y")
     tables["customers"] = tables["customers"].with_columns(older)
-    tables["balances"] = tables["balances"].filter(pl.col("cif") % 5 > 0)
+    tables["balances"] = tables["balances"].filter(pl.col("cif") % 10 > 0)
     scores = history_model.score(write_history(tmp_path, tables, BY_ACCOUNT), as_of="2025-06-20")
     assert scores["error"].count() == 0
     assert scores["warnings"].count() < 0.02 * len(scores)

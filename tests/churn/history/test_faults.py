@@ -270,3 +270,11 @@ def test_rent_has_not_stopped_on_the_first_after_a_long_month(changed):
     paid = rows.filter(pl.col("ledger_type_rent_recency_365d") == 31)
     assert len(paid) > 100
     assert paid.select("^ledger_type_rent_count_.*_vs_.*$").to_series().min() > -0.2
+
+
+def test_many_new_customers_with_no_rows_are_ordinary(bank, changed, clean):
+    new = bank.customers.head(600).with_columns(
+        pl.col("cif") + 5000, opened=date(2026, 6, 20), closed=pl.lit(None, pl.Date)
+    )
+    found = customers_of(changed(customers=pl.concat([bank.customers, new])), clean.features)
+    assert found.rows["balances_balance_latest"].null_count() >= 600

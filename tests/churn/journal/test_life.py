@@ -271,6 +271,25 @@ def test_a_model_whose_world_has_changed_is_judged_replaced_and_outdone(tmp_path
     assert "retrained, with an AUC of" in run("models", "list", cwd=tmp_path).stdout
 
 
+def test_a_challenger_that_wins_but_does_not_beat_chance_is_not_activated(tmp_path):
+    """First `a` says who leaves, then `b`, and in the months of the contest the opposite of `a`."""
+    random, month = np.random.default_rng(0), np.repeat(np.arange(12), 1000)
+    a, b = random.normal(size=(2, len(month)))
+    odds = np.exp(-2 + np.select([month < 3, month < 9], [2 * a, 2 * b], -a))
+    panel = pl.DataFrame({"CustomerId": np.tile(np.arange(1000), 12) + 10**7, "a": a, "b": b})
+    panel = panel.with_columns(
+        month=pl.date(2022, pl.Series(month + 1), 1),
+        Exited=(random.random(len(month)) < odds / (1 + odds)).astype(int),
+    )
+    panel.head(3000).write_csv(tmp_path / "old.csv")
+    panel.write_csv(tmp_path / "all.csv")
+    run("train", "old.csv", "--recipe=logistic", "--horizon=1 month", "--name=old", cwd=tmp_path)
+    result = run("retrain", "all.csv", "--name=new", "--activate-if-better", cwd=tmp_path)
+    assert "new's backtest is better" in result.stdout
+    assert "not shown to be better than chance" in result.stderr
+    assert churn.load(tmp_path / "models").version == "old"
+
+
 def test_a_history_is_scored_judged_retrained_and_compared(tmp_path):
     write_history(tmp_path, tables_of(synthetic.bank(2500, seed=4, cards=2)), PLAIN)
     options = "--recipe=logistic", "--name=old", "--as-of=2025-06-01"
