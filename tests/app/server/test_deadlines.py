@@ -82,7 +82,9 @@ def test_a_slow_body_that_keeps_up_the_least_rate_is_scored(impatient):
 def test_a_huge_head_gets_431(impatient, start, size):
     with connect(impatient) as connection:
         with suppress(ConnectionError):
-            connection.sendall(start.encode() + b" HTTP/1.1\r\nX: " + b"a" * size + b"\r\n\r\n")
+            connection.sendall(
+                start.encode() + b" HTTP/1.1\r\nHost: localhost\r\nX: " + b"a" * size + b"\r\n\r\n"
+            )
         assert connection.recv(12) == b"HTTP/1.1 431"
 
 

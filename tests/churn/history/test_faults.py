@@ -272,9 +272,11 @@ def test_rent_has_not_stopped_on_the_first_after_a_long_month(changed):
     assert paid.select("^ledger_type_rent_count_.*_vs_.*$").to_series().min() > -0.2
 
 
-def test_many_new_customers_with_no_rows_are_ordinary(bank, changed, clean):
+def test_many_new_customers_with_no_rows_are_ordinary(bank, changed):
+    text = PLAIN.replace('inactive = "ledger"', "")
+    trained = past_of(changed(text)).features
     new = bank.customers.head(600).with_columns(
         pl.col("cif") + 5000, opened=date(2026, 6, 20), closed=pl.lit(None, pl.Date)
     )
-    found = customers_of(changed(customers=pl.concat([bank.customers, new])), clean.features)
+    found = customers_of(changed(text, customers=pl.concat([bank.customers, new])), trained)
     assert found.rows["balances_balance_latest"].null_count() >= 600
