@@ -107,8 +107,10 @@ class JournalWriter:
                 receipt.set_exception(JournalError(fault)) if fault else receipt.set_result(None)
 
     def _set_fault(self, fault: str | None) -> None:
-        if fault != self.fault:
-            self.fault = fault
-            log("error", f"Not scoring: {fault}") if fault else log(
-                "info", "The journal works again"
-            )
+        if fault == self.fault:
+            return
+        self.fault = fault
+        if fault:
+            log("error", f"Not scoring: {fault}")
+        else:
+            log("info", "The journal works again")

@@ -142,12 +142,16 @@ class Calendar:
                 return _missing(what, hole)
         return None
 
+    def _days_late(self, name: str, coverage: Coverage) -> int:
+        """How much earlier the table ends than its lag and its ordinary silence explain."""
+        return self.as_of - self._definition.tables[name].lag_days - coverage.end - coverage.quiet
+
     def _check_closings(self) -> None:
         """Those who have closed since an old export would lead the call list."""
         name = self._definition.closed_table or ""
         if not (coverage := self._witnesses.get(name)):
             return
-        late = self.as_of - self._definition.tables[name].lag_days - coverage.end - coverage.quiet
+        late = self._days_late(name, coverage)
         fact = (
             f"the closing dates in {name} end on {as_date(coverage.end - 1)}, so those who have"
             " closed since would be scored as customers"
@@ -157,7 +161,7 @@ class Calendar:
         self.remarks += [fact] if late > _LATE else []
 
     def _check_end(self, name: str, coverage: Coverage, is_given: bool) -> None:
-        late = self.as_of - self._definition.tables[name].lag_days - coverage.end - coverage.quiet
+        late = self._days_late(name, coverage)
         ends = f"{name} ends on {as_date(coverage.end - 1)}"
         others = (
             f"{as_date(self.as_of)}"

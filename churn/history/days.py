@@ -77,6 +77,14 @@ class Duration:
         return np.array([self.after(day, times) for day in distinct.tolist()], np.int64)[places]
 
 
+def read_length(text: str, parameter: str, example: str = "90 days") -> Duration:
+    """A length of at least a day, as a user gave it for `parameter`."""
+    if not (length := Duration.parse(text)) or not length.about:
+        units = "days, weeks, months or years"
+        raise InputError(advice=f'{{{parameter}}} takes {units}, as in "{example}"')
+    return length
+
+
 def periods(days: Days) -> Days:
     """Each row's cut-off: its day or, where days are too many, the first of its month."""
     if len(np.unique(days)) <= MOST_CUT_OFFS:

@@ -10,7 +10,7 @@ from pathlib import Path
 from churn.database.names import table_in
 from churn.errors import InputError
 from churn.formats.opening import open_table
-from churn.history.days import Duration
+from churn.history.days import read_length
 from churn.history.file import UNSETTLED
 from churn.history.inference import SAMPLE_CELLS, Proposal, Sample, propose
 from churn.tables.options import Progress, ReadOptions, quietly
@@ -20,8 +20,7 @@ def draft(
     tables: Sequence[Path], horizon: str, folder: Path, progress: Progress = quietly
 ) -> tuple[str, int]:
     """The text of a history file for `folder`, and how many keys it leaves unsettled."""
-    if not (length := Duration.parse(horizon)) or not length.about:
-        raise InputError(advice='{horizon} takes days, weeks, months or years, as in "90 days"')
+    read_length(horizon, "horizon")
     samples, sources, unread = {}, {}, {}
     for number, path in enumerate(tables):
         progress("Looking at the tables", number / len(tables))

@@ -11,7 +11,7 @@ import polars as pl
 import sqlalchemy as sql
 
 from churn.errors import InputError
-from churn.history.days import Duration
+from churn.history.days import Duration, read_length
 from churn.journal import schema
 from churn.journal.in_use import AccuracyInUse, Month, VersionInUse
 from churn.journal.journal import Journal, note
@@ -67,8 +67,7 @@ def accuracy_in_use(journal: Journal, who: str, horizon: str | None = None) -> A
 
 
 def _give_horizon(journal: Journal, horizon: str, who: str) -> None:
-    if not (length := Duration.parse(horizon)) or not length.about:
-        raise InputError(advice='{horizon} takes days, weeks, months or years, as in "90 days"')
+    read_length(horizon, "horizon")
     with journal.writing() as connection:
         for one in recorded_versions(connection).values():
             if not Duration.parse(one.manifest.horizon):
@@ -86,8 +85,9 @@ def _of_version(
         for some in ([recent, recent[-1:]] if recent[1:] else [recent] if recent else [])
     ]
     pooled = {name: pl.concat(rows for _, rows in some) for name, some in spells}
-    usable = {name: rows for name, rows in pooled.items() if _figures(name, rows).auc is not None}
-    signs = [sign for name, rows in usable.items() for sign in _decay(version, name, rows)]
+    figures = (_figures(name, rows) for name, rows in pooled.items())
+    usable = {one.month: one for one in figures if one.auc is not None}
+    signs = [sign for name, now in usable.items() for sign in _decay(version, now, pooled[name])]
     if signs:
         verdict = f"has decayed: {signs[0]}"
     elif usable:
@@ -128,8 +128,8 @@ def _figures(name: str, rows: pl.DataFrame) -> Month:
     )
 
 
-def _decay(version: RecordedVersion, name: str, rows: pl.DataFrame) -> Iterator[str]:
-    now, then = _figures(name, rows), version.manifest.metrics
+def _decay(version: RecordedVersion, now: Month, rows: pl.DataFrame) -> Iterator[str]:
+    name, then = now.month, version.manifest.metrics
     assert now.auc is not None
     assert now.auc_interval
     margins = (

@@ -4,8 +4,7 @@ from datetime import date, datetime, time
 
 import sqlalchemy as sql
 
-from churn.errors import InputError
-from churn.history.days import Duration, as_date, as_day
+from churn.history.days import as_date, as_day, read_length
 from churn.journal import schema
 from churn.journal.days import ALL_OF_CUSTOMER, EVERY_DAY
 from churn.journal.journal import Journal, Lock, note
@@ -54,8 +53,7 @@ def forget(journal: Journal, customer: str, who: str) -> ErasureReply:
 
 def prune(journal: Journal, older_than: str, who: str) -> str:
     """Gives what was done, in words. Erasures stay, and all that a running campaign needs."""
-    if not (period := Duration.parse(older_than)) or not period.about:
-        raise InputError(advice='{older_than} takes days, weeks, months or years, as in "2 years"')
+    period = read_length(older_than, "older_than", "2 years")
     today = schema.now().date()
     limit = as_date(period.before(as_day(today)))
     with journal.reading() as connection:
@@ -68,7 +66,7 @@ def prune(journal: Journal, older_than: str, who: str) -> str:
 
     with journal.writing(Lock.WRITING) as connection:
         # A campaign runs until its outcomes are in.
-        known_before = connection.scalar(sql.select(sql.func.max(outcome_spans.c.until)))
+        known_before = connection.scalar(schema.KNOWN_BEFORE)
         is_old = campaigns.c.ends < min(limit, known_before or date.min)
         old = assignments.c.campaign.in_(sql.select(campaigns.c.id).where(is_old))
         places = _remove_ids(connection, old & assignments.c.customer_id.is_not(None))

@@ -39,7 +39,6 @@ _CAMPAIGNS = (
     .where(schema.assignments.c.customer_id == _CUSTOMER)
     .order_by("started")
 )
-_KNOWN_BEFORE = sql.select(sql.func.max(schema.outcome_spans.c.until))
 
 
 def asked_id(text: str) -> str:
@@ -72,7 +71,7 @@ class Lookup:
                 note(connection, who, "looked for a customer, and found none")
                 return None
             note(connection, who, "read a customer", str(asked["customer"]))
-            known_before = connection.scalar(_KNOWN_BEFORE)
+            known_before = connection.scalar(schema.KNOWN_BEFORE)
             if {score.version for score in scores} - self._versions.keys():
                 self._versions = recorded_versions(connection)
         return CustomerReply(

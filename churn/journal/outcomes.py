@@ -10,7 +10,7 @@ from churn.errors import InputError
 from churn.history.days import as_date, as_day
 from churn.journal.frames import frame_of
 from churn.journal.journal import Journal, Lock, note
-from churn.journal.schema import outcome_spans, outcomes, scores, unknown
+from churn.journal.schema import KNOWN_BEFORE, outcome_spans, outcomes, scores, unknown
 from churn.outcomes.dated import ALWAYS
 from churn.outcomes.departures import Departures
 from churn.phrases import counted
@@ -77,7 +77,7 @@ def _mark_unknown(
     meaning: Absence | None,
 ) -> list[str]:
     """A table with stayers should have everyone. What was known of the others stays known."""
-    known_before = connection.scalar(sql.select(sql.func.max(outcome_spans.c.until)))
+    known_before = connection.scalar(KNOWN_BEFORE)
     before = as_day(known_before) if known_before else ALWAYS
     marks = frame_of(connection, unknown.select())
     new = absent.filter(~_among(absent, marks[_ID])) if found.until > before else absent.clear()

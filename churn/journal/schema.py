@@ -14,6 +14,8 @@ from sqlalchemy import (
     MetaData,
     Table,
     Text,
+    func,
+    select,
 )
 
 REVISION = "1"
@@ -91,6 +93,8 @@ outcome_spans = Table(
     Column("until", Date, primary_key=True),
     Column("dated", Boolean, primary_key=True),
 )
+
+KNOWN_BEFORE = select(func.max(outcome_spans.c.until))
 
 campaigns = Table(
     "journal_campaigns",
