@@ -8,6 +8,7 @@ from pydantic_settings import BaseSettings, SettingsConfigDict
 
 from churn.errors import InputError, JournalError, ModelError
 from churn.journal.location import NO_JOURNAL, find_journal
+from churn.models.effects import Effects
 from churn.models.engines import EngineName
 from churn.models.manifest import MANIFEST
 from churn.models.store import DEFAULT_STORE, Store, demo_folder, version_folder
@@ -82,8 +83,16 @@ class Settings(BaseSettings):
             return journal
         raise JournalError(f"{NO_JOURNAL}; `churn journal init` makes one")
 
+    @property
+    def effects_store(self) -> Store:
+        """With the demo, that is the usual store."""
+        return self.store_in_use or self.store
+
+    def load_effects(self, name: str | None) -> Effects | None:
+        return None if name is None else self.effects_store.load_effects(name)
+
     def load_version(self, name: str) -> ModelVersion:
-        store = self.store_in_use or self.store
+        store = self.effects_store
         if name == DEMO and not (store.root / name).is_dir():
             return ModelVersion(demo_folder())
         return store.load(name)

@@ -30,12 +30,14 @@ EXCEPTIONS = {
     "churn/models/quiet_keras.py": {"keras", "tensorflow"},
     "app/cli/train.py": {"training"},
     "app/cli/retrain.py": {"training"},
+    "app/cli/learn.py": {"training"},
 }
 # Each package's rooms and loose modules, from the bottom up. One may import only those before it.
 ORDER = {
     "churn": "errors phrases scratch atomic records statistics tables database formats history"
     " models scoring outcomes drift evaluation report journal campaign api spark __init__",
-    "training": "options data repeating recipes artifacts pipeline synthetic __init__",
+    "training": "options data repeating recipes artifacts effects pipeline learning synthetic"
+    " __init__",
     "app": "__init__ settings telemetry http serving kserve openapi routes server main cli",
 }
 

@@ -10,7 +10,7 @@ import subprocess
 
 import polars as pl
 import pytest
-from polars.testing import assert_frame_equal
+from polars.testing import assert_frame_equal, assert_series_equal
 
 import churn
 from churn.models.manifest import FORMAT_VERSION
@@ -53,13 +53,7 @@ def test_a_history_file_gives_the_scores_that_it_gave(history):
 @pytest.mark.parametrize("kind", ["sqlite", "postgresql"])
 def test_a_journal_tells_what_it_told_and_knows_whom_it_erased(history, kind, request):
     """The secret is that of these synthetic customers alone."""
-    journal = history / "journal.db"
-    if kind == "postgresql":
-        journal = request.getfixturevalue("postgres").new_database()
-        restore = programs() / "psql", "-qf", history / "journal.sql", journal
-        subprocess.run(restore, check=True, capture_output=True)
-    where = {"cwd": history, "CHURN_JOURNAL": journal, "CHURN_JOURNAL_SECRET": SECRET}
-    assert run("journal", "upgrade", **where).returncode == 0
+    where = upgraded(history, kind, request)
     for name, command in {
         "customer": ("customer", "show", 10000001, "--on=2026-04-01"),
         "accuracy": ("evaluate",),
@@ -67,6 +61,34 @@ def test_a_journal_tells_what_it_told_and_knows_whom_it_erased(history, kind, re
         found = json.loads(run(*command, "--json", **where).stdout)
         assert_holds(found, json.loads((history / f"{name}.json").read_text()))
     assert "1 of erased customers" in run("score", "history.toml", **where).stderr
+
+
+@pytest.mark.parametrize("kind", ["sqlite", "postgresql"])
+def test_a_journal_keeps_its_campaigns_and_opt_outs(kind, request, tmp_path):
+    folder = shutil.copytree(ROOT / "tests/released/journal-2", tmp_path / "stored")
+    where = upgraded(folder, kind, request)
+    found = json.loads(run("campaign", "result", "--by=Gender", "--json", **where).stdout)
+    assert_holds(found, json.loads((folder / "pooled.json").read_text()))
+    assert "Opted out" in run("customer", "show", 77, **where).stdout
+
+
+def upgraded(folder, kind, request):
+    """Where and how to run commands on the folder's journal."""
+    journal = folder / "journal.db"
+    if kind == "postgresql":
+        journal = request.getfixturevalue("postgres").new_database()
+        restore = programs() / "psql", "-qf", folder / "journal.sql", journal
+        subprocess.run(restore, check=True, capture_output=True)
+    where = {"cwd": folder, "CHURN_JOURNAL": journal, "CHURN_JOURNAL_SECRET": SECRET}
+    assert run("journal", "upgrade", **where).returncode == 0
+    return where
+
+
+def test_effects_give_what_they_gave():
+    stored = ROOT / "tests/released/format-4"
+    given = stored / "synthetic_customers.csv", "--models", stored / "store", "--effects=calls"
+    found = pl.read_csv(run("score", *given).stdout.encode())["effect"]
+    assert_series_equal(found, pl.read_ndjson(stored / "effects.jsonl")["effect"], abs_tol=1e-5)
 
 
 def assert_holds(found, expected):

@@ -3,7 +3,8 @@
 Training needs the `train` extra. Importing this package does not.
 """
 
-from training.options import Options
+from training.learning import learn
+from training.options import Options, TrialOptions
 from training.pipeline import Trained, retrain, train
 
-__all__ = ["Options", "Trained", "retrain", "train"]
+__all__ = ["Options", "Trained", "TrialOptions", "learn", "retrain", "train"]

@@ -8,7 +8,7 @@ from datetime import date
 from typing import Literal, get_args
 
 from churn.errors import InputError
-from churn.history.days import read_as_of
+from churn.history.days import read_as_of, read_length
 from churn.history.definition import Order
 from churn.phrases import listed
 
@@ -29,6 +29,7 @@ class Options:
         exclude: Columns to leave out.
         category: Columns to read as categories.
         keep: Columns to use that would be left out, such as a suspected leak.
+        protected: Columns to keep out of the model, and to compare groups by.
         limits: For a number's column, the least and the most to accept. Either may be None.
         aliases: Further names that callers may use, each with its column.
         absent_means: `left`, if the customers whom the table of outcomes lacks have left.
@@ -57,6 +58,7 @@ class Options:
     exclude: Sequence[str] = ()
     category: Sequence[str] = ()
     keep: Sequence[str] = ()
+    protected: Sequence[str] = ()
     limits: Mapping[str, Limits] = field(default_factory=dict)
     aliases: Mapping[str, str] = field(default_factory=dict)
     absent_means: Literal["left"] | None = None
@@ -96,3 +98,44 @@ class Options:
             given = [limit for limit in limits if limit is not None]
             if not all(map(math.isfinite, given)) or given != sorted(given):
                 raise InputError(f"the limits of {column} must be finite, and the smaller first")
+
+
+@dataclass(frozen=True, kw_only=True)
+class TrialOptions:
+    """Each is an option of `churn campaign learn` too. Those not listed are as in `Options`.
+
+    Attributes:
+        group: The column of a table's groups.
+        control: Its value for those who were not called. Every other value counts as called.
+        stratum: Columns that the chance of a call varied by. By default, a plan's own.
+        campaign: With no table, the journal's campaigns to learn from. By default, all.
+    """
+
+    group: str = "group"
+    control: str = "control"
+    stratum: Sequence[str] = ()
+    campaign: Sequence[str] = ()
+    target: str | None = None
+    positive: str | None = None
+    id: str | None = None
+    exclude: Sequence[str] = ()
+    category: Sequence[str] = ()
+    keep: Sequence[str] = ()
+    horizon: str | None = None
+    seed: int = 0
+    name: str | None = None
+
+    def __post_init__(self) -> None:
+        Options(name=self.name, seed=self.seed)
+        if self.horizon is not None:
+            read_length(self.horizon, "horizon")
+
+    def refuse_unused(self, *, has_table: bool) -> None:
+        if has_table and self.campaign:
+            raise InputError(advice="{campaign} is for the journal's campaigns; name no table")
+        usual = vars(TrialOptions())
+        given = {
+            key for key, value in vars(self).items() if (value or None) != (usual[key] or None)
+        }
+        for key in () if has_table else sorted(given - {"campaign", "exclude", "seed", "name"}):
+            raise InputError(advice=f"{{{key}}} is for a trial's table, and none is named")

@@ -2,8 +2,8 @@
 
 import os
 import secrets
-from collections.abc import Sequence
-from contextlib import ExitStack
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, contextmanager
 from dataclasses import asdict, dataclass, replace
 from datetime import UTC, date, datetime
 from importlib.util import find_spec
@@ -15,10 +15,13 @@ from pydantic_core import to_jsonable_python
 
 from churn.api import Model
 from churn.errors import INSTALL_TRAIN, InputError, Message, ModelError
+from churn.journal.location import find_journal, find_weighing
 from churn.models.manifest import Manifest, sha256
 from churn.models.store import DEFAULT_STORE, Store
 from churn.models.version import ModelVersion
+from churn.phrases import listed
 from churn.records.schema import Floats
+from churn.records.sensitive import kind_of_field
 from churn.scratch import scratch_folder
 from churn.tables.options import Progress, ReadOptions, quietly
 from training.options import Options
@@ -46,8 +49,8 @@ class Trained:
             held-out AUC is shown to be above 0.5.
         split: Each row's `row` number in its table, its `side` (`train`, `test` or `left out`), and
             its `label` and `score`. A history's rows have `customer_id` and `cut_off` too.
-        notices: How files that were not UTF-8 were read, with a few of their words; and whether
-            the threshold flags next to no one.
+        notices: How files that were not UTF-8 were read, with a few of their words; which
+            fields hold sex or age; and whether the threshold flags next to no one.
         contest: After `retrain`, the backtest against the earlier version, if there could be one.
     """
 
@@ -68,6 +71,7 @@ def train(
     reading: ReadOptions | None = None,
     test_reading: ReadOptions | None = None,
     outcomes_reading: ReadOptions | None = None,
+    journal: str | None = None,
     progress: Progress = quietly,
 ) -> Trained:
     """Trains a model, and adds it to a store as a new version.
@@ -82,6 +86,7 @@ def train(
         reading: The encoding, decimal mark and sheet of `table`, where it leaves them open.
         test_reading: The same, for `test`.
         outcomes_reading: The same, for `outcomes`.
+        journal: The journal whose campaigns to allow for, if not `CHURN_JOURNAL` or `./journal.db`.
         progress: Is called with each stage's name and the share of it that is done.
 
     Returns:
@@ -98,7 +103,9 @@ def train(
     (True, 200)
     """
     readings = reading, test_reading, outcomes_reading
-    return _train(table, test, outcomes, options or Options(), readings, Path(models), progress)
+    return _train(
+        table, test, outcomes, options or Options(), readings, Path(models), journal, progress
+    )
 
 
 def retrain(
@@ -108,6 +115,7 @@ def retrain(
     outcomes: "Customers | None" = None,
     as_of: date | str | None = None,
     name: str | None = None,
+    journal: str | None = None,
     progress: Progress = quietly,
 ) -> Trained:
     """Trains with an earlier version's options and fields, and adds the result to its store.
@@ -125,7 +133,7 @@ def retrain(
     options = replace(options_of(manifest), as_of=as_of, name=name, description=description)
     readings = reading_of(manifest, ""), None, reading_of(manifest, "outcomes_")
     return _train(
-        table, None, outcomes, options, readings, earlier.folder.parent, progress, earlier
+        table, None, outcomes, options, readings, earlier.folder.parent, journal, progress, earlier
     )
 
 
@@ -136,11 +144,11 @@ def _train(
     options: Options,
     given: Sequence[ReadOptions | None],
     models: Path,
+    journal: str | None,
     progress: Progress,
     earlier: ModelVersion | None = None,
 ) -> Trained:
-    if missing := [name for name in _EXTRA if find_spec(name) is None]:
-        raise InputError(f"training needs {missing[0]}; {INSTALL_TRAIN}")
+    require_extra()
     # Imported late: TensorFlow takes seconds to load, and a bad table should be told at once.
     from churn.formats.opening import open_table
     from churn.history.tables import HistoryTable
@@ -152,6 +160,7 @@ def _train(
     now = datetime.now(UTC).replace(microsecond=0)
     name = options.name or f"{now:%Y%m%d-%H%M%S}-{secrets.token_hex(2)}"
     store.refuse_to_add(name)
+    weighing = find_weighing(find_journal(journal or os.environ.get("CHURN_JOURNAL"), store))
     prefixed = zip(("", "test_", "outcomes_"), given, strict=True)
     readings = [replace(one or ReadOptions(), prefix=prefix) for prefix, one in prefixed]
     with ExitStack() as stack:
@@ -160,13 +169,13 @@ def _train(
             *(
                 None
                 if source is None
-                else stack.enter_context(open_table(source, how, _name(source)))
+                else stack.enter_context(open_table(source, how, file_name(source)))
                 for source, how in zip((test, outcomes), readings[1:], strict=True)
             ),
         ]
         assert opened[0] is not None
         same = with_same_columns(options, like, opened[0]) if like else options
-        data = prepare(opened[0], opened[1], opened[2], same, progress, like)
+        data = prepare(opened[0], opened[1], opened[2], same, progress, like, weighing)
         theirs = scores_of(earlier, opened[0]) if earlier and data.backtest else None
 
     tables = [each for each in opened if each]
@@ -176,7 +185,7 @@ def _train(
     progress("Loading TensorFlow", 0)
     from training.artifacts.writer import write_version
 
-    chosen = {"test": _name(test), "outcomes": _name(outcomes)} | asdict(options)
+    chosen = {"test": file_name(test), "outcomes": file_name(outcomes)} | asdict(options)
     for how in readings:
         chosen |= {how.prefix + key: getattr(how, key) for key in ("encoding", "decimal", "sheet")}
     is_file = isinstance(table, str | os.PathLike) and Path(table).is_file()
@@ -189,13 +198,9 @@ def _train(
             {key: value for key, value in chosen.items() if value is not None}
         ),
     }
-    try:
-        with scratch_folder() as scratch:
-            (built := scratch / name).mkdir()
-            scores = write_version(data, options, provenance, built, progress)
-            folder = store.add(built)
-    except OSError as error:
-        raise ModelError(f"cannot write the model: {error.strerror}") from None
+    with building(name) as built:
+        scores = write_version(data, options, provenance, built, progress)
+        folder = store.add(built)
     model = Model(folder)
     activated = model.manifest.metrics.beats_chance and store.activate(
         name, "the store's first version", only_if=lambda active: active is None
@@ -204,11 +209,27 @@ def _train(
     split = _split(data, *scores)
     if isinstance(opened[0], HistoryTable):
         split = opened[0].rows[:, :2].hstack(split)
-    notices += _of_threshold(model, options)
+    notices += [*_of_sensitive_fields(model), *_of_threshold(model, options)]
     found = against_earlier(data, earlier, theirs, scores[1]) if earlier else None
     if isinstance(found, Message):
         return Trained(model, activated, split, [*notices, found])
     return Trained(model, activated, split, notices, found)
+
+
+def require_extra() -> None:
+    if missing := [name for name in _EXTRA if find_spec(name) is None]:
+        raise InputError(f"training needs {missing[0]}; {INSTALL_TRAIN}")
+
+
+@contextmanager
+def building(name: str) -> Iterator[Path]:
+    """A temporary folder of this name, to fill and then add to a store."""
+    try:
+        with scratch_folder() as scratch:
+            (folder := scratch / name).mkdir()
+            yield folder
+    except OSError as error:
+        raise ModelError(f"cannot write the model: {error.strerror}") from None
 
 
 def _open(
@@ -235,18 +256,23 @@ def _open(
     if not is_history_for(table, reading, as_of, test=test, outcomes=outcomes, **flat):
         if like and like.history:
             raise InputError("the active version was trained on a history; give its history file")
-        return stack.enter_context(open_table(table, reading, _name(table)))
+        return stack.enter_context(open_table(table, reading, file_name(table)))
     path = Path(str(table))
     if like:
-        return past_of(
-            path, require_history(like.history), as_of, most=MOST_ROWS, progress=progress
-        )
+        features, also = require_history(like.history), like.protected_features
+        return past_of(path, features, as_of, most=MOST_ROWS, also=also, progress=progress)
     if (
         options.horizon
         and Duration.parse(options.horizon) != HistoryFile(path).definition.horizon_length
     ):
         raise InputError(f"{path.name} has another horizon", "change it there, and drop {horizon}")
     return past_of(path, None, as_of, most=MOST_ROWS, progress=progress)
+
+
+def _of_sensitive_fields(model: Model) -> list[Message]:
+    used = [f"{f.name} ({kind})" for f in model.schema.fields if (kind := kind_of_field(f))]
+    fact = f"The model uses {listed(used)}, which law or policy may not allow for your purpose"
+    return [Message(fact, "{protected} keeps a column out, and still compares groups")] * bool(used)
 
 
 def _of_threshold(model: Model, options: Options) -> list[Message]:
@@ -261,7 +287,7 @@ def _of_threshold(model: Model, options: Options) -> list[Message]:
     return [Message(fact, "to flag the riskiest tenth, train with {threshold} top:10%")]
 
 
-def _name(source: object) -> str | None:
+def file_name(source: object) -> str | None:
     """A file's name without its folder, since the manifest must not hold a local path."""
     return Path(source).name or None if isinstance(source, str | os.PathLike) else None
 

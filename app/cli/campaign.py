@@ -1,146 +1,182 @@
-from contextlib import ExitStack, nullcontext
-from itertools import chain
+import sys
+from contextlib import ExitStack
 from pathlib import Path
 from typing import Annotated
 
-from typer import Argument, Option, Typer
+import msgspec
+from typer import Argument, Option, Typer, confirm
 
 from app.cli import options as shared
-from app.cli.terminal import progress, say, show
+from app.cli.learn import learn
+from app.cli.plan import plan
+from app.cli.terminal import say, show, show_table
 from app.settings import Settings
-from churn.campaign.selection import Terms
 from churn.errors import InputError
+from churn.history.days import read_day
+from churn.models.store import user
 from churn.tables.options import ReadOptions
 
-commands = Typer(help="Choose whom to call, and measure what the calls did.", no_args_is_help=True)
+commands = Typer(
+    help="Choose whom to call, measure what the calls did, and learn from that.",
+    no_args_is_help=True,
+)
+commands.command()(plan)
+
+_PLAN_HELP = "What `campaign plan` wrote."
 
 
 @commands.command()
-def plan(
-    file: shared.File,
-    budget: Annotated[float, Option(help="What may be spent on calls.")],
-    cost: Annotated[float, Option(help="The cost of one call.")],
-    value: Annotated[str, Option(metavar="AMOUNT|COL", help="What keeping a customer is worth.")],
-    save_rate: Annotated[float, Option(help="The share of leavers whom a call keeps: 0.3.")],
-    output: Annotated[Path, Option("--output", "-o", metavar="OUT")] = Path("plan.xlsx"),
-    control: Annotated[float, Option(help="The share of the chosen to hold back.")] = 0.1,
-    skip: Annotated[
-        list[Path] | None, Option(metavar="FILE", help="Ids not to call. Repeatable.")
+def start(
+    plan: Annotated[Path, Argument(metavar="PLAN", help=_PLAN_HELP)],
+    name: Annotated[str | None, Option(help="The campaign's name.  [default: its day]")] = None,
+    on: Annotated[
+        str | None, Option(metavar="DATE", help="The first day of calls.  [default: today]")
     ] = None,
-    allow_unmatched_skip: Annotated[
-        bool, Option("--allow-unmatched-skip", help="Even if a skip list matches nobody.")
-    ] = False,
-    skip_encoding: Annotated[
-        str | None, Option(metavar="NAME", help="The skip lists' text encoding.")
+    horizon: Annotated[
+        str | None, Option(help='For a model that has none, as in "90 days".')
     ] = None,
-    seed: Annotated[int, Option(help="Draws another control group.")] = 0,
-    reasons: shared.Reasons = 3,
-    as_of: shared.AsOf = None,
-    id_column: shared.Id = None,
-    target: shared.Target = None,
-    positive: shared.Positive = None,
-    ignore_drift: Annotated[
-        bool, Option("--ignore-drift", help="Even if a column is broken.")
+    skip: shared.Skip = None,
+    allow_unmatched_skip: shared.AllowUnmatchedSkip = False,
+    skip_encoding: shared.SkipEncoding = None,
+    drop_barred: Annotated[
+        bool, Option("--drop-barred", help="Start without those who may no longer be called.")
     ] = False,
-    force: Annotated[bool, Option("--force", help="Overwrite an earlier plan.")] = False,
-    as_json: shared.AsJson = False,
     journal: shared.Journal = None,
     database: shared.Database = None,
     models: shared.Models = None,
     demo: shared.Demo = False,
-    encoding: shared.Encoding = None,
-    decimal: shared.Decimal = None,
-    sheet: shared.Sheet = None,
 ) -> None:
-    """Plan the calls that a budget buys, with a control group held back."""
-    from churn.campaign.plan import make_plan
+    """Record a plan in the journal, before its first call."""
+    from churn.campaign.plan_file import read_plan
+    from churn.campaign.start import Start, start_campaign
     from churn.formats.opening import open_sheets
-    from churn.formats.writers import refuse_table_target, save
-    from churn.history.file import files_of
-    from churn.history.tables import open_customers
 
-    worth = Terms.amount_or_column(value)
-    terms = Terms(
-        budget=budget, cost=cost, value=worth, save_rate=save_rate, control=control, seed=seed
-    )
-    if refuse_table_target(output, "plan", *files_of(file), *skip or ()) and not force:
-        raise InputError(
-            f"{output} exists, and may be the only record of who was held back;"
-            " write elsewhere, or add --force"
-        )
-    model = shared.chosen_model(models, demo)
+    settings = Settings.read(models, demo, journal)
     with ExitStack() as stack:
-        opened = stack.enter_context(
-            Settings.read(models, demo, journal).find_journal() or nullcontext()
-        )
-        table = stack.enter_context(
-            open_customers(
-                file,
-                model.manifest.history,
-                ReadOptions(encoding, decimal, sheet),
-                as_of,
-                also=[worth] if isinstance(worth, str) else [],
-                progress=stack.enter_context(progress()),
-            )
-        )
+        opened = stack.enter_context(settings.require_journal())
         reading = ReadOptions(skip_encoding, prefix="skip_")
-        skips = [stack.enter_context(open_sheets(path, reading)) for path in skip or ()]
-        made = make_plan(
-            model,
-            table,
-            terms,
-            skips,
-            id_column=id_column,
-            target=target,
-            positive=positive,
-            ignore_drift=ignore_drift,
+        how = Start(
+            name=name,
+            on=read_day(on, "on"),
+            horizon=horizon,
+            skips=[stack.enter_context(open_sheets(path, reading)) for path in skip or ()],
             allow_unmatched_skip=allow_unmatched_skip,
-            journal=opened,
+            drop_barred=drop_barred,
         )
-    say(*(remark for each in (table, *chain(*skips)) for remark in each.remarks))
-    save([made.rows(reasons)], output, "plan")
-    summary = made.summary
+        planned = read_plan(stack.enter_context(open_sheets(plan)), str(plan))
+        show(*start_campaign(opened, planned, settings.load_version, how, user())[1])
+
+
+@commands.command("list")
+def list_all(
+    as_json: shared.AsJson = False, journal: shared.Journal = None, models: shared.Models = None
+) -> None:
+    """List the journal's campaigns, and the effects that have been learned."""
+    from churn.journal.campaigns import list_campaigns
+
+    settings = Settings.read(models, False, journal)
+    learned, found = settings.effects_store.effects_names(), []
+    if opened := settings.find_journal() if learned else settings.require_journal():
+        with opened:
+            found = list_campaigns(opened)
     if as_json:
-        print(summary.model_dump_json(indent=2, exclude_none=True))
+        listing = {"campaigns": found, "effects": learned}
+        print(msgspec.json.format(msgspec.json.encode(listing)).decode())
+        return
+    rows = [
+        (c.name, c.started, c.ends, c.status, f"{c.calls:,}", f"{c.control:,}", c.model_version)
+        for c in found
+    ]
+    if rows:
+        show_table([("campaign", "started", "ends", "status", "calls", "control", "model"), *rows])
     else:
-        show(*summary.sentences, *(f"Refused {refusal}" for refusal in summary.refusals))
-        if summary.refused > len(summary.refusals):
-            show("`churn score` lists every refused row.")
-    say(f"Wrote {output}. Keep it: it is the only record of who was held back.")
+        show("No campaign has been started.")
+    show(*(f"Effects: {name}" for name in learned))
+
+
+@commands.command()
+def cancel(
+    name: Annotated[str, Argument(metavar="NAME", help="The campaign.")],
+    no_calls_made: Annotated[
+        bool, Option("--no-calls-made", help="Confirm that no one on it has been called.")
+    ] = False,
+    journal: shared.Journal = None,
+    models: shared.Models = None,
+) -> None:
+    """Take back a campaign that was started by mistake. Its groups are deleted for good."""
+    from churn.journal import campaigns
+
+    if not (no_calls_made or (sys.stdin.isatty() and confirm("Has no one been called?", err=True))):
+        raise InputError(
+            "calls that the journal forgets would mislead every later model; if no one on this"
+            " campaign has been called, add --no-calls-made"
+        )
+    with Settings.read(models, False, journal).require_journal() as opened:
+        campaigns.cancel(opened, name, user())
+    say(f"Cancelled {name}. Its customers can be planned for again.")
 
 
 @commands.command()
 def result(
-    plan: Annotated[Path, Argument(metavar="PLAN", help="What `campaign plan` wrote.")],
-    outcomes: Annotated[Path, Argument(metavar="OUTCOMES", help="A later table of who left.")],
+    plan: Annotated[
+        Path | None,
+        Argument(metavar="[PLAN]", help=f"{_PLAN_HELP}  [default: the journal's campaigns]"),
+    ] = None,
+    outcomes: Annotated[
+        Path | None,
+        Argument(metavar="[OUTCOMES]", help="A later table of who left.  [default: the journal's]"),
+    ] = None,
+    by: Annotated[
+        str | None, Option(metavar="COL", help="Split by a field, as it was before the calls.")
+    ] = None,
+    campaign: shared.Campaigns = None,
     id_column: shared.Id = None,
     target: shared.Target = None,
     positive: shared.Positive = None,
     absent_means: shared.AbsentMeans = None,
     as_json: shared.AsJson = False,
+    journal: shared.Journal = None,
     database: shared.Database = None,
+    models: shared.Models = None,
     encoding: shared.Encoding = None,
     decimal: shared.Decimal = None,
     sheet: shared.Sheet = None,
 ) -> None:
     """Compare churn among those who were to be called with churn in the control group."""
-    from churn.campaign.result import measure_campaign
-    from churn.formats.opening import open_table
+    from churn.campaign.from_files import measure_campaign
+    from churn.campaign.plan_file import read_plan
+    from churn.formats.opening import open_sheets, open_table
 
-    with (
-        open_table(plan) as planned,
-        open_table(outcomes, ReadOptions(encoding, decimal, sheet)) as later,
-    ):
-        found = measure_campaign(
-            planned,
-            later,
-            id_column=id_column,
-            target=target,
-            positive=positive,
-            absent_means_left=absent_means == "left",
-        )
-    say(*later.remarks)
+    if plan and campaign:
+        raise InputError("name either a plan or --campaign")
+    planned = None
+    if plan:
+        with open_sheets(plan) as sheets:
+            planned = read_plan(sheets, str(plan))
+    if planned and outcomes:
+        with open_table(outcomes, ReadOptions(encoding, decimal, sheet)) as later:
+            found = measure_campaign(
+                planned,
+                later,
+                id_column=id_column,
+                target=target,
+                positive=positive,
+                absent_means_left=absent_means == "left",
+                by=by,
+            )
+        say(*later.remarks)
+    elif id_column or target or positive or absent_means or encoding or decimal or sheet:
+        raise InputError("these options are for a table of outcomes, and none is named")
+    else:
+        from churn.campaign.from_journal import measure_campaigns, name_of
+
+        with Settings.read(models, False, journal).require_journal() as opened:
+            names = [name_of(opened, planned)] if planned else campaign or []
+            found = measure_campaigns(opened, names, by, user())
     if as_json:
         print(found.model_dump_json(indent=2, exclude_none=True))
     else:
         show(*found.sentences)
+
+
+commands.command()(learn)

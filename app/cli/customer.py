@@ -20,7 +20,9 @@ from churn.journal.replies import (
 from churn.models.store import user
 from churn.phrases import counted
 
-commands = Typer(help="Look a customer up in the journal, or erase them.", no_args_is_help=True)
+commands = Typer(
+    help="Look a customer up in the journal, opt them out, or erase them.", no_args_is_help=True
+)
 
 _Customer = Annotated[str, Argument(metavar="ID", help="The customer's id.")]
 
@@ -73,6 +75,26 @@ def forget(
     )
 
 
+@commands.command("opt-out")
+def opt_out(
+    customer: _Customer,
+    undo: Annotated[bool, Option("--undo", help="They may be called again.")] = False,
+    journal: shared.Journal = None,
+    models: shared.Models = None,
+) -> None:
+    """Record that a customer must not be called."""
+    from churn.campaign import opt_outs
+    from churn.journal.lookup import asked_id
+
+    with Settings.read(models, False, journal).require_journal() as opened:
+        if not undo:
+            say(*opt_outs.opt_out(opened, [asked_id(customer)], user()))
+        elif opt_outs.opt_in(opened, asked_id(customer), user()):
+            say("This customer may be called again.")
+        else:
+            raise InputError("the journal has no opt-out of this customer")
+
+
 def _show(found: CustomerReply) -> None:
     terminal.show(f"Customer {found.customer_id}")
     if found.latest:
@@ -95,6 +117,8 @@ def _show(found: CustomerReply) -> None:
         terminal.show(f"Not among those who left before {known}" if known else "No outcomes yet")
     for place in found.campaigns:
         terminal.show(f"In the {place.group} group of {place.name}, from {place.started}")
+    if found.opted_out_on:
+        terminal.show(f"Opted out of calls on {found.opted_out_on}")
 
 
 def _show_latest(latest: LatestScore) -> None:

@@ -8,6 +8,7 @@ from app.cli.in_use import evaluate_in_use
 from app.cli.terminal import progress, say, show, show_cut_offs, show_metrics
 from app.settings import Settings
 from churn.errors import InputError
+from churn.journal.location import find_weighing
 from churn.tables.options import ReadOptions
 
 
@@ -48,6 +49,7 @@ def evaluate(
     if check or horizon:
         raise InputError("--check and --horizon are for the journal's scores; name no file")
     from churn.evaluation.evaluate import evaluate as judge
+    from churn.evaluation.fairness import protected_fields, read_audited
     from churn.evaluation.histories import evaluate_history
     from churn.formats.opening import open_table
     from churn.formats.writers import refuse_target, writing
@@ -58,14 +60,17 @@ def evaluate(
     other = None if against is None else Settings.read(models, demo=False).store.load(against)
     if report:
         refuse_target(report, *files_of(file), *model.files, *(other.files if other else ()))
+    audited = protected_fields(model.manifest) if report else []
+    weighing = find_weighing(Settings.read(models, demo, journal).find_journal())
     reading = ReadOptions(encoding, decimal, sheet)
     if is_history_for(
         file, reading, as_of, id=id_column, target=target, positive=positive, dates=dates
     ):
         with progress(log_stages=True) as show_progress:
             table, (found, customers, scores) = evaluate_history(
-                model, file, as_of, other, show_progress
+                model, file, as_of, other, weighing, show_progress
             )
+        protected = read_audited(audited, table)
         say(*table.remarks)
     else:
         with open_table(file, reading, file.name) as flat:
@@ -77,13 +82,15 @@ def evaluate(
                 positive=positive,
                 against=other,
                 dates=shared.date_order(dates),
+                weighing=weighing,
             )
+            protected = read_audited(audited, flat)
         say(*flat.remarks)
     if report:
         from churn.report.rendering import render_report
 
         with writing(report) as out:
-            out.write(render_report(model, customers, scores, later=found).encode())
+            out.write(render_report(model, customers, scores, protected, later=found).encode())
         say(f"Wrote {report}")
     if as_json:
         say(*map(str, found.trained_on))

@@ -1,6 +1,7 @@
+from pathlib import Path
 from typing import Annotated, Literal
 
-from typer import Option, Typer
+from typer import Argument, Option, Typer
 
 from app.cli import options as shared
 from app.cli.terminal import progress, say, show_table
@@ -57,7 +58,7 @@ def prune(
     journal: shared.Journal = None,
     models: shared.Models = None,
 ) -> None:
-    """Delete what is older than a period. Erasures and running campaigns are kept."""
+    """Delete what is older than a period. Erasures, opt-outs and running campaigns are kept."""
     from churn.journal import forgetting
 
     with Settings.read(models, False, journal).require_journal() as opened:
@@ -117,6 +118,26 @@ def outcomes(
         say(*found.remarks, *record_outcomes(opened, found, absent_means, user()))
         for version in accuracy_in_use(opened, user()).versions:
             say(f"Version {version.model_version} {version.verdict}")
+
+
+@commands.command("opt-outs")
+def opt_outs(
+    file: Annotated[Path, Argument(metavar="FILE", help="Any list of ids, as for --skip.")],
+    id_column: shared.Id = None,
+    journal: shared.Journal = None,
+    database: shared.Database = None,
+    models: shared.Models = None,
+    encoding: shared.Encoding = None,
+) -> None:
+    """Add customers who must not be called. Every plan skips them from then on."""
+    from churn.campaign.opt_outs import opt_out_list
+    from churn.formats.opening import open_sheets
+
+    with (
+        Settings.read(models, False, journal).require_journal() as opened,
+        open_sheets(file, ReadOptions(encoding)) as sheets,
+    ):
+        say(*opt_out_list(opened, sheets, id_column, user()))
 
 
 @commands.command()

@@ -50,9 +50,27 @@ Reasons = Annotated[
 ]
 AsJson = Annotated[bool, Option("--json", help="Print the figures as JSON.")]
 
+Effects = Annotated[str | None, Option(metavar="NAME", help="What `campaign learn` saved.")]
+Campaigns = Annotated[
+    list[str] | None, Option(metavar="NAME", help="Only this campaign. Repeatable.")
+]
+Skip = Annotated[list[Path] | None, Option(metavar="FILE", help="Ids not to call. Repeatable.")]
+AllowUnmatchedSkip = Annotated[
+    bool, Option("--allow-unmatched-skip", help="Even if a skip list matches nobody.")
+]
+SkipEncoding = Annotated[str | None, Option(metavar="NAME", help="The skip lists' text encoding.")]
+
+
+def columns(help_text: str) -> object:
+    return Option(metavar="COL", help=f"{help_text} Repeatable.")
+
+
 Target = Annotated[str | None, Option(metavar="COL", help="The column that says who left.")]
 Positive = Annotated[str | None, Option(metavar="VALUE", help="The target's value for a leaver.")]
 Id = Annotated[str | None, Option("--id", metavar="COL", help="The column of customer ids.")]
+Exclude = Annotated[list[str] | None, columns("Leave a column out.")]
+Category = Annotated[list[str] | None, columns("Read a column as categories.")]
+Keep = Annotated[list[str] | None, columns("Use a column that would be left out.")]
 AbsentMeans = Annotated[
     Literal["left"] | None, Option(help="Customers whom the outcomes file lacks have left.")
 ]

@@ -20,6 +20,7 @@ def retrain(
     ] = None,
     as_of: shared.AsOf = None,
     name: Annotated[str | None, Option(help="The version's name.  [default: the time]")] = None,
+    journal: shared.Journal = None,
     database: shared.Database = None,
     models: shared.Models = None,
 ) -> None:
@@ -30,7 +31,13 @@ def retrain(
     active = store.load()
     with progress(log_stages=True) as report:
         trained = training.retrain(
-            file, active, outcomes=outcomes, as_of=as_of, name=name, progress=report
+            file,
+            active,
+            outcomes=outcomes,
+            as_of=as_of,
+            name=name,
+            journal=journal,
+            progress=report,
         )
     version, contest = trained.model.version, trained.contest
     show_training(trained.model)

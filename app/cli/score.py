@@ -27,6 +27,7 @@ def score(
         ),
     ] = None,
     reasons: shared.Reasons = 0,
+    effects: shared.Effects = None,
     as_of: shared.AsOf = None,
     id_column: shared.Id = None,
     ignore_drift: Annotated[
@@ -52,17 +53,22 @@ def score(
         refuse_table_target(output, "scores", *files_of(file))
     model, totals = shared.chosen_model(models, demo), Totals()
     history, reading = model.manifest.history, ReadOptions(encoding, decimal, sheet)
-    opened = Settings.read(models, demo, journal).find_journal() if record else None
+    settings = Settings.read(models, demo, journal)
+    learned = settings.load_effects(effects)
+    also = learned.manifest.features if learned else ()
+    opened = settings.find_journal() if record else None
     # A flat table is taken as it stands. The day only dates its scores in the journal.
     cut_off = None if opened and not is_history(file) else as_of
     with opened or nullcontext(), tempfile.TemporaryFile() as held:
         with (
             progress() as report,
-            open_customers(file, history, reading, cut_off, progress=report) as table,
+            open_customers(file, history, reading, cut_off, also=also, progress=report) as table,
         ):
             refuse_implausible(model, table, ignore_drift)
             observers = [lambda _: report("Scoring", table.share_read)]
-            scoring = partial(score_table, model, table, reasons, id_column=id_column)
+            scoring = partial(
+                score_table, model, table, reasons, id_column=id_column, effects=learned
+            )
             if opened:
                 from churn.journal.table_recording import Recording
 

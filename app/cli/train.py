@@ -14,10 +14,6 @@ from churn.records.schema import Category, Field, Number
 from churn.tables.options import ReadOptions
 
 
-def _columns(help_text: str) -> object:
-    return Option(metavar="COL", help=f"{help_text} Repeatable.")
-
-
 def _of(option: str) -> object:
     return Option(help=f"The same, for the file that {option} names.")
 
@@ -27,9 +23,13 @@ def train(
     target: shared.Target = None,
     positive: shared.Positive = None,
     id_column: shared.Id = None,
-    exclude: Annotated[list[str] | None, _columns("Leave a column out.")] = None,
-    category: Annotated[list[str] | None, _columns("Read a column as categories.")] = None,
-    keep: Annotated[list[str] | None, _columns("Use a column that would be left out.")] = None,
+    exclude: shared.Exclude = None,
+    category: shared.Category = None,
+    keep: shared.Keep = None,
+    protected: Annotated[
+        list[str] | None,
+        shared.columns("Keep a column out of the model, and compare groups by it."),
+    ] = None,
     limit: Annotated[
         list[str] | None, Option(metavar="COL=MIN:MAX", help="Refuse numbers outside. Repeatable.")
     ] = None,
@@ -59,6 +59,7 @@ def train(
     split_out: Annotated[
         Path | None, Option(metavar="FILE", help="Write each row's side, label and score.")
     ] = None,
+    journal: shared.Journal = None,
     database: shared.Database = None,
     models: shared.Models = None,
     activate: Annotated[bool, Option("--activate", help="Make the new version active.")] = False,
@@ -87,6 +88,7 @@ def train(
         exclude=exclude or (),
         category=category or (),
         keep=keep or (),
+        protected=protected or (),
         limits=dict(map(_limit, limit or ())),
         aliases=dict(map(_alias, alias or ())),
         absent_means=absent_means,
@@ -112,6 +114,7 @@ def train(
             reading=ReadOptions(encoding, decimal, sheet),
             test_reading=ReadOptions(test_encoding, test_decimal, test_sheet),
             outcomes_reading=ReadOptions(outcomes_encoding, sheet=outcomes_sheet),
+            journal=journal,
             progress=report,
         )
     version = trained.model.version

@@ -10,7 +10,8 @@ from app.routes.files import MOST_EXPLAINED
 from app.routes.uploads import MEDIA_TYPES, Upload, work_on_upload
 from churn.campaign.selection import Terms
 from churn.campaign.summary import PlanSummary
-from churn.errors import InputError, TooLargeError
+from churn.errors import InputError, ModelError, TooLargeError
+from churn.phrases import listed
 
 # A plan ranks its customers against each other, so it holds them all in memory.
 _MOST_CELLS = 20_000_000
@@ -30,9 +31,11 @@ router = APIRouter(tags=["Campaign"], responses=openapi.errors())
             "budget": _NUMBER,
             "cost": _NUMBER,
             "value": {"type": "string"},
-            "save_rate": _NUMBER,
         },
         optional={
+            "save_rate": _NUMBER,
+            "effects": {"type": "string"},
+            "explore": _NUMBER | {"default": 0},
             "control": _NUMBER | {"default": 0.1},
             "seed": {"type": "integer", "default": 0},
             "skip": {"type": "string", "format": "binary"},
@@ -53,6 +56,12 @@ async def plan_campaign(request: Request, runtime: CurrentRuntime, held: UntilRe
 
         form, terms, served = upload.choice("format", _FORMATS), _terms(upload), runtime.served
         model = served.model
+        try:
+            effects = runtime.settings.load_effects(upload.text("effects"))
+        except ModelError:
+            known = listed(runtime.settings.effects_store.effects_names()) or "none"
+            fact = f"these effects are missing or damaged; the store has {known}"
+            raise InputError(fact, "check {effects}") from None
         with ExitStack() as stack:
             table = stack.enter_context(upload.table())
             skips = [stack.enter_context(upload.skip_list())] if "skip" in upload.files else []
@@ -62,6 +71,7 @@ async def plan_campaign(request: Request, runtime: CurrentRuntime, held: UntilRe
                 table,
                 terms,
                 skips,
+                effects=effects,
                 id_column=upload.text("id"),
                 target=upload.text("target"),
                 positive=upload.text("positive"),
@@ -86,7 +96,8 @@ def _terms(upload: Upload) -> Terms:
         budget=upload.number("budget"),
         cost=upload.number("cost"),
         value=Terms.amount_or_column(value),
-        save_rate=upload.number("save_rate"),
+        save_rate=upload.number("save_rate") if upload.text("save_rate") else None,
+        explore=upload.number("explore", "0"),
         control=upload.number("control", "0.1"),
         seed=int(seed),
     )

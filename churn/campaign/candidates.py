@@ -5,15 +5,18 @@ from dataclasses import dataclass, replace
 import numpy as np
 import polars as pl
 
+from churn.campaign.selection import Terms
 from churn.drift.counts import DriftMonitor
 from churn.drift.detection import Drift
 from churn.errors import InputError
+from churn.models.effects import Effects
 from churn.models.manifest import Target
 from churn.models.version import ModelVersion
 from churn.outcomes.labels import read_labels
 from churn.records.ids import ID_KEY
 from churn.records.rules import Note
 from churn.records.schema import Values
+from churn.scoring.effects import EffectReader
 from churn.scoring.entry import score
 from churn.scoring.tables import scored_rows
 from churn.tables.checking import TableChecker
@@ -23,7 +26,7 @@ from churn.tables.table import Chunk, Table
 
 @dataclass(frozen=True)
 class Candidates:
-    """`rows` has `customer_id`, `churn_probability`, `value`, `error` and `gone`."""
+    """`rows` has the id, `churn_probability`, `error`, `effect`, `unlike`, `value` and `gone`."""
 
     rows: pl.DataFrame
     values: Values
@@ -34,7 +37,8 @@ class Candidates:
 def read_candidates(
     model: ModelVersion,
     table: Table,
-    value: float | str,
+    terms: Terms,
+    effects: Effects | None,
     outcome: tuple[int, Target] | None,
     id_column: str | None,
 ) -> Candidates:
@@ -42,10 +46,11 @@ def read_candidates(
     if (id_at := checker.id_position) is None:
         fact = f"a plan needs ids, and {table.name} has no column {model.id_name}"
         raise InputError(fact, "name the id's column with {id}")
+    value, reader = terms.value, effects and EffectReader(effects, model, table)
     value_at = table.require(value) if isinstance(value, str) else None
     frames, matrices, id_chunks = [], [], []
     also = [at for at in (id_at, outcome and outcome[0], value_at) if at is not None]
-    for chunk in checker.chunks(also):
+    for chunk in checker.chunks([*also, *(reader.positions if reader else ())]):
         checked, ids = checker.check(chunk)
         if value_at is None:
             worth = np.full(chunk.size, value, float)
@@ -54,8 +59,11 @@ def read_candidates(
         for row in set(np.flatnonzero(~(np.abs(worth) < 1e15)).tolist()) - chunk.faults.keys():
             checked.note(row, Note(str(value), "must be a number, to give the customer's value"))
         gone = read_labels(table, chunk, *outcome) == 1 if outcome else np.zeros(chunk.size, bool)
-        scored = scored_rows(model, score(model, checked, ids, observers=[monitor.add]), chunk)
-        frames.append(scored.select(ID_KEY, "churn_probability", "error", value=worth, gone=gone))
+        scores = score(model, checked, ids, observers=[monitor.add])
+        risks = scores.probabilities
+        effect, unlike = reader(chunk, risks) if reader else (risks * (terms.save_rate or 0), False)
+        scored = scored_rows(model, scores, chunk).select(ID_KEY, "churn_probability", "error")
+        frames.append(scored.with_columns(effect=effect, unlike=unlike, value=worth, gone=gone))
         matrices.append(checked.values)
         id_chunks.append(replace(chunk, columns={id_at: chunk.columns[id_at]}, records=None))
 

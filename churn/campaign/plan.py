@@ -2,32 +2,34 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from datetime import date
 from itertools import chain
 from typing import TYPE_CHECKING
 
 import numpy as np
 import polars as pl
 
-from churn.campaign.candidates import read_candidates
-from churn.campaign.selection import (
-    Terms,
-    control_needed,
-    group_sizes,
-    held_back,
-    smallest_save_rate,
-)
+from churn.campaign.call_reasons import call_reasons
+from churn.campaign.candidates import Candidates, read_candidates
+from churn.campaign.draw import Draw, draw
+from churn.campaign.plan_file import plan_id_of
+from churn.campaign.selection import Terms, control_needed, smallest_save_rate
 from churn.campaign.skips import SkipList, skipped
-from churn.campaign.summary import PlanSummary, Point
-from churn.errors import InputError
+from churn.campaign.summary import ERASED, EffectsUsed, PlanSummary, Point
+from churn.errors import InputError, Message
+from churn.evaluation.fairness import audited_features, protected_fields, read_audited
+from churn.formats.frames import cells_of
+from churn.formats.writers import INPUT
+from churn.models.effects import Effects
 from churn.models.version import ModelVersion
 from churn.outcomes.labels import outcome_column
 from churn.outcomes.own_scores import refuse_own_verdicts
 from churn.records.ids import ID_KEY
 from churn.records.schema import Floats, Values
-from churn.records.validator import Checked
-from churn.scoring.entry import score
+from churn.scoring.dating import days_shown
 from churn.scoring.plausibility import refuse_implausible
-from churn.scoring.tables import named_refusals, reasons_column
+from churn.scoring.tables import named_refusals
+from churn.statistics.parity import Parity, parity
 from churn.tables.table import Table
 
 if TYPE_CHECKING:
@@ -42,19 +44,29 @@ class Plan:
     summary: PlanSummary
     chosen: pl.DataFrame
     values: Values
+    as_of: date
 
     def rows(self, reasons: int = 3) -> pl.DataFrame:
-        """The plan as it is saved. `value` and `call_cost` are there for `campaign result`."""
-        found = score(self.model, Checked(self.values), self.chosen[ID_KEY], reasons).reasons
-        return self.chosen.select(
+        """The plan as it is saved: the call list and, from `chance` on, what measuring needs."""
+        model, chosen, summary = self.model, self.chosen, self.summary
+        risks = chosen["churn_probability"].to_numpy()
+        inputs = cells_of(model.schema, self.values)
+        return chosen.select(
             ID_KEY,
-            "group",
+            pl.when("called").then(pl.lit("contact")).otherwise(pl.lit("control")).alias("group"),
             "churn_probability",
             pl.col("expected_gain").round(2),
-            *([] if found is None else [reasons_column(self.model, found)]),
-            pl.lit(self.model.version).alias("model_version"),
+            *([call_reasons(model, self.values, risks, reasons)] if reasons else []),
+            pl.lit(model.version).alias("model_version"),
             "value",
             "call_cost",
+            *(["effect"] if summary.effects else []),
+            # A call list that is saved alone must still show that it has two strata.
+            *(["stratum", "chance"] if summary.explored else ["chance", "stratum"]),
+            pl.lit(plan_id_of(chosen, self.as_of)).alias("plan_id"),
+            pl.lit(str(self.as_of)).alias("as_of"),
+            pl.lit(model.manifest.horizon, pl.String).alias("horizon"),
+            *inputs.rename(lambda name: INPUT + name),
         )
 
 
@@ -64,20 +76,24 @@ def make_plan(
     terms: Terms,
     skips: Sequence[SkipList] = (),
     *,
+    effects: Effects | None = None,
     id_column: str | None = None,
     target: str | None = None,
     positive: str | None = None,
+    as_of: date | str | None = None,
     ignore_drift: bool = False,
     allow_unmatched_skip: bool = False,
     journal: "Journal | None" = None,
 ) -> Plan:
     """`target` and `positive` mark those already gone, where the model's own target does not.
 
-    No one whom the `journal` has erased is chosen.
+    No one whom the `journal` bars is chosen.
     """
+    if (terms.save_rate is None) == (effects is None):
+        raise InputError(advice="a plan takes either {save_rate} or {effects}")
     refuse_implausible(model, table, ignore_drift)
     outcome = outcome_column(table, model.manifest.target, target, positive)
-    candidates = read_candidates(model, table, terms.value, outcome, id_column)
+    candidates = read_candidates(model, table, terms, effects, outcome, id_column)
     if outcome and target is None:
         judged = candidates.rows.drop_nulls("churn_probability")
         gone, verdicts = judged["gone"], judged["churn_probability"] > model.threshold
@@ -87,63 +103,100 @@ def make_plan(
         faults = "; ".join(f"{shift.field} ({shift.detail})" for shift in broken)
         raise InputError(f"{table.name} looks broken: {faults}", "mend it, or add {ignore_drift}")
 
+    ids, day = candidates.rows[ID_KEY], days_shown(model, table, as_of)[1]
     id_names = candidates.id_name, model.id_name, ID_KEY, *model.schema.id_aliases
-    listed, matches = skipped(candidates.rows[ID_KEY], skips, id_names, allow_unmatched_skip)
-    erased = pl.col(ID_KEY).is_in(_erased(journal, candidates.rows[ID_KEY])).fill_null(False)
-    rows = candidates.rows.with_columns(skipped=listed, erased=erased).with_row_index("place")
-    present = rows.filter(~pl.col("gone"), ~pl.col("skipped"))
-    erasures, present = int(present["erased"].sum()), present.filter(~pl.col("erased"))
-    gain = pl.col("churn_probability") * terms.save_rate * pl.col("value") - terms.cost
-    scored = present.filter(pl.col("error").is_null()).with_columns(expected_gain=gain)
-    ranked = scored.sort("expected_gain", ID_KEY, descending=[True, False])
-    worthwhile = ranked.filter(pl.col("expected_gain") >= 0)
-    if worthwhile.is_empty():
+    listed, matches = skipped(ids, skips, id_names, allow_unmatched_skip)
+    rows = candidates.rows.with_columns(skipped=listed, barred=_barred(journal, ids, day))
+    here = rows.with_row_index("place").filter(~pl.col("gone"), ~pl.col("skipped"))
+    bars = dict(here["barred"].drop_nulls().value_counts().sort("barred").iter_rows())
+    present = here.filter(pl.col("barred").is_null())
+    scored = present.filter(pl.col("error").is_null())
+    drawn = draw(scored, terms)
+    if drawn.chosen.is_empty():
+        terms_used = "effects" if effects else "save rate"
         raise InputError(
-            f"no customer in {table.name} is worth a call at this cost, value and save rate"
+            f"no customer in {table.name} is worth a call at this cost, value and {terms_used}"
+            + "".join(f"; {count:,} are {why}" for why, count in bars.items())
         )
 
-    calls, control = group_sizes(len(worthwhile), terms.affordable, terms.control)
-    chosen = worthwhile.head(calls + control)
-    held = held_back(
-        chosen[ID_KEY].to_list(), chosen["churn_probability"].to_numpy(), control, terms.seed
-    )
-    chosen = chosen.with_columns(
-        group=np.where(held, "control", "contact"), call_cost=float(terms.cost)
-    )
-    probabilities = worthwhile["churn_probability"].to_numpy()
+    chosen, calls = drawn.chosen, int(drawn.chosen["called"].sum())
     summary = PlanSummary(
         model_version=model.version,
         customers=len(rows),
         already_gone=rows["gone"].sum(),
         gone_column=outcome and table.columns[outcome[0]],
         skipped=(rows["skipped"] & ~rows["gone"]).sum(),
-        erased=erasures,
+        erased=bars.get(ERASED, 0),
+        barred=bars,
         skip_lists=tuple(matches),
         refused=present["error"].count(),
         refusals=tuple(named_refusals(present)),
-        worth_a_call=len(worthwhile),
+        worth_a_call=len(drawn.worthwhile),
         calls=calls,
-        control=control,
+        control=len(chosen) - calls,
         cost=calls * terms.cost,
-        expected_gain=chosen["expected_gain"].to_numpy()[~held].sum(),
-        expected_churn=probabilities[: len(chosen)].mean(),
-        save_rate=terms.save_rate,
-        smallest_save_rate=smallest_save_rate(probabilities, calls, control),
-        control_needed=control_needed(probabilities, terms),
+        expected_gain=chosen.filter("called")["expected_gain"].sum(),
+        **_reach(drawn, terms),
+        effects=effects and _effects_used(effects, scored),
+        explored=drawn.explored,
+        groups=_parities(model, table, candidates, scored, chosen),
         drifted=tuple(s.field for s in candidates.drift.fields if s.status != "stable"),
         remarks=tuple(r.fact for each in (table, *chain(*skips)) for r in each.remarks),
         curve=_curve(
-            ranked["expected_gain"].to_numpy()[: 2 * len(worthwhile)], calls / len(chosen)
+            drawn.ranked["expected_gain"].to_numpy()[: 2 * len(drawn.worthwhile)],
+            drawn.sizes[0] / max(sum(drawn.sizes), 1),
         ),
     )
-    return Plan(model, summary, chosen, candidates.values[chosen["place"].to_numpy()])
+    return Plan(model, summary, chosen, candidates.values[chosen["place"].to_numpy()], day)
 
 
-def _erased(journal: "Journal | None", ids: pl.Series) -> list[str]:
+def _barred(journal: "Journal | None", ids: pl.Series, day: date) -> pl.Series:
     if not journal:
-        return []
+        return ids.clear(len(ids))
+    from churn.campaign.bars import barred
+
     with journal.reading() as connection:
-        return list(journal.erased.among(connection, ids.drop_nulls().to_list()))
+        return barred(journal, connection, ids, day)
+
+
+def _reach(drawn: Draw, terms: Terms) -> dict[str, float | None]:
+    """What the groups of the best could show."""
+    best = drawn.chosen.head(sum(drawn.sizes) or len(drawn.chosen))
+    risks, effects = (best[name].to_numpy() for name in ("churn_probability", "effect"))
+    rate = terms.save_rate or float(effects.sum() / max(risks.sum(), effects.sum()))
+    probabilities = drawn.worthwhile["churn_probability"].to_numpy()
+    return {
+        "expected_churn": risks.mean(),
+        "save_rate": rate,
+        "smallest_save_rate": smallest_save_rate(probabilities, *drawn.sizes),
+        "control_needed": control_needed(probabilities, terms.for_the_best, rate),
+    }
+
+
+def _effects_used(effects: Effects, scored: pl.DataFrame) -> EffectsUsed:
+    return EffectsUsed(
+        name=effects.name,
+        basis=effects.manifest.basis,
+        driven_away=(scored["effect"] < 0).sum(),
+        unlike=scored["unlike"].sum(),
+    )
+
+
+def _parities(
+    model: ModelVersion,
+    table: Table,
+    candidates: Candidates,
+    scored: pl.DataFrame,
+    chosen: pl.DataFrame,
+) -> tuple[Parity, ...]:
+    """Of those who could be called, the share of each group that is on the list."""
+    protected = protected_fields(model.manifest)
+    for name in (field.name for field in protected if table.find(field.name) is None):
+        table.notices.append(Message(f"{table.name} has no {name} to compare the list's groups by"))
+    columns = *audited_features(model.schema, candidates.values), *read_audited(protected, table)
+    places = scored["place"].to_numpy().astype(np.intp)
+    is_chosen = np.isin(places, chosen["place"].to_numpy())
+    return tuple(filter(None, (parity(column[places], is_chosen) for column in columns)))
 
 
 def _curve(gains: Floats, called: float) -> tuple[Point, ...]:

@@ -1,81 +1,79 @@
-"""Measures a campaign: those who were to be called against those who were held back.
+"""What campaigns came to, in figures and in words: in all, one by one, and by a column."""
 
-Customers count in the group that they were put in, reached or not. Those who answer the phone
-differ from those who do not, so only the groups as they were drawn can be compared.
-"""
-
-import math
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 import polars as pl
+from pydantic import computed_field
 
+from churn.campaign.comparison import Comparison, Places, compare, variance_of_difference
 from churn.errors import InputError
-from churn.formats.writers import unguarded
-from churn.outcomes.join import join_outcomes
 from churn.phrases import counted
-from churn.records.ids import ID_KEY
-from churn.records.schema import Flags, Floats, Frozen
-from churn.statistics.metrics import Z95
-from churn.tables.ids import every_row, ids_in, refuse_bad_ids, refuse_rows
-from churn.tables.table import Table, as_text
+from churn.records.schema import CROWD, Frozen
+from churn.statistics.estimates import chi_squared, z_for
+from churn.statistics.groups import Groups, bands, levels
 
 
-class Estimate(Frozen):
-    """A figure with its 95% interval."""
+class Part(Frozen):
+    """Some of the customers. `found` is None where they are too few to compare."""
 
-    value: float
-    low: float
-    high: float
-
-    def times(self, factor: float) -> "Estimate":
-        return Estimate(value=self.value * factor, low=self.low * factor, high=self.high * factor)
-
-    def __format__(self, spec: str) -> str:
-        return f"{self.value:{spec}} (95% interval {self.low:{spec}} to {self.high:{spec}})"
-
-
-class Group(Frozen):
+    name: str
     customers: int
-    left: int
-
-    @property
-    def churn(self) -> float:
-        return self.left / self.customers
+    found: Comparison | None = None
 
     def __str__(self) -> str:
-        return f"{self.left:,} of {self.customers:,} left ({self.churn:.1%})"
+        if not self.found:
+            return f"  {self.name}: too few to compare ({self.customers:,})"
+        fall = self.found.difference
+        verdict = "no effect shown" if fall.holds_zero else "helped" if fall.low > 0 else "harmed"
+        return (
+            f"  {self.name}: {100 * fall.value:.1f} ({100 * fall.low:.1f} to {100 * fall.high:.1f})"
+            f" over {counted(self.found.contact.customers, 'call')}; {verdict}"
+        )
 
 
-class Result(Frozen):
-    """`difference` is the control group's churn less the contact group's: positive is good."""
+class Split(Frozen):
+    """The parts' intervals hold all together. `differs` is Cochran's test, at 5%."""
 
-    contact: Group
-    control: Group
-    difference: Estimate
-    customers_kept: Estimate
-    money_kept: Estimate
-    cost: float
-    save_rate: Estimate | None
+    by: str
+    parts: tuple[Part, ...]
+    differs: bool
 
+
+class Result(Comparison):
+    campaigns: tuple[Part, ...] = ()
+    split: Split | None = None
+    remarks: tuple[str, ...] = ()
+
+    @computed_field  # type: ignore[prop-decorator]
     @property
     def sentences(self) -> list[str]:
-        if self.difference.low > 0:
-            verdict = "The calls reduced churn."
-        elif self.difference.high < 0:
-            verdict = "The calls increased churn."
-        else:
-            verdict = (
-                "The interval holds zero: this campaign does not show that calls made a difference."
-            )
         return [
             f"Contact group: {self.contact}.",
             f"Control group: {self.control}.",
+            *self._about_strata(),
             f"Churn fell by, in points: {self.difference.times(100):.1f}.",
-            verdict,
+            self._verdict(),
             f"Customers kept: {self.customers_kept:,.0f}.",
             f"Money kept: {self.money_kept:,.0f}, before the calls' cost of {self.cost:,.0f}.",
             self._about_the_save_rate(),
+            *self._about_the_parts(),
+            *(f"{remark}." for remark in self.remarks),
         ]
+
+    def _about_strata(self) -> Iterator[str]:
+        if self.strata > 1:
+            weighted = self.contact.left / self.contact.customers + self.difference.value
+            yield (
+                f"They were drawn in {self.strata} strata. Weighted as the calls were,"
+                f" {weighted:.1%} of the control group left."
+            )
+
+    def _verdict(self) -> str:
+        if not self.difference.holds_zero:
+            return f"The calls {'reduced' if self.difference.low > 0 else 'increased'} churn."
+        subject = "these campaigns do" if self.campaigns[1:] else "this campaign does"
+        return f"The interval holds zero: {subject} not show that calls made a difference."
 
     def _about_the_save_rate(self) -> str:
         if self.save_rate is None:
@@ -83,94 +81,63 @@ class Result(Frozen):
         use = ", to assume in the next plan" if self.save_rate.value > 0 else ""
         return f"Measured save rate{use}: {self.save_rate:.2f}."
 
+    def _about_the_parts(self) -> Iterator[str]:
+        how = "the fall in points, with intervals that hold all together 19 times in 20:"
+        if self.campaigns[1:]:
+            yield from (f"By campaign, {how}", *map(str, self.campaigns))
+        if split := self.split:
+            yield from (f"By {split.by}, {how}", *map(str, split.parts))
+            how_much = "more than" if split.differs else "no more than"
+            yield f"These differ from each other {how_much} chance would explain."
 
-def measure_campaign(
-    plan: Table,
-    later: Table,
-    *,
-    id_column: str | None = None,
-    target: str | None = None,
-    positive: str | None = None,
-    absent_means_left: bool = False,
+
+def result_of(
+    places: Places, remarks: Sequence[str], by: pl.Series | None, campaigns: pl.Series | None = None
 ) -> Result:
-    ids, called, values, costs = _read_plan(plan)
-    if id_column:
-        later.require(id_column)
-    labels, _ = join_outcomes(
-        ids,
-        later,
-        id_names=(id_column, ID_KEY),
-        target=target,
-        positive=positive,
-        absent_means_left=absent_means_left,
-    )
-    if blank := int(np.isnan(labels).sum()):
-        raise InputError(
-            f"{later.name} gives no outcome for {counted(blank, 'customer')} in the plan"
-        )
-    return compare_groups(called, labels == 1, values, float(costs[called].sum()))
-
-
-def compare_groups(called: Flags, left: Flags, values: Floats, cost: float) -> Result:
-    contact, control = (Group(customers=g.sum(), left=left[g].sum()) for g in (called, ~called))
-    difference, money = (
-        _newcombe(_wilson(left[~called], weights[~called]), _wilson(left[called], weights[called]))
-        for weights in (np.ones(len(left)), values)
-    )
+    """`by` and `campaigns` have a cell for each place."""
+    if not (whole := compare(places)):
+        raise InputError("a result needs a contact group and a control group to compare")
+    if alone := int((~places.comparable).sum()):
+        remarks = [*remarks, f"Left out, as drawn without a control group: {alone:,}"]
+    split = None
+    if by is not None:
+        parts = _parts(places, groups := _groups(by))
+        split = Split(by=by.name, parts=parts, differs=_differ(places, groups, parts))
+    names = [] if campaigns is None else campaigns.unique(maintain_order=True).to_list()
+    each = {name: np.asarray(campaigns == name) for name in names}
     return Result(
-        contact=contact,
-        control=control,
-        difference=difference,
-        customers_kept=difference.times(contact.customers),
-        money_kept=money.times(values[called].sum()),
-        cost=cost,
-        save_rate=_save_rate(contact, control) if control.left else None,
+        **dict(whole), campaigns=_parts(places, each), split=split, remarks=tuple(remarks)
     )
 
 
-def _read_plan(plan: Table) -> tuple[pl.Series, Flags, Floats, Floats]:
-    positions = [plan.require(name) for name in (ID_KEY, "group", "value", "call_cost")]
-    rows = every_row(plan, positions)
-    ids = unguarded(ids_in(plan, rows, positions[0]))
-    refuse_bad_ids(plan, rows, ids)
-    groups = as_text(rows.columns[positions[1]]).str.strip_chars().str.to_lowercase().fill_null("")
-    strays = (~groups.is_in(["contact", "control"])).arg_true().to_list()
-    refuse_rows(plan, rows, strays, "a group other than contact or control")
-    called = (groups == "contact").to_numpy()
-    if min(called.sum(), (~called).sum()) < 2:
-        raise InputError(f"{plan.name} needs a contact group and a control group to compare")
-    values, costs = (plan.numbers(at, rows.columns[at]).to_numpy() for at in positions[2:])
-    unpriced = np.flatnonzero(~(np.isfinite(values + costs) & (values > 0))).tolist()
-    refuse_rows(plan, rows, unpriced, "no cost, or no value above 0")
-    return ids, called, values, costs
+def _groups(cells: pl.Series) -> Groups:
+    if cells.dtype.is_numeric():
+        return bands(cells.name, cells.cast(pl.Float64).to_numpy())
+    names = cells.drop_nulls().unique().sort().to_list()
+    return levels(names, (cells.rank("dense") - 1).cast(pl.Float64).to_numpy())
 
 
-def _wilson(left: Flags, weights: Floats) -> Estimate:
-    """The share of the weight that left, with Wilson's interval at Kish's effective size.
-
-    The size depends on everyone's weight, and not only on the leavers'. So a small group in which
-    no valuable customer happened to leave does not get a narrow interval.
-    """
-    size, share = weights.sum() ** 2 / (weights @ weights), weights @ left / weights.sum()
-    middle = (share * size + Z95**2 / 2) / (size + Z95**2)
-    reach = Z95 * math.sqrt(max(size * share * (1 - share), 0) + Z95**2 / 4) / (size + Z95**2)
-    return Estimate(value=share, low=middle - reach, high=middle + reach)
-
-
-def _newcombe(first: Estimate, second: Estimate) -> Estimate:
-    """The difference of two shares. Unlike the textbook interval, this holds for small groups."""
-    difference = first.value - second.value
-    return Estimate(
-        value=difference,
-        low=difference - math.hypot(first.value - first.low, second.high - second.value),
-        high=difference + math.hypot(first.high - first.value, second.value - second.low),
+def _parts(places: Places, groups: Groups) -> tuple[Part, ...]:
+    sizes = {
+        name: min((among & places.called).sum(), (among & ~places.called).sum())
+        for name, among in groups.items()
+    }
+    z = z_for(sum(size >= CROWD for size in sizes.values()))
+    return tuple(
+        Part(
+            name=name,
+            customers=among.sum(),
+            found=compare(places[among], z) if sizes[name] >= CROWD else None,
+        )
+        for name, among in groups.items()
     )
 
 
-def _save_rate(contact: Group, control: Group) -> Estimate:
-    """One less the ratio of the churn rates, with an interval on the ratio's logarithm."""
-    counts = [(group.left + 0.5, group.customers + 0.5) for group in (contact, control)]
-    ratio = counts[0][0] / counts[0][1] / (counts[1][0] / counts[1][1])
-    stretch = math.exp(Z95 * math.sqrt(sum(1 / left - 1 / size for left, size in counts)))
-    rate = 1 - contact.churn / control.churn
-    return Estimate(value=rate, low=1 - ratio * stretch, high=max(rate, 1 - ratio / stretch))
+def _differ(places: Places, groups: Groups, parts: Sequence[Part]) -> bool:
+    falls = {part.name: part.found.difference.value for part in parts if part.found}
+    if len(falls) < 2:
+        return False
+    values = np.array([*falls.values()])
+    weights = np.array([1 / variance_of_difference(places[groups[name]]) for name in falls])
+    scatter = weights @ (values - np.average(values, weights=weights)) ** 2
+    return bool(scatter > chi_squared(len(falls) - 1, 0.05))

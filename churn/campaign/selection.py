@@ -12,7 +12,7 @@ import numpy as np
 from churn.errors import InputError
 from churn.records.rules import as_number
 from churn.records.schema import Flags, Floats
-from churn.statistics.metrics import Z95
+from churn.statistics.estimates import Z95
 
 # An effect "can be shown" when four campaigns in five would find it at 95% confidence.
 _DETECTABLE = Z95 + NormalDist().inv_cdf(0.8)
@@ -25,8 +25,9 @@ class Terms:
     budget: float
     cost: float
     value: float | str
-    save_rate: float
+    save_rate: float | None = None
     control: float = 0.1
+    explore: float = 0
     seed: int = 0
 
     def __post_init__(self) -> None:
@@ -36,10 +37,12 @@ class Terms:
                 raise InputError(advice=f"{parameter} must be an amount above 0")
         if self.budget < self.cost:
             raise InputError(advice="{budget} does not pay for one call at this {cost}")
-        if not 0 < self.save_rate <= 1:
+        if self.save_rate is not None and not 0 < self.save_rate <= 1:
             raise InputError(advice="{save_rate} is a share above 0 and up to 1: 0.3 for 30%")
         if not 0 <= self.control <= 0.9:
             raise InputError(advice="{control} is a share from 0 to 0.9: 0.1 for 10%")
+        if not 0 <= self.explore <= 1:
+            raise InputError(advice="{explore} is a share of the budget, from 0 to 1: 0.1 for 10%")
         if self.seed < 0:
             raise InputError(advice="{seed} must not be negative")
 
@@ -53,6 +56,11 @@ class Terms:
     def affordable(self) -> int:
         # In floats, 0.3 / 0.1 is just under 3.
         return int(Decimal(str(self.budget)) / Decimal(str(self.cost)))
+
+    @property
+    def for_the_best(self) -> int:
+        """The calls that exploring leaves."""
+        return self.affordable - round(self.affordable * self.explore)
 
 
 def group_sizes(worthwhile: int, affordable: int, control: float) -> tuple[int, int]:
@@ -86,10 +94,10 @@ def smallest_save_rate(probabilities: Floats, calls: int, control: int) -> float
     return None
 
 
-def control_needed(probabilities: Floats, terms: Terms) -> float | None:
+def control_needed(probabilities: Floats, affordable: int, save_rate: float) -> float | None:
     """The least control share that would show the assumed save rate, best customers first."""
     for share in np.arange(1, 91) / 100:
-        sizes = group_sizes(len(probabilities), terms.affordable, share)
-        if (smallest_save_rate(probabilities, *sizes) or math.inf) <= terms.save_rate:
+        sizes = group_sizes(len(probabilities), affordable, share)
+        if (smallest_save_rate(probabilities, *sizes) or math.inf) <= save_rate:
             return float(share)
     return None

@@ -8,7 +8,7 @@ import polars as pl
 
 from churn.campaign.summary import SkipMatch
 from churn.errors import InputError, NoRowsError
-from churn.records.ids import LONGEST_ID, LOST_DIGITS, read_id
+from churn.records.ids import ID_KEY, LONGEST_ID, LOST_DIGITS, read_id
 from churn.records.spelling import is_id_name
 from churn.records.validator import Checked
 from churn.tables.appearance import filled_texts, numbers_the_rows
@@ -17,6 +17,7 @@ from churn.tables.table import Chunk, Table
 
 _PARTS = r"[^\s,;|/()]+", r"[\pL0-9]+", r"[0-9]+", r"[0-9]{1,3}(?:[.,' ][0-9]{3})+"
 _DATE_OR_AMOUNT = r"^(\d{4}-\d\d-\d\d|\d\d?[./]\d\d?[./]\d{4}|-?\d+[.,]\d+$)"
+_MARKS_OF_A_PLAN = ("group", "expected_gain", "call_cost"), ("chance", "plan_id")
 
 # The sheets of one file.
 SkipList = Sequence[Table]
@@ -40,6 +41,31 @@ def skipped(
     return keys.is_in(pl.concat(listed).implode()).fill_null(False), matches
 
 
+def listed_ids(sheets: SkipList, known: pl.Series, id_names: Sequence[str]) -> list[pl.Series]:
+    """For each sheet, every id on it, whether or not it is one of the `known` customers'."""
+    keys = _key(known)
+    found = [_Sheet(sheet, known, keys).every_id(id_names).unique() for sheet in sheets]
+    if not any(map(len, found)):
+        raise InputError(f"no column of {sheets[0].name} has ids", "name their column with {id}")
+    return found
+
+
+def named_by(cells: pl.Series, customers: pl.Series, *, in_parts: bool = True) -> pl.Series:
+    """Whether each customer is named by some cell, in any spelling and with any leading zeros."""
+    keys = _named(cells, _key(customers)) if in_parts else _key(cells)
+    bare = (each.str.strip_chars_start("0") for each in (_key(customers), keys))
+    return next(bare).is_in(next(bare).implode()).fill_null(False)
+
+
+def _named(ids: pl.Series, known: pl.Series) -> pl.Series:
+    """The keys that cells may mean, whole or in a part: `K123`, `4711 (deceased)`."""
+    keys = _key(ids)
+    rest = ids.filter(~keys.is_in(known.implode()) & ~ids.str.contains(_DATE_OR_AMOUNT))
+    parts = (rest.str.extract_all(part).explode(empty_as_null=False) for part in _PARTS)
+    keys = pl.concat([keys, *map(_key, parts)])
+    return pl.concat([keys, keys.slice(len(ids)).str.strip_chars_start("0")]).unique()
+
+
 def _unmatched(matches: list[SkipMatch]) -> list[SkipMatch]:
     """All, if the file matches nobody; or else those of sheets that have ids and match nobody."""
     matched = {match.table for match in matches if match.matched}
@@ -60,9 +86,12 @@ def _short(cells: pl.Series) -> pl.Series:
 class _Sheet:
     def __init__(self, table: Table, customers: pl.Series, keys: pl.Series) -> None:
         self._table, self._customers, self._keys = table, customers, keys.implode()
+        self._known = keys
         self._rows = Chunk(0, {})
         with suppress(NoRowsError):
-            self._rows = every_row(table, table.readable)
+            # The figures in a plan's other columns could match short ids by chance.
+            is_plan = any({ID_KEY, *mark} <= {*table.columns} for mark in _MARKS_OF_A_PLAN)
+            self._rows = every_row(table, [table.require(ID_KEY)] if is_plan else table.readable)
         self._ids = {at: self._read(cells) for at, cells in self._rows.columns.items()}
         self._hits = {at: self._matching(ids) for at, ids in self._ids.items()}
 
@@ -81,6 +110,18 @@ class _Sheet:
             (SkipMatch(table=table.name, column=column, ids=ids, matched=len(hits)), hits)
             for column, ids, hits in found or [(None, 0, self._customers.clear())]
         ]
+
+    def every_id(self, id_names: Sequence[str]) -> pl.Series:
+        """All that its columns of ids hold, with the first id if that was taken for a header."""
+        table, chosen = self._table, self._id_columns(id_names)
+        chosen = chosen or (list(self._ids) if len(table.columns) == 1 else [])
+        self._refuse_damage(chosen)
+        above = self._read(pl.Series(table.other_cells(), dtype=pl.String))
+        hits = self._customers.filter(self._known.is_in(self._matching(above).implode()))
+        heads = table.columns if len(table.columns) == 1 else [table.columns[at] for at in chosen]
+        has_no_header = any(map(str.isdigit, "".join(heads)))
+        above = above.filter(above.str.contains("[0-9]") & has_no_header)
+        return pl.concat([above, hits, *(self._ids[at] for at in chosen)])
 
     def _refuse_damage(self, chosen: list[int]) -> None:
         """Where nothing matches, any column may have held the ids."""
@@ -126,10 +167,5 @@ class _Sheet:
         refuse_near_matches(self._table.name, unmatched, self._customers)
 
     def _matching(self, ids: pl.Series) -> pl.Series:
-        """The customers whom the cells name, whole or in a part: `K123`, `4711 (deceased)`."""
-        keys = _key(ids)
-        rest = ids.filter(~keys.is_in(self._keys) & ~ids.str.contains(_DATE_OR_AMOUNT))
-        parts = (rest.str.extract_all(part).explode(empty_as_null=False) for part in _PARTS)
-        keys = pl.concat([keys, *map(_key, parts)])
-        keys = pl.concat([keys, keys.slice(len(ids)).str.strip_chars_start("0")]).unique()
+        keys = _named(ids, self._known)
         return keys.filter(keys.is_in(self._keys))

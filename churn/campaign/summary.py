@@ -2,8 +2,16 @@
 
 from pydantic import computed_field
 
+from churn.models.effects import of_unlike
 from churn.phrases import counted, listed
 from churn.records.schema import Frozen
+from churn.statistics.parity import Parity
+
+# Why the journal bars a customer from a campaign.
+ERASED = "erased from the journal"
+OPTED_OUT = "opted out"
+IN_A_CAMPAIGN = "in a running campaign"
+HAS_LEFT = "gone, by the journal's outcomes"
 
 
 class Point(Frozen):
@@ -28,13 +36,41 @@ class SkipMatch(Frozen):
         return f"{self.matched:,} of the {counted(self.ids, 'id')} in {where} matched"
 
 
+class Explored(Frozen):
+    """Calls to a random sample beyond the best. As many again are held back."""
+
+    calls: int
+    cost: float
+    gain_forgone: float
+
+    def __str__(self) -> str:
+        return (
+            f"Of those calls, {self.calls:,} explore: they go to a random sample beyond the best,"
+            f" with as many controls. They take {self.cost:,.2f} of the budget, and lower the"
+            f" expected gain by {self.gain_forgone:,.2f}."
+        )
+
+
+class EffectsUsed(Frozen):
+    name: str
+    basis: str
+    driven_away: int
+    unlike: int
+
+
 class PlanSummary(Frozen):
+    """`barred` counts those whom the journal rules out, by the reason.
+
+    With `effects`, `save_rate` is the one that they expect among the best.
+    """
+
     model_version: str
     customers: int
     already_gone: int
     gone_column: str | None = None
     skipped: int
     erased: int = 0
+    barred: dict[str, int]
     skip_lists: tuple[SkipMatch, ...]
     refused: int
     refusals: tuple[str, ...]
@@ -47,6 +83,9 @@ class PlanSummary(Frozen):
     save_rate: float
     smallest_save_rate: float | None = None
     control_needed: float | None = None
+    effects: EffectsUsed | None = None
+    explored: Explored | None = None
+    groups: tuple[Parity, ...] = ()
     drifted: tuple[str, ...]
     remarks: tuple[str, ...]
     curve: tuple[Point, ...]
@@ -60,18 +99,30 @@ class PlanSummary(Frozen):
             f" ({f'by {self.gone_column}' if self.gone_column else 'no column marks them'}),"
             f" {self.skipped:,} were on a skip list and {self.refused:,} were refused;"
             f" {self.worth_a_call:,} are worth a call.",
-            *([f"Left out as erased from the journal: {self.erased:,}."] if self.erased else []),
+            *(f"Left out as {why}: {count:,}." for why, count in self.barred.items()),
             *(f"Skip list: {match}." for match in self.skip_lists),
             f"The plan has {counted(self.calls, 'call')} costing {self.cost:,.2f}, for an expected"
             f" gain of {self.expected_gain:,.2f} after that cost, and holds back {self.control:,}"
             " as a control group.",
-            f"The save rate of {self.save_rate:.0%} is your assumption, not a measurement.",
+            *([str(self.explored)] if self.explored else []),
+            *self._about_effects(),
             self._reach(),
             f"A control share of {self.control_needed:g} is the least that would show"
             " the assumed save rate."
             if self.control_needed
             else "No control share would show the assumed save rate; that takes a larger campaign.",
+            *(f"On the list, by {parity}." for parity in self.groups),
             *([drifted] if self.drifted else []),
+        ]
+
+    def _about_effects(self) -> list[str]:
+        if not (used := self.effects):
+            return [f"The save rate of {self.save_rate:.0%} is your assumption, not a measurement."]
+        return [
+            f"The effects {used.name} are {used.basis}. Among the best, they come to a save rate of"
+            f" {self.save_rate:.0%}.",
+            f"Not called, since a call is expected to drive them away: {used.driven_away:,}.",
+            *([f"{of_unlike(used.unlike)}."] if used.unlike else []),
         ]
 
     def _reach(self) -> str:

@@ -1,6 +1,7 @@
 """Writes results to `db:NAME` in one transaction, and only ever over a table that churn made."""
 
 import hashlib
+import re
 from collections.abc import Iterable
 from pathlib import Path
 
@@ -13,8 +14,8 @@ from churn.database.inserting import insert_frame
 from churn.database.names import Content, table_in, warehouse_url
 from churn.errors import InputError
 
-# The only column that one run may have and the next lack.
-_OPTIONAL = "reasons"
+# The only columns that one run may have and the next lack. A plan's inputs are its model's.
+_OPTIONAL = re.compile("reasons|effect|input_.*", re.DOTALL)
 
 
 def check_output(target: Path, content: Content) -> bool:
@@ -70,13 +71,14 @@ class _Output:
         if isinstance(connection.dialect, postgresql):  # Or two runs at once would keep both rows.
             connection.exec_driver_sql(f"LOCK TABLE {name} IN EXCLUSIVE MODE")
         had = {c["name"] for c in sql.inspect(connection).get_columns(self._name, self._schema)}
-        if others := had - {*columns, _OPTIONAL}:
+        if others := {name for name in had - {*columns} if not _OPTIONAL.fullmatch(name)}:
             raise InputError(
                 f"{self._target} has a column {min(others)}, which these results would leave empty;"
                 " write to another table, or drop this one"
             )
         connection.execute(table.delete())
-        for column in (column for column in table.columns if column.name not in had):
+        longest = connection.dialect.max_identifier_length
+        for column in (column for column in table.columns if column.name[:longest] not in had):
             added = sql.schema.CreateColumn(column).compile(connection)
             connection.exec_driver_sql(f"ALTER TABLE {name} ADD {added}")
         return table

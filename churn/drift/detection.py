@@ -1,12 +1,12 @@
 """Compares customers with those the model was trained on, from counts alone."""
 
 from collections.abc import Sequence
-from statistics import NormalDist
 from typing import Literal
 
 import numpy as np
 
 from churn.records.schema import Field, Frozen, Number, Rows
+from churn.statistics.estimates import chi_squared
 from churn.statistics.histogram import Histogram
 
 FEWEST_ROWS = 100
@@ -77,7 +77,7 @@ def _judge(field: Field | None, histogram: Histogram, part: Rows, chance: float)
         """The rise in the share of some kind of cell, or 0 if chance could explain it."""
         rise = float(after / rows - before / then.sum())
         tables = np.array([before, then.sum() - before]), np.array([after, rows - after])
-        return rise if rise > 0 and _g(*tables) > _chi_squared(1, chance) else 0.0
+        return rise if rise > 0 and _g(*tables) > chi_squared(1, chance) else 0.0
 
     wrong = (
         "not valid numbers" if isinstance(field, Number) else "values that the model does not know"
@@ -139,7 +139,7 @@ def _compare(then: Rows, now: Rows, chance: float) -> tuple[float, bool]:
     # Williams's correction. Without it, the test raises too many alarms on a hundred rows.
     rows, bins = ((counts.sum() / counts.sum(axis).clip(1)).sum() - 1 for axis in (1, 0))
     correction = 1 + rows * bins / (6 * counts.sum() * freedom)
-    return psi, _g(*counts) / correction > _chi_squared(freedom, chance)
+    return psi, _g(*counts) / correction > chi_squared(freedom, chance)
 
 
 def _g(then: Rows, now: Rows) -> float:
@@ -147,9 +147,3 @@ def _g(then: Rows, now: Rows) -> float:
     expected = np.outer(counts.sum(axis=1), counts.sum(axis=0)) / counts.sum()
     seen = counts > 0
     return float(2 * counts[seen] @ np.log(counts[seen] / expected[seen]))
-
-
-def _chi_squared(freedom: int, chance: float) -> float:
-    """The value that chi-squared passes with this chance (Wilson and Hilferty)."""
-    variance = 2 / (9 * freedom)
-    return float(freedom * (1 - variance + NormalDist().inv_cdf(1 - chance) * variance**0.5) ** 3)

@@ -16,7 +16,7 @@ from churn.history.tables import HistoryTable
 from churn.models.engines import predict
 from churn.models.manifest import CutOff
 from churn.models.version import ModelVersion
-from churn.outcomes.labelled import Labelled, customer_numbers
+from churn.outcomes.labelled import Labelled, Weighing, customer_numbers
 from churn.outcomes.labels import outcome_column, read_labels
 from churn.outcomes.own_scores import own_columns, refuse_own_verdicts
 from churn.records.schema import Flags, Floats, Frozen
@@ -84,6 +84,7 @@ def evaluate(
     against: ModelVersion | None = None,
     their_table: Table | None = None,
     dates: Order | None = None,
+    weighing: Weighing | None = None,
 ) -> tuple[Evaluation, Labelled, Floats]:
     """The figures, and the customers and scores that they rest on.
 
@@ -100,7 +101,15 @@ def evaluate(
         ids = id_texts(table, cells, Checked(np.empty((len(cells), 0)))).str.strip_chars()
     customers = _scorable(model, checker, table.name, labels, ids)
     customers = replace(customers, days=None if days is None else days[customers.rows])
-    seen, comparison = [_overlap(model, customers, ids)], None
+    seen, comparison = [overlap(model, customers, ids)], None
+    refused = len(labels) - unlabelled - seen_rows - len(customers)
+    if weighing:
+        its_ids = None if position is None else ids.gather(customers.rows)
+        copies, remark = weighing(table.name, its_ids, customers.days, model.manifest.horizon)
+        table.notices += [Message(remark)] if remark else []
+        if copies is not None:
+            customers = customers[np.arange(len(customers)).repeat(copies)]
+            customers.require_both_classes(table.name)
     scores = predict(model.engine, customers.values)
     if target is None:
         refuse_own_verdicts(table, column, customers.left, scores > model.threshold)
@@ -109,7 +118,7 @@ def evaluate(
         theirs = TableChecker(against.validator, their_table or table, id_column)
         their_customers = _scorable(against, theirs, table.name, labels, ids)
         comparison = _compare(customers, scores, against, their_customers)
-        seen.append(_overlap(against, their_customers, ids))
+        seen.append(overlap(against, their_customers, ids))
     manifest, provenance = model.manifest, model.manifest.provenance
     churn_rate = provenance.training_leavers / provenance.training_rows
     plain = baseline_scores(
@@ -125,7 +134,7 @@ def evaluate(
     evaluation = Evaluation(
         model_version=model.version,
         file=table.name,
-        refused_rows=len(labels) - unlabelled - seen_rows - len(customers),
+        refused_rows=refused,
         unlabelled_rows=unlabelled,
         metrics=measure(customers.left, scores, model.threshold, customers.customers),
         baselines={
@@ -133,7 +142,7 @@ def evaluate(
             for name, each in plain.items()
         },
         against=comparison,
-        trained_on=tuple(overlap for overlap in seen if overlap.rows or overlap.ids),
+        trained_on=tuple(one for one in seen if one.rows or one.ids),
         seen_rows=seen_rows,
         cut_offs=by_cut_off(customers, ranked),
     )
@@ -176,7 +185,7 @@ def _read_outcomes(
     return table.columns[position], read_labels(table, table.whole([position]), position, target)
 
 
-def _overlap(model: ModelVersion, customers: Labelled, ids: pl.Series) -> Overlap:
+def overlap(model: ModelVersion, customers: Labelled, ids: pl.Series) -> Overlap:
     sample, manifest = customers[customers.sample(_SKETCHED_ROWS)], model.manifest
     keys = sample.keys(), map(str.encode, ids.gather(sample.rows).drop_nulls())
     sketches = manifest.row_sketch, manifest.id_sketch
@@ -208,8 +217,8 @@ def _scorable(
 def _compare(
     customers: Labelled, scores: Floats, other: ModelVersion, theirs: Labelled
 ) -> Comparison:
-    _, our_places, their_places = np.intersect1d(customers.rows, theirs.rows, return_indices=True)
-    shared = theirs[their_places]
+    our_places = np.isin(customers.rows, theirs.rows)
+    shared = theirs[np.searchsorted(theirs.rows, customers.rows[our_places])]
     shared.require_both_classes("the part of the file that both versions accept")
     their_scores = predict(other.engine, shared.values)
     difference, low, high = auc_difference(

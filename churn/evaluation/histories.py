@@ -9,7 +9,7 @@ from churn.history.catalogue import CUT_OFF, LEFT
 from churn.history.days import as_day
 from churn.history.tables import HistoryTable, past_of, require_history
 from churn.models.version import ModelVersion
-from churn.outcomes.labelled import Labelled
+from churn.outcomes.labelled import Labelled, Weighing
 from churn.records.ids import ID_KEY
 from churn.records.schema import Floats
 from churn.tables.options import Progress
@@ -23,6 +23,7 @@ def evaluate_history(
     path: Path,
     as_of: date | str | None,
     against: ModelVersion | None,
+    weighing: Weighing | None,
     progress: Progress,
 ) -> tuple[HistoryTable, tuple[Evaluation, Labelled, Floats]]:
     """The table of those cut-offs, and what `evaluate` gives for it."""
@@ -30,8 +31,8 @@ def evaluate_history(
     features = [require_history(manifest.history) for manifest in manifests]
     since = max(as_day(manifest.period.unseen_from) for manifest in manifests if manifest.period)
     ours, *theirs = (
-        past_of(path, each, as_of, since=since, most=_MOST_ROWS, progress=progress)
-        for each in features
+        past_of(path, each, as_of, since=since, most=_MOST_ROWS, also=also, progress=progress)
+        for each, also in zip(features, (m.protected_features for m in manifests), strict=True)
     )
     rows = ID_KEY, CUT_OFF, LEFT
     if theirs and not theirs[0].rows.select(rows).equals(ours.rows.select(rows)):
@@ -40,4 +41,6 @@ def evaluate_history(
             " so they cannot be compared"
         )
     other = next(iter(theirs), None)
-    return ours, evaluate(model, ours, target=LEFT, against=against, their_table=other)
+    return ours, evaluate(
+        model, ours, target=LEFT, against=against, their_table=other, weighing=weighing
+    )

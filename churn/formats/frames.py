@@ -9,6 +9,7 @@ import pyarrow as pa
 import pyarrow.compute
 
 from churn.errors import InputError
+from churn.records.schema import Field, Floats, Number, Schema, Values
 from churn.tables.table import Chunk, Table, cell_text
 
 # A column's name, then the names of the struct fields that lead to a leaf.
@@ -82,6 +83,19 @@ class FrameTable(ArrowTable):
             self.share_read = start / self._size
             arrays = {at: self._arrays[at].slice(start, size) for at in wanted}
             yield Chunk(size, {at: self._series(at, array) for at, array in arrays.items()})
+
+
+def cells_of(schema: Schema, values: Values) -> pl.DataFrame:
+    """The table that reads as these values."""
+
+    def cells(field: Field, column: Floats) -> pl.Series:
+        numbers = pl.Series(field.name, column, nan_to_null=True)
+        if isinstance(field, Number):
+            return numbers
+        spellings = {code: str(field.spell(code)) for code in numbers.drop_nulls().unique()}
+        return numbers.replace_strict(spellings, default=None, return_dtype=pl.String)
+
+    return pl.DataFrame(list(map(cells, schema.fields, values.T)))
 
 
 def _from_polars(frame: pl.DataFrame) -> Any:

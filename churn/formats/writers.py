@@ -4,7 +4,7 @@ import io
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import BinaryIO
+from typing import Any, BinaryIO
 
 import polars as pl
 
@@ -16,6 +16,11 @@ from churn.scratch import scratch_folder
 
 Frames = Iterable[pl.DataFrame]
 Writer = Callable[[Frames, BinaryIO], None]
+
+# A plan has each of the model's fields under this prefix. In a workbook, those and the other
+# columns from `SECOND_SHEET` on are kept off the call list.
+INPUT = "input_"
+SECOND_SHEET = "chance"
 
 _SHEET_ROWS = 1_048_575
 _FORMULA = r"\s*[=+\-@]|[\t\r]"
@@ -71,35 +76,49 @@ def _workbook(frames: Frames) -> memoryview:
     zipped = io.BytesIO()
     with scratch_folder() as scratch:
         book = xlsxwriter.Workbook(zipped, {"constant_memory": True, "tmpdir": scratch})
-        sheet, row = book.add_worksheet(), 0
-        sheet.add_write_handler(str, lambda sheet, *cell: sheet.write_string(*cell))
+        sheets, row = list[Any](), 0
         for frame in map(_flat, frames):
             if row + len(frame) > _SHEET_ROWS:
                 raise TooLargeError(f"a sheet holds {_SHEET_ROWS:,} rows; write CSV or Parquet")
-            if not row:
-                text = book.add_format({"num_format": "@"})
-                for place, cells in enumerate(frame):
-                    sheet.set_column(place, place, 20, text if cells.dtype == pl.String else None)
-                sheet.write_row(0, 0, frame.columns, book.add_format({"bold": True}))
-                sheet.freeze_panes(1, 0)
-            for customer in frame.iter_rows():
-                row += 1
-                if sheet.write_row(row, 0, customer):
-                    raise TooLargeError("a text is too long for a sheet; write CSV or Parquet")
+            parts = _by_sheet(frame)
+            sheets = sheets or [_add_sheet(book, *named) for named in parts.items()]
+            for sheet, part in zip(sheets, parts.values(), strict=True):
+                for number, customer in enumerate(part.iter_rows(), row + 1):
+                    if sheet.write_row(number, 0, customer):
+                        raise TooLargeError("a text is too long for a sheet; write CSV or Parquet")
+            row += len(frame)
         book.close()
     return zipped.getbuffer()
 
 
+def _by_sheet(frame: pl.DataFrame) -> dict[str, pl.DataFrame]:
+    if not {SECOND_SHEET, "plan_id"} <= {*frame.columns}:
+        return {"Sheet1": frame}
+    split = frame.columns.index(SECOND_SHEET)
+    return {"Sheet1": frame[:, :split], "For measuring": frame[:, :1].hstack(frame[:, split:])}
+
+
+def _add_sheet(book: Any, name: str, frame: pl.DataFrame) -> Any:
+    sheet, text = book.add_worksheet(name), book.add_format({"num_format": "@"})
+    sheet.add_write_handler(str, lambda sheet, *cell: sheet.write_string(*cell))
+    for place, cells in enumerate(frame):
+        width = 120 if cells.name == "reasons" else 20
+        sheet.set_column(place, place, width, text if cells.dtype == pl.String else None)
+    sheet.write_row(0, 0, frame.columns, book.add_format({"bold": True}))
+    sheet.freeze_panes(1, 0)
+    return sheet
+
+
 def _flat(frame: pl.DataFrame) -> pl.DataFrame:
-    """Reasons as `Age +0.21; Balance -0.03`, for the forms that have no lists."""
+    """Reasons as `Age +0.21; Balance -0.03`, or a plan's in words, for forms that have no lists."""
     if "reasons" not in frame.columns:
         return frame
-    label = (
-        "sentence" if "sentence" in frame["reasons"].head(0).explode().struct.fields else "field"
-    )
+    parts = frame["reasons"].head(0).explode().struct.fields
+    label = "sentence" if "sentence" in parts else "field"
     field, effect = (pl.element().struct.field(name) for name in (label, "effect"))
     sign = pl.when(effect < 0).then(pl.lit(" ")).otherwise(pl.lit(" +"))
     reason = pl.concat_str(field, sign, effect.cast(pl.Decimal(7, 6)))
+    reason = pl.element().struct.field("words") if "words" in parts else reason
     return frame.with_columns(pl.col("reasons").list.eval(reason).list.join("; "))
 
 

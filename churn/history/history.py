@@ -33,6 +33,8 @@ from churn.tables.threads import map_on_threads
 
 _PART_ROWS = 2_000_000
 
+Extras = Sequence[str | Feature]
+
 
 class _Found(NamedTuple):
     """What is kept of a part: its rows of features, and what the checks of quality need."""
@@ -48,8 +50,8 @@ class _Found(NamedTuple):
 class History:
     """With `trained`, the features and the rules are a version's. Otherwise they are all on offer.
 
-    `also` are further columns to give as they stand. `remarks` hold no customer's data, and
-    `notices` may. `stack` keeps the rows that are on disk.
+    `also` are further features, or columns to give as they stand, where the tables have them.
+    `remarks` hold no customer's data, and `notices` may. `stack` keeps the rows that are on disk.
     """
 
     def __init__(
@@ -58,7 +60,7 @@ class History:
         stack: ExitStack,
         as_of: int | None,
         trained: FeatureSet | None,
-        also: Sequence[str],
+        also: Extras,
         progress: Progress,
     ) -> None:
         self._file, self._progress = file, progress
@@ -175,16 +177,20 @@ class History:
         step = max(BUCKETS // ceil(rows / _PART_ROWS), 1)
         return [range(BUCKETS)[start : start + step] for start in range(0, BUCKETS, step)]
 
-    def _read(self, name: str, as_of: int, trained: FeatureSet | None, also: Sequence[str]) -> None:
+    def _read(self, name: str, as_of: int, trained: FeatureSet | None, also: Extras) -> None:
         defined, stage = self.definition.tables[name], f"Reading {name}"
         path, options = self._file.source(defined)
         self._progress(stage, 0)
         with self._file.naming_keys(name), open_table(path, options, path.name) as table:
-            if not defined.time or defined.kind == "states":
-                for column in filter(lambda column: table.find(column) is not None, also):
+            for extra in also:
+                if isinstance(extra, str):
+                    if defined.time and defined.kind != "states":
+                        continue
                     statistic = "latest" if defined.time else "fixed"
-                    extra = Feature(name=column, table=name, statistic=statistic, column=column)
-                    self.extras.setdefault(column, extra)
+                    extra = Feature(name=extra, table=name, statistic=statistic, column=extra)
+                needed = filter(None, (extra.column, *(extra.where or ())[:1]))
+                if extra.table == name and None not in map(table.find, needed):
+                    self.extras.setdefault(extra.name, extra)
             columns = trained.columns_of(name, self.extras.values()) if trained else None
             source = TableSource(self._file, self.definition, name, table, columns, as_of)
             held = []

@@ -1,6 +1,6 @@
 """Opens a history file wherever a table is wanted: as today's customers, or as past cut-offs."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from datetime import date
 from pathlib import Path
@@ -15,7 +15,7 @@ from churn.history.catalogue import CUT_OFF
 from churn.history.days import as_date, read_as_of
 from churn.history.features import FeatureSet
 from churn.history.file import HistoryFile, is_history
-from churn.history.history import History
+from churn.history.history import Extras, History
 from churn.records.schema import Floats, Rows
 from churn.records.spelling import fold_key
 from churn.tables.options import Progress, ReadOptions, quietly
@@ -28,6 +28,7 @@ class HistoryTable(FrameTable):
     def __init__(self, name: str, rows: pl.DataFrame, history: History) -> None:
         super().__init__(name, rows)
         self.rows, self.features, self.left_out = rows, history.features, history.left_out
+        self.extras = list(history.extras.values())
         self.notices = [Message(fact) for fact in (*history.calendar.remarks, *history.remarks)]
         self.private = [Message(fact) for fact in history.notices]
 
@@ -46,15 +47,15 @@ def customers_of(
     trained: FeatureSet | None = None,
     as_of: date | str | None = None,
     *,
-    also: Sequence[str] = (),
+    also: Extras = (),
     progress: Progress = quietly,
 ) -> HistoryTable:
     """A row for each customer at the start of the day `as_of`, with a version's features or all.
 
-    `also` are columns of the tables, such as a customer's value, to give beside the features.
+    `also` are further features, or columns of the tables such as a customer's value.
     """
     file, names = HistoryFile(path), {fold_key(f.name) for f in trained.features} if trained else ()
-    also = [column for column in also if fold_key(column) not in names]
+    also = [one for one in also if fold_key(getattr(one, "name", str(one))) not in names]
     with ExitStack() as stack:
         history = History(file, stack, read_as_of(as_of), trained, also, progress)
         calendar, features = history.calendar, history.features.features
@@ -79,6 +80,7 @@ def past_of(
     *,
     since: int | None = None,
     most: int | None = None,
+    also: Extras = (),
     progress: Progress = quietly,
 ) -> HistoryTable:
     """A row for each customer at each cut-off whose outcomes were known by `as_of`.
@@ -87,7 +89,7 @@ def past_of(
     """
     file = HistoryFile(path, path.name)
     with ExitStack() as stack:
-        history = History(file, stack, read_as_of(as_of), trained, (), progress)
+        history = History(file, stack, read_as_of(as_of), trained, also, progress)
         calendar, found = history.calendar, history.features
         cut_offs = [day for day in calendar.cut_offs() if since is None or day >= since]
         if since is not None and not cut_offs:
@@ -97,7 +99,9 @@ def past_of(
                 f" {file.name} is unseen; it can be judged once outcomes are known up to {ready}."
                 " Until then, see the backtest in its report"
             )
-        features = dict.fromkeys([*found.features, *filter(None, [found.last_seen])])
+        features = dict.fromkeys(
+            [*found.features, *filter(None, [found.last_seen]), *history.extras.values()]
+        )
         rows = history.table(cut_offs, list(features), labelled=True, most=most)
     if rows.is_empty():
         raise InputError(f"{file.name} has no customer who was open and active at a past cut-off")
@@ -118,7 +122,7 @@ def open_customers(
     reading: ReadOptions | None = None,
     as_of: date | str | None = None,
     *,
-    also: Sequence[str] = (),
+    also: Extras = (),
     progress: Progress = quietly,
 ) -> Iterator[Table]:
     """As `open_table`, but a history file gives its customers with a version's features."""

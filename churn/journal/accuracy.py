@@ -19,7 +19,8 @@ from churn.journal.monthly import Fates, first_scores, months
 from churn.journal.versions import RecordedVersion, recorded_versions
 from churn.outcomes.labelled import customer_numbers
 from churn.records.schema import CROWD
-from churn.statistics.metrics import Z95, auc_with_interval
+from churn.statistics.estimates import Z95
+from churn.statistics.metrics import auc_with_interval
 
 # The last month is tested, and the last three together: each for its AUC and for its rate.
 _RECENT = 3

@@ -14,6 +14,7 @@ from churn.journal.schema import (
     assignments,
     campaigns,
     log,
+    opt_outs,
     outcome_spans,
     outcomes,
     scores,
@@ -23,6 +24,7 @@ from churn.phrases import counted
 
 _NOT_REACHED = "plan files and scored files", "tables written with -o db:NAME", "backups"
 _IN_POSTGRESQL = "PostgreSQL's own files and its write-ahead log, until their space is used again"
+_PERSONAL = "customer_id", "probability", "value", "inputs"
 # So many scores are deleted in a transaction, so that the service's own writes hardly wait.
 _SLICE = 20_000
 
@@ -42,7 +44,8 @@ def forget(journal: Journal, customer: str, who: str) -> ErasureReply:
             warnings=[],
             not_reached=[*_NOT_REACHED, *([] if journal.file else [_IN_POSTGRESQL])],
         )
-        connection.execute(unknown.delete().filter_by(customer_id=customer))
+        for table in (unknown, opt_outs):
+            connection.execute(table.delete().filter_by(customer_id=customer))
         connection.execute(log.update().filter_by(customer_id=customer).values(customer_id=None))
         note(connection, who, "erased a customer")
     journal.scrub(customer)
@@ -52,7 +55,7 @@ def forget(journal: Journal, customer: str, who: str) -> ErasureReply:
 
 
 def prune(journal: Journal, older_than: str, who: str) -> str:
-    """Gives what was done, in words. Erasures stay, and all that a running campaign needs."""
+    """Gives what was done, in words. Erasures, opt-outs and running campaigns stay whole."""
     period = read_length(older_than, "older_than", "2 years")
     today = schema.now().date()
     limit = as_date(period.before(as_day(today)))
@@ -62,7 +65,8 @@ def prune(journal: Journal, older_than: str, who: str) -> str:
     with journal.reading() as connection:
         marked = sql.select(unknown.c.customer_id)
         still = sql.select(scores.c.customer_id).where(scores.c.customer_id.in_(marked))
-        unneeded = [{"one": one} for one in connection.scalars(marked.except_(still))]
+        needless = marked.except_(still, sql.select(assignments.c.customer_id))
+        unneeded = [{"one": one} for one in connection.scalars(needless)]
 
     with journal.writing(Lock.WRITING) as connection:
         # A campaign runs until its outcomes are in.
@@ -128,5 +132,5 @@ def _remove_ids(connection: sql.Connection, chosen: sql.ColumnElement[bool]) -> 
         unknown.c.customer_id == assignments.c.customer_id,
         unknown.c.since < campaigns.c.ends,
     )
-    changed = {"customer_id": None, "left": sql.case((is_in & ~is_unknown, left))}
+    changed = {"left": sql.case((is_in & ~is_unknown, left))} | dict.fromkeys(_PERSONAL)
     return connection.execute(assignments.update().where(chosen).values(changed)).rowcount

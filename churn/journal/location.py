@@ -8,9 +8,20 @@ from churn.models.store import Store
 
 if TYPE_CHECKING:
     from churn.journal.journal import Journal
+    from churn.outcomes.labelled import Weighing
 
 DEFAULT_JOURNAL = "journal.db"
 NO_JOURNAL = f"there is no ./{DEFAULT_JOURNAL}, and CHURN_JOURNAL names no journal"
+
+
+def find_weighing(journal: "Journal | None") -> "Weighing | None":
+    """What takes the journal's calls out of a table's outcomes. Closes the journal."""
+    if journal is None:
+        return None
+    from churn.journal.calls import Calls
+
+    with journal, journal.reading() as connection:
+        return Calls(connection).copies
 
 
 def find_journal(

@@ -33,6 +33,7 @@ _SCORES = (
 _OUTCOMES = (
     schema.outcomes.select().where(schema.outcomes.c.customer_id == _CUSTOMER).order_by("day")
 )
+_OPTED_OUT = sql.select(schema.opt_outs.c.since).where(schema.opt_outs.c.customer_id == _CUSTOMER)
 _CAMPAIGNS = (
     sql.select(*schema.campaigns.c["name", "started", "ends"], schema.assignments.c.group)
     .join(schema.assignments, schema.assignments.c.campaign == schema.campaigns.c.id)
@@ -67,7 +68,8 @@ class Lookup:
             scores = connection.execute(_SCORES, asked).all()
             outcomes = connection.execute(_OUTCOMES, asked).all()
             campaigns = connection.execute(_CAMPAIGNS, asked).all()
-            if not (scores or outcomes or campaigns):
+            opted_out_on = connection.scalar(_OPTED_OUT, asked)
+            if not (scores or outcomes or campaigns or opted_out_on):
                 note(connection, who, "looked for a customer, and found none")
                 return None
             note(connection, who, "read a customer", str(asked["customer"]))
@@ -85,6 +87,7 @@ class Lookup:
             ],
             outcomes_known_before=known_before or UNSET,
             campaigns=[CampaignPlace(**row._asdict()) for row in campaigns],
+            opted_out_on=opted_out_on or UNSET,
         )
 
     def _past(self, row: Any) -> PastScore:

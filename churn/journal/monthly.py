@@ -9,9 +9,10 @@ import polars as pl
 import sqlalchemy as sql
 
 from churn.history.days import Duration, as_date, as_day
+from churn.journal.calls import Calls
 from churn.journal.days import EVERY_DAY
 from churn.journal.frames import frame_of
-from churn.journal.schema import assignments, campaigns, outcome_spans, outcomes, scores, unknown
+from churn.journal.schema import outcome_spans, outcomes, scores, unknown
 
 # Outcomes with no dates judge a horizon if they are of a day within this share of it from its end.
 _NEAR = 0.1
@@ -51,12 +52,7 @@ class Fates:
         self._undated = spans.filter(~pl.col("dated")).select("since", "until").rows()
         self._unknown = frame_of(connection, unknown.select())
         self._outcomes = frame_of(connection, outcomes.select())
-        places = sql.select(
-            *assignments.c["customer_id", "chance", "group"], *campaigns.c["started", "ends"]
-        )
-        self._places = frame_of(
-            connection, places.join(campaigns, campaigns.c.id == assignments.c.campaign)
-        )
+        self._calls = Calls(connection)
 
     def end_of(self, day: int, horizon: Duration) -> int | None:
         """The day before which to count leavers, or None if not all of them are known."""
@@ -70,11 +66,13 @@ class Fates:
         return until if distance <= max(_NEAR * horizon.about, 3) else None
 
     def of(self, rows: pl.DataFrame, horizon: Duration) -> tuple[pl.DataFrame, Counter[str]]:
-        """The scores that can be judged, with `left` and `weight`; and why the others cannot.
+        """As `known`, with the calls taken out: each row has a `weight` too."""
+        rows, left_out = self.known(rows, horizon)
+        weighed = rows.with_columns(self._calls.weights(rows)).filter(pl.col("weight") > 0)
+        return weighed, left_out + Counter({"assigned a call": len(rows) - len(weighed)})
 
-        A call changes the outcome. So those who were to be called are dropped, and each control
-        stands for as many as were chosen like them.
-        """
+    def known(self, rows: pl.DataFrame, horizon: Duration) -> tuple[pl.DataFrame, Counter[str]]:
+        """The rows whose fate is known, with `left` and `end`; and why the others' is not."""
         ends = {day: self.end_of(day, horizon) for day in rows["as_of"].unique()}
         end = pl.col("as_of").replace_strict(ends, default=None, return_dtype=pl.Int64)
         rows = rows.with_columns(end=end).with_row_index("row")
@@ -88,28 +86,18 @@ class Fates:
                 left=(day.is_between(start, end, "left") & (back_on >= end)).any(),
             )
         )
-        places = (
-            rows.join(self._places, "customer_id")
-            .filter(pl.col("started") < end, start < pl.col("ends"))
-            .group_by("row")
-            .agg(
-                called=(pl.col("group") != "control").any(),
-                weight=(1 / (1 - pl.col("chance"))).product(),
-            )
-        )
-        rows = rows.join(fates, "row", "left").join(places, "row", "left")
+        rows = rows.join(fates, "row", "left")
         rows = rows.join(self._unknown, "customer_id", "left").sort("row")
         left_out = Counter[str]()
         for reason, unusable in {
             "outcomes not yet known": end.is_null(),
             "not in the outcomes": pl.col("since") < end,
             "had left already": pl.col("gone"),
-            "assigned a call": pl.col("called"),
         }.items():
             size, rows = len(rows), rows.filter(~unusable.fill_null(False))
             left_out[reason] = size - len(rows)
-        rows = rows.with_columns(pl.col("left").fill_null(False), pl.col("weight").fill_null(1))
-        return rows.drop("row", "end", "since", "gone", "called"), +left_out
+        rows = rows.with_columns(pl.col("left").fill_null(False))
+        return rows.drop("row", "since", "gone"), +left_out
 
 
 def _merged(spans: list[tuple[int, int]]) -> Iterator[tuple[int, int]]:

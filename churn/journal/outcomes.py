@@ -10,7 +10,15 @@ from churn.errors import InputError
 from churn.history.days import as_date, as_day
 from churn.journal.frames import frame_of
 from churn.journal.journal import Journal, Lock, note
-from churn.journal.schema import KNOWN_BEFORE, outcome_spans, outcomes, scores, unknown
+from churn.journal.schema import (
+    KNOWN_BEFORE,
+    assignments,
+    campaigns,
+    outcome_spans,
+    outcomes,
+    scores,
+    unknown,
+)
 from churn.outcomes.dated import ALWAYS
 from churn.outcomes.departures import Departures
 from churn.phrases import counted
@@ -32,8 +40,13 @@ def record_outcomes(
         fact = f"those whom {found.name} lacks would have no date of leaving"
         raise InputError(fact, "export them too, or drop {absent_means}")
     with journal.reading() as connection:
-        asked = sql.select(scores.c.customer_id).where(scores.c.as_of < as_date(found.until))
-        scored = frame_of(connection, asked.distinct())[_ID]
+        end = as_date(found.until)
+        begun = sql.select(campaigns.c.id).where(campaigns.c.started < end)
+        asked = sql.union(
+            sql.select(scores.c.customer_id).where(scores.c.as_of < end),
+            sql.select(assignments.c.customer_id).where(assignments.c.campaign.in_(begun)),
+        )
+        scored = frame_of(connection, asked)[_ID].drop_nulls()
     refuse_near_matches(found.name, scored, found.named)
     if min(len(scored), len(found.named)) >= CROWD and not _among(found.named, scored).any():
         raise InputError(f"{found.name} has none of the journal's customers", "check {id}")

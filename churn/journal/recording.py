@@ -27,6 +27,13 @@ def kept_id(text: str) -> str:
     return text.strip().replace("\0", "\ufffd")
 
 
+def packed(values: Values) -> list[bytes]:
+    """Each row as the journal's `inputs`."""
+    cells = np.ascontiguousarray(values, "<f8")
+    rows: list[bytes] = cells.view(f"V{8 * values.shape[1]}").ravel().tolist()
+    return rows
+
+
 def rows_of(
     ids: Sequence[str],
     probabilities: Floats,
@@ -36,7 +43,6 @@ def rows_of(
     as_of: date | None = None,
 ) -> list[Row]:
     """The scores of a table have an `as_of`. Others are as of the day that they were given."""
-    inputs = np.ascontiguousarray(values, "<f8").view(f"V{8 * values.shape[1]}").ravel().tolist()
     columns = (
         repeat(str(as_of or at.date())),
         ids,
@@ -45,7 +51,7 @@ def rows_of(
         repeat(version),
         repeat(int(as_of is not None)),
         probabilities.tolist(),
-        inputs,
+        packed(values),
     )
     return list(zip(*columns, strict=False))
 

@@ -48,6 +48,20 @@ class CampaignPlace(Struct, kw_only=True):
     ends: date
 
 
+class Campaign(Struct, kw_only=True):
+    """`status` is `running`, `awaiting outcomes` or `finished`."""
+
+    name: str
+    started: date
+    ends: date
+    status: str
+    calls: int
+    control: int
+    cost: float
+    model_version: str | None
+    plan_id: str | None
+
+
 class CustomerReply(Struct, kw_only=True):
     """`earlier` has the newest first, and `more_earlier` says if there are more than those."""
 
@@ -58,6 +72,7 @@ class CustomerReply(Struct, kw_only=True):
     outcomes: list[Outcome]
     outcomes_known_before: date | UnsetType = UNSET
     campaigns: list[CampaignPlace]
+    opted_out_on: date | UnsetType = UNSET
 
 
 class ErasureReply(Struct, kw_only=True):

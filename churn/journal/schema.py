@@ -16,9 +16,10 @@ from sqlalchemy import (
     Text,
     func,
     select,
+    union,
 )
 
-REVISION = "1"
+REVISION = "2"
 REVISION_TABLE = "journal_revision"
 
 metadata = MetaData()
@@ -96,6 +97,7 @@ outcome_spans = Table(
 
 KNOWN_BEFORE = select(func.max(outcome_spans.c.until))
 
+# It runs from `started` to the day before `ends`. `mean_value` stands in for values removed.
 campaigns = Table(
     "journal_campaigns",
     metadata,
@@ -103,9 +105,14 @@ campaigns = Table(
     Column("name", Text, nullable=False, unique=True),
     Column("started", Date, nullable=False),
     Column("ends", Date, nullable=False),
+    Column("version", Integer),
+    Column("plan_id", Text),
+    Column("call_cost", Double),
+    Column("mean_value", Double),
 )
 
-# A stratum is a campaign and a `chance` of being called. `left` is filled when the id is removed.
+# A stratum is a campaign and a `chance` of being called. When the id is removed, so are the
+# `probability`, the `value` and the `inputs`, and `left` is filled.
 assignments = Table(
     "journal_assignments",
     metadata,
@@ -115,6 +122,19 @@ assignments = Table(
     Column("chance", Double, nullable=False),
     Column("group", Text, nullable=False),
     Column("left", Boolean),
+    Column("stratum", Text),
+    Column("probability", Double),
+    Column("value", Double),
+    Column("inputs", LargeBinary),
+)
+
+KNOWN_CUSTOMERS = union(select(scores.c.customer_id), select(assignments.c.customer_id))
+
+opt_outs = Table(
+    "journal_opt_outs",
+    metadata,
+    Column("customer_id", _ID, primary_key=True),
+    Column("since", Date, nullable=False),
 )
 
 erasures = Table(

@@ -15,7 +15,7 @@ from churn.journal.versions import RecordedVersion, recorded_versions
 from churn.models.version import ModelVersion
 from churn.outcomes.labelled import customer_numbers
 from churn.phrases import counted, listed
-from churn.records.schema import Field, Floats, Frozen, Number
+from churn.records.schema import Frozen
 from churn.scoring.plausibility import scores_of
 
 
@@ -58,7 +58,7 @@ def compare(journal: Journal, active: ModelVersion, challenger: ModelVersion, wh
             firsts = first_scores(connection, month, dict.fromkeys(usable, date.min), inputs=True)
         firsts = firsts.sort("as_of", "version").unique("customer_id", keep="first")
         for (number,), rows in firsts.partition_by("version", as_dict=True).items():
-            table = _table_of(versions[number], rows["inputs"])
+            table = FrameTable("the journal", versions[number].cells(rows["inputs"]))
             replayed = {"now": scores_of(active, table), "then": scores_of(challenger, table)}
             frames.append(rows.select("customer_id", "as_of", **replayed))
     if not frames:
@@ -99,19 +99,6 @@ def _usable(
         usable += [] if lacks else [one.id]
         remarks += [f"The records of {one.name} lack {lacks[0]}"] if lacks else []
     return usable, remarks
-
-
-def _table_of(version: RecordedVersion, inputs: pl.Series) -> FrameTable:
-    def cells(field: Field, values: Floats) -> pl.Series:
-        numbers = pl.Series(field.name, values, nan_to_null=True)
-        if isinstance(field, Number):
-            return numbers
-        spellings = {code: str(field.spell(code)) for code in numbers.drop_nulls().unique()}
-        return numbers.replace_strict(spellings, default=None, return_dtype=pl.String)
-
-    columns = version.values(b"".join(inputs.to_list())).T
-    fields = version.manifest.record_schema.fields
-    return FrameTable("the journal", pl.DataFrame(list(map(cells, fields, columns))))
 
 
 def _shift(rows: pl.DataFrame, active: ModelVersion, challenger: ModelVersion) -> Shift:

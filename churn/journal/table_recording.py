@@ -13,16 +13,13 @@ import sqlalchemy as sql
 
 from churn.database.inserting import insert_rows
 from churn.errors import InputError, Message
-from churn.history.catalogue import CUT_OFF
-from churn.history.days import as_date, read_as_of
-from churn.history.panels import snapshot_days
-from churn.history.tables import HistoryTable
 from churn.journal.journal import Journal, Lock, note
 from churn.journal.recording import Row, rows_of
 from churn.journal.schema import now, scores
 from churn.models.version import ModelVersion
 from churn.phrases import counted
 from churn.records.schema import Values
+from churn.scoring.dating import days_shown
 from churn.scoring.entry import Observer, Scores
 from churn.scratch import scratch_file
 from churn.tables.checking import TableChecker
@@ -130,7 +127,12 @@ class Recording:
             table.notices.append(Message(fact, "confirm the id's column with {id}"))
             yield from score(observers)
             return
-        day = _day_of(model, table, as_of)
+        first, day = days_shown(model, table, as_of)
+        if first < day:
+            raise InputError(
+                f"{table.name} has several dates, from {first} on, and the journal takes the scores"
+                " of one day at a time; split it, or score it without recording"
+            )
         # Somewhere on earth it is tomorrow already, and a table may show the end of that day.
         if day > now().date() + timedelta(2):
             raise InputError(f"scores as of {day} cannot be recorded: that day is yet to come")
@@ -138,23 +140,3 @@ class Recording:
             spool = _Spool(self.journal, model, day, file)
             yield from score([*observers, spool.observe])
             self.tell(Message(spool.commit(self.who)))
-
-
-def _day_of(model: ModelVersion, table: Table, as_of: date | str | None) -> date:
-    """The day at whose start the table shows its customers."""
-    if isinstance(table, HistoryTable):
-        day: date = table.rows[CUT_OFF][0]
-        return day
-    if (given := read_as_of(as_of)) is not None:
-        return as_date(given)
-    period = model.manifest.period
-    if not period or (position := table.find(period.column)) is None:
-        return now().date()
-    days = snapshot_days(table, table.whole([position]), position, None)
-    if days.min() < days.max():
-        raise InputError(
-            f"{table.name} has several dates in {period.column}, and the journal takes the scores"
-            " of one day at a time; split it, or score it without recording"
-        )
-    # A snapshot shows the end of its day, and a cut-off is the start of one.
-    return as_date(days[0] + (model.manifest.history is None))

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from functools import lru_cache
+from typing import TYPE_CHECKING
 
 import numpy as np
 import sqlalchemy as sql
@@ -10,8 +11,12 @@ from churn.history.days import Duration
 from churn.journal.journal import Journal
 from churn.journal.schema import versions
 from churn.models.manifest import Manifest
+from churn.models.version import ModelVersion
 from churn.records.ids import ID_KEY
 from churn.records.schema import Values
+
+if TYPE_CHECKING:
+    import polars as pl
 
 
 @dataclass(frozen=True)
@@ -29,6 +34,14 @@ class RecordedVersion:
     def values(self, inputs: bytes) -> Values:
         """A row for each of the `inputs` that were joined."""
         return np.frombuffer(inputs, "<f8").reshape(-1, len(self.manifest.record_schema.fields))
+
+    def cells(self, inputs: "pl.Series") -> "pl.DataFrame":
+        from churn.formats.frames import cells_of
+
+        return cells_of(self.manifest.record_schema, self.values(b"".join(inputs.to_list())))
+
+    def is_of(self, model: ModelVersion) -> bool:
+        return (self.name, self.sha256) == (model.version, model.sha256)
 
 
 def recorded_versions(connection: sql.Connection) -> dict[int, RecordedVersion]:

@@ -3,7 +3,7 @@
 import os
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Literal, Protocol
+from typing import Any, Literal, Protocol
 
 import numpy as np
 
@@ -29,16 +29,7 @@ class Engine(Protocol):
 
 class OnnxEngine:
     def __init__(self, folder: Path, inputs: Sequence[Input]) -> None:
-        # ONNX Runtime reports its use to its maker unless told otherwise before it is loaded.
-        os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
-        import onnxruntime
-
-        options = onnxruntime.SessionOptions()
-        # A pool sized from the host would fight a container's CPU limit. Workers add cores.
-        options.intra_op_num_threads = options.inter_op_num_threads = 1
-        self._session = onnxruntime.InferenceSession(
-            (folder / ONNX_NETWORK).read_bytes(), options, providers=["CPUExecutionProvider"]
-        )
+        self._session = open_session(folder)
         self._encoder = Encoder(inputs)
 
     def encode(self, values: Values) -> Matrix:
@@ -47,6 +38,19 @@ class OnnxEngine:
     def run(self, inputs: Matrix) -> Matrix:
         column: Matrix = self._session.run(["probability"], {"inputs": inputs})[0]
         return column[:, 0]
+
+
+def open_session(folder: Path) -> Any:
+    # ONNX Runtime reports its use to its maker unless told otherwise before it is loaded.
+    os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
+    import onnxruntime
+
+    options = onnxruntime.SessionOptions()
+    # A pool sized from the host would fight a container's CPU limit. Workers add cores.
+    options.intra_op_num_threads = options.inter_op_num_threads = 1
+    return onnxruntime.InferenceSession(
+        (folder / ONNX_NETWORK).read_bytes(), options, providers=["CPUExecutionProvider"]
+    )
 
 
 def open_engine(name: EngineName, folder: Path, schema: Schema, inputs: Sequence[Input]) -> Engine:

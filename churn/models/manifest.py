@@ -2,21 +2,24 @@
 
 import hashlib
 import json
+from collections.abc import Sequence
 from datetime import date, datetime
 from pathlib import Path
+from typing import TypeVar
 
 from pydantic import JsonValue, ValidationError
 
 from churn.errors import ModelError
-from churn.history.features import FeatureSet
+from churn.history.features import Feature, FeatureSet
 from churn.models.encoder import Input
-from churn.records.schema import Frozen, Schema
+from churn.records.schema import Field, Frozen, Schema
+from churn.statistics.estimates import Estimate
 from churn.statistics.histogram import Histogram
 from churn.statistics.metrics import Metrics
 from churn.statistics.sketch import Sketch
 
 # Each format only added keys, each with a default, so earlier ones are read as they stand.
-FORMAT_VERSION = 3
+FORMAT_VERSION = 4
 MANIFEST = "manifest.json"
 PREPROCESSOR = "preprocessor.joblib"
 KERAS_NETWORK = "model.keras"
@@ -25,6 +28,7 @@ REPORT = "report.html"
 HASHED = (PREPROCESSOR, KERAS_NETWORK, ONNX_NETWORK, REPORT)
 
 Record = dict[str, int | float | str]
+_Sealed = TypeVar("_Sealed", bound=Frozen)
 
 
 class Target(Frozen):
@@ -108,6 +112,21 @@ class CutOff(Frozen):
     rankings: dict[str, Ranking]
 
 
+class Protected(Frozen):
+    """A column that is kept out of the model, and by which groups are compared.
+
+    `revealed_auc` is how well the features tell `revealed_group`, the easiest, from the rest.
+    `auc_lost` is what boosted trees would gain from the column, on the held-out rows.
+    """
+
+    field: Field
+    kind: str
+    feature: Feature | None = None
+    revealed_auc: float | None = None
+    revealed_group: str | None = None
+    auc_lost: Estimate | None = None
+
+
 class Provenance(Frozen):
     """`rows_sha256` knows the training table again after it is sorted or saved another way."""
 
@@ -130,6 +149,7 @@ class Manifest(Frozen):
     target: Target
     record_schema: Schema
     left_out: dict[str, str]
+    protected: tuple[Protected, ...] = ()
     remarks: tuple[str, ...]
     inputs: tuple[Input, ...]
     layers: tuple[Layer, ...]
@@ -152,16 +172,25 @@ class Manifest(Frozen):
     provenance: Provenance
     files: dict[str, str]
 
+    @property
+    def protected_features(self) -> list[Feature]:
+        """What a history must give beside the model's own features, for groups to be compared."""
+        return [one.feature for one in self.protected if one.feature]
+
 
 def read_manifest(folder: Path) -> Manifest:
-    """The manifest of a whole version: each file that it lists has been checked by hash."""
+    return read_sealed(folder, Manifest, FORMAT_VERSION, HASHED)
+
+
+def read_sealed(folder: Path, kind: type[_Sealed], newest: int, needed: Sequence[str]) -> _Sealed:
+    """The manifest of a whole folder: each file that it lists has been checked by hash."""
     try:
         stored = json.loads((folder / MANIFEST).read_bytes())
-        if stored["format_version"] > FORMAT_VERSION:
+        if stored["format_version"] > newest:
             raise ModelError(f"the model in {folder} has a newer format; upgrade churn to use it")
-        manifest = Manifest.model_validate(stored)
-        for name in HASHED:
-            if sha256(folder / name) != manifest.files[name]:
+        manifest = kind.model_validate(stored)
+        for name in (name for name in HASHED if name in needed or name in stored["files"]):
+            if sha256(folder / name) != stored["files"][name]:
                 raise damaged(folder, f"{name} does not match its recorded hash")
     except OSError as error:
         raise damaged(folder, f"{Path(error.filename).name}: {error.strerror}") from None

@@ -10,6 +10,7 @@ from pathlib import Path
 
 from churn.atomic import staged_file, staged_folder
 from churn.errors import ModelError
+from churn.models.effects import Effects
 from churn.models.engines import EngineName
 from churn.models.manifest import MANIFEST
 from churn.models.version import DEMO, ModelVersion
@@ -18,6 +19,8 @@ from churn.records.compatibility import breaking_changes, fields_dropped
 from churn.records.schema import Frozen
 
 DEFAULT_STORE = Path("models")
+# No version's name can start with an underscore.
+_EFFECTS = "_effects"
 
 
 class Activation(Frozen):
@@ -46,7 +49,23 @@ class Store:
         if not self.root.is_dir():
             raise ModelError(f"there is no model store at {self.root}; `churn train` makes one")
         folders = (path for path in self.root.iterdir() if path.is_dir())
-        return sorted(path.name for path in folders if not path.name.startswith("."))
+        return sorted(
+            path.name for path in folders if path.name[0] != "." and path.name != _EFFECTS
+        )
+
+    @property
+    def effects(self) -> "Store":
+        """The folder of effects models, which are added as versions are. None is ever active."""
+        return Store(self.root / _EFFECTS)
+
+    def effects_names(self) -> list[str]:
+        return self.effects.versions() if self.effects.root.is_dir() else []
+
+    def load_effects(self, name: str) -> Effects:
+        if name not in (names := self.effects_names()):
+            known = f"it has {listed(names)}" if names else "`churn campaign learn` makes some"
+            raise ModelError(f"the store {self.root} has no effects {name}; {known}")
+        return Effects(self.effects.root / name)
 
     def activations(self) -> tuple[Activation, ...]:
         try:

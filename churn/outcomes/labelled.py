@@ -1,6 +1,7 @@
 """Customers whose outcome is known: what a model is fitted to and judged on."""
 
 import hashlib
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
@@ -14,6 +15,12 @@ from churn.statistics.metrics import count_customers
 
 if TYPE_CHECKING:
     import polars as pl
+
+# From a table's name, its rows' ids and days, and the horizon: how many times each row is to count
+# (None if all count once), and a remark.
+Weighing = Callable[
+    [str, "pl.Series | None", Days | None, str | None], tuple[Rows | None, str | None]
+]
 
 
 @dataclass(frozen=True)

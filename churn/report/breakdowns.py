@@ -1,19 +1,21 @@
 """The report's figures by field and by group of customers."""
 
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
+from churn.evaluation.fairness import audited_features
 from churn.models.version import ModelVersion
 from churn.outcomes.labelled import Labelled
 from churn.records.schema import Field, Flags, Floats, Number, Rows
-from churn.records.spelling import words
+from churn.records.sensitive import kind_of_field
+from churn.statistics.estimates import Estimate
+from churn.statistics.groups import groups_of
 from churn.statistics.histogram import Histogram
+from churn.statistics.parity import Audited, Parity, parity
 
 _MOST_BARS = 13
-_SEX_WORDS = {"sex", "gender", "female", "male", "geschlecht", "sexe", "sexo", "性别", "пол"}
-_AGE_WORDS = {"age", "alter", "âge", "edad", "年龄", "возраст"}
-_AGE_BANDS = Histogram(edges=(30, 40, 50, 60), counts=(), whole=True)
 
 
 @dataclass(frozen=True)
@@ -36,6 +38,18 @@ class Group:
     rows: int
     mean_score: float
     verdicts: "Verdicts"
+    in_tenth: Estimate
+    leavers_in_tenth: float | None
+
+
+@dataclass(frozen=True)
+class Comparison:
+    """`tenth` is of being among the riskiest tenth, and `flagged` of passing the threshold."""
+
+    title: str
+    groups: list[Group]
+    tenth: Parity
+    flagged: Parity
 
 
 @dataclass(frozen=True)
@@ -110,39 +124,34 @@ def drivers(model: ModelVersion, customers: Labelled) -> list[tuple[str, float]]
     return sorted(zip(model.schema.names, means.tolist(), strict=True), key=lambda pair: -pair[1])
 
 
-def groups(model: ModelVersion, customers: Labelled, scores: Floats) -> dict[str, list[Group]]:
-    """For flags, small categories and age bands."""
-    found: dict[str, list[Group]] = {}
-    for field, histogram, values in zip(
-        model.schema.fields, model.manifest.histograms, customers.values.T, strict=True
-    ):
-        if isinstance(field, Number) and _is_age(field):
-            histogram = _AGE_BANDS
-        elif not _is_sex(field) and (isinstance(field, Number) or len(field.values) > 8):
+def comparisons(
+    model: ModelVersion, customers: Labelled, scores: Floats, protected: Sequence[Audited]
+) -> Iterator[Comparison]:
+    """By each sensitive column, and then by each other flag and small category."""
+    columns = [
+        *audited_features(model.schema, customers.values),
+        *(column[customers.rows] for column in protected),
+        *(
+            Audited(field, values)
+            for field, values in zip(model.schema.fields, customers.values.T, strict=True)
+            if not (isinstance(field, Number) or len(field.values) > 8 or kind_of_field(field))
+        ),
+    ]
+    riskiest = scores >= np.quantile(scores, 0.9, method="higher")
+    for column in columns:
+        tenth = parity(column, riskiest, customers.customers)
+        flagged = parity(column, scores > model.threshold, customers.customers)
+        if not (tenth and flagged):
             continue
-        bins = _bins(histogram, values)
-        for place, label in enumerate(histogram.labels(field)):
-            if customers.is_crowd(among := bins == place):
-                rates = verdicts(customers[among], scores[among], model.threshold)
-                group = Group(label, int(among.sum()), scores[among].mean(), rates)
-                found.setdefault(field.name, []).append(group)
-    return found
-
-
-def sensitive_fields(model: ModelVersion) -> dict[str, str]:
-    """The fields that hold sex or age, by their names, and which of the two each holds."""
-    return {
-        field.name: "sex" if _is_sex(field) else "age"
-        for field in model.schema.fields
-        if _is_sex(field) or _is_age(field) or {*words(field.name)} & {"senior", "birth"}
-    }
-
-
-def _is_sex(field: Field) -> bool:
-    values = () if isinstance(field, Number) else field.values
-    return bool({*words(field.name), *(str(value).casefold() for value in values)} & _SEX_WORDS)
-
-
-def _is_age(field: Field) -> bool:
-    named = {*words(field.name)}
-    return bool(named & _AGE_WORDS) and not named & {"account", "card", "loan"}
+        members = groups_of(column.field, column.values)
+        groups = []
+        for share in tenth.shares:
+            among = members[share.group]
+            rates = verdicts(customers[among], scores[among], model.threshold)
+            found = _rate(customers, riskiest, among & customers.left)
+            groups.append(
+                Group(
+                    share.group, int(among.sum()), scores[among].mean(), rates, share.chosen, found
+                )
+            )
+        yield Comparison(tenth.field, groups, tenth, flagged)

@@ -111,6 +111,24 @@ def ranking_charts(judged: Labelled, scores: Floats) -> list[Chart]:
     ]
 
 
+def qini_chart(by_effect: Floats, by_risk: Floats) -> Chart:
+    called, both = np.linspace(0, 1, len(by_effect)), np.r_[by_effect, by_risk]
+    steps = (each * 10**power for power in range(4) for each in (1, 2, 5))
+    step = next(s for s in steps if np.ceil(both.max() / s) - np.floor(both.min() / s) <= 5)
+    low = float(np.floor(both.min() / step) * step)
+    return Chart(
+        "Qini curve",
+        "Where a line falls, the calls drive customers away.",
+        Axis("Customers called"),
+        Axis("Kept, of 1,000 customers", low, low + 5 * step, ".0f"),
+        [
+            _line("by effect", called, by_effect),
+            _line("by risk", called, by_risk, "second"),
+            _line("at random", [0, 1], [0, by_effect[-1]], "reference"),
+        ],
+    )
+
+
 def cut_off_charts(cut_offs: Sequence[CutOff]) -> list[Chart]:
     """None for fewer than two cut-offs with enough leavers."""
     shown = [one for one in cut_offs if one.day and one.rankings]

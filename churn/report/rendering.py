@@ -1,13 +1,18 @@
 """Fills in the report's template."""
 
+from collections.abc import Sequence
+
 import numpy as np
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from churn.evaluation.evaluate import Evaluation
+from churn.evaluation.fairness import sensitive_fields
+from churn.models.effects import EffectsManifest
 from churn.models.version import ModelVersion
 from churn.outcomes.labelled import Labelled
 from churn.records.schema import CROWD, Floats
 from churn.report import breakdowns, charts
+from churn.statistics.parity import Audited
 
 _TEMPLATES = Environment(
     loader=PackageLoader("churn.report", "."),
@@ -23,13 +28,15 @@ def render_report(
     model: ModelVersion,
     judged: Labelled,
     scores: Floats,
+    protected: Sequence[Audited],
     *,
     training: Labelled | None = None,
     later: Evaluation | None = None,
 ) -> str:
     """For a new version, give its `training` rows; for a later file, that file's evaluation.
 
-    `scores` are for the `judged` rows, from a model that has not seen them.
+    `scores` are for the `judged` rows, from a model that has not seen them. `protected` have a
+    value for each row of their table.
     """
     manifest = model.manifest
     described = judged if training is None else training
@@ -51,7 +58,17 @@ def render_report(
         described=described,
         distributions=breakdowns.distributions(model, described),
         drivers=breakdowns.drivers(model, judged),
-        groups=breakdowns.groups(model, judged, scores),
-        sensitive=breakdowns.sensitive_fields(model),
+        comparisons=list(breakdowns.comparisons(model, judged, scores, protected)),
+        sensitive=sensitive_fields(model.schema),
         smallest_group=CROWD,
+    )
+
+
+def render_effects(name: str, manifest: EffectsManifest, by_effect: Floats, by_risk: Floats) -> str:
+    """The curves are of customers kept, as more and more are called in each order."""
+    return _TEMPLATES.get_template("effects.html.jinja").render(
+        name=name,
+        manifest=manifest,
+        qini=charts.qini_chart(by_effect, by_risk),
+        sensitive=sensitive_fields(manifest.record_schema),
     )

@@ -11,11 +11,13 @@ import polars as pl
 from churn.errors import Message
 from churn.formats.opening import Customers
 from churn.history.tables import open_customers
+from churn.models.effects import Effects, of_unlike
 from churn.models.reasons import Reason
 from churn.models.version import ModelVersion
 from churn.records.ids import ID_KEY
 from churn.records.rules import Note, in_words
 from churn.records.validator import Checked
+from churn.scoring.effects import EffectReader
 from churn.scoring.entry import Observer, Scores, score
 from churn.scoring.plausibility import refuse_implausible
 from churn.scoring.summary import Risk, ScoreSummary
@@ -50,20 +52,30 @@ def score_table(
     reasons: int = 0,
     observers: Sequence[Observer] = (),
     id_column: str | None = None,
+    effects: Effects | None = None,
 ) -> Iterator[pl.DataFrame]:
     """Frames of scored rows, in order.
 
     By the end, the table's `remarks` say where its ids were found and what is wrong with them.
     """
     checker, tally = TableChecker(model.validator, table, id_column), IdTally()
+    reader, unlike = effects and EffectReader(effects, model, table), list[int]()
 
     def score_chunk(chunk: Chunk) -> pl.DataFrame:
         checked, ids = checker.check(chunk)
         if ids is not None:
             tally.add(ids, checked.problems)
-        return scored_rows(model, score(model, checked, ids, reasons, observers), chunk)
+        scores = score(model, checked, ids, reasons, observers)
+        if not reader:
+            return scored_rows(model, scores, chunk)
+        found, is_unlike = reader(chunk, scores.probabilities)
+        unlike.append(int(is_unlike.sum()))
+        return scored_rows(model, scores, chunk).with_columns(
+            pl.Series("effect", found, nan_to_null=True)
+        )
 
-    yield from map_on_threads(score_chunk, checker.chunks())
+    yield from map_on_threads(score_chunk, checker.chunks(reader.positions if reader else ()))
+    table.notices += [Message(of_unlike(sum(unlike)))] if any(unlike) else []
     if checker.id_position is None and table.needs_every_column:
         fact = f"{table.name} has no ids, so {ID_KEY} numbers its rows"
         table.notices.append(Message(fact, "if it has, name their column with {id}"))
@@ -135,11 +147,11 @@ def scored_rows(model: ModelVersion, scores: Scores, chunk: Chunk | None = None)
         _notes("error", problems, scores, chunk),
     ]
     if scores.reasons is not None:
-        columns.append(reasons_column(model, scores.reasons))
+        columns.append(_reasons_column(model, scores.reasons))
     return pl.DataFrame(columns)
 
 
-def reasons_column(model: ModelVersion, reasons: list[list[Reason]]) -> pl.Series:
+def _reasons_column(model: ModelVersion, reasons: list[list[Reason]]) -> pl.Series:
     sentence = {"sentence": pl.String} if model.schema.sentences else {}
     kind = pl.List(pl.Struct({"field": pl.String, "effect": pl.Float64, **sentence}))
     return pl.Series("reasons", [found or None for found in reasons], kind)

@@ -1,12 +1,9 @@
 """How well scores tell leavers from stayers. Plain NumPy, so that the plain install has it."""
 
-from statistics import NormalDist
-
 import numpy as np
 
 from churn.records.schema import Flags, Floats, Frozen, Rows
-
-Z95 = NormalDist().inv_cdf(0.975)
+from churn.statistics.estimates import Z95, wilson
 
 
 class Confusion(Frozen):
@@ -103,16 +100,17 @@ def lift_with_interval(
 
 
 def share_interval(hits: Flags | Floats, customers: Rows) -> tuple[float, float]:
-    """Wilson's 95% interval, for as many independent rows as would be as uncertain as these."""
+    found = wilson(float(hits.mean()), independent_rows(hits, customers))
+    return found.low, found.high
+
+
+def independent_rows(hits: Flags | Floats, customers: Rows) -> float:
+    """How many independent rows would leave the share of hits as uncertain as these do."""
     share = float(hits.mean())
     variance = float((np.bincount(customers, hits - share) ** 2).sum()) / len(hits) ** 2
-    size = (
+    return (
         min(share * (1 - share) / variance, len(hits)) if variance else count_customers(customers)
     )
-    pull = Z95**2 / size
-    margin = np.sqrt(pull * share * (1 - share) + pull**2 / 4)
-    low, high = (share + pull / 2 + np.array([-margin, margin])) / (1 + pull)
-    return max(float(low), 0.0), min(float(high), 1.0)
 
 
 def auc_difference(

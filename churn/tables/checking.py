@@ -66,6 +66,12 @@ class TableChecker:
         """Whether the user or the model named the id's column, so that it need not be guessed."""
         return self._named_id is not None
 
+    @property
+    def field_positions(self) -> list[int]:
+        return (
+            [] if self._table.keeps_records else [at for at in self._match.fields if at is not None]
+        )
+
     @cached_property
     def id_position(self) -> int | None:
         if self._named_id is not None or self._match.problems:
@@ -82,11 +88,9 @@ class TableChecker:
     def chunks(self, also: Sequence[int] = (), *, with_ids: bool = True) -> Iterator[Chunk]:
         """The chunks that `check` takes, with further columns if the caller wants them."""
         id_at = self.id_position if with_ids else None
-        bound = [*self._match.fields, id_at]
-        if self._table.keeps_records:
-            bound = [] if id_at == self._match.id else [id_at]
-        wanted = [*(at for at in bound if at is not None), *also]
-        return self._table.chunks(wanted)
+        is_in_record = self._table.keeps_records and id_at == self._match.id
+        ids = [] if id_at is None or is_in_record else [id_at]
+        return self._table.chunks([*self.field_positions, *ids, *also])
 
     def check(self, chunk: Chunk) -> tuple[Checked, pl.Series | None]:
         """Values and notes, and the ids as text if the table has any."""

@@ -70,6 +70,9 @@ def write_version(
         target=data.target,
         record_schema=schema,
         left_out=data.left_out,
+        protected=tuple(
+            one.examined(judged.train, judged.held_out, options.seed) for one in data.kept_out
+        ),
         remarks=tuple(remarks),
         inputs=context.encoded,
         layers=describe_layers(fitted.engine.network),
@@ -109,7 +112,10 @@ def write_version(
     )
     # The report is drawn from the version as the service will load it, and then joins it.
     _seal(manifest, folder, report="")
-    report = render_report(ModelVersion(folder), data.test, test_scores, training=data.train)
+    protected = [one.test for one in data.kept_out if one.test]
+    report = render_report(
+        ModelVersion(folder), data.test, test_scores, protected, training=data.train
+    )
     _seal(manifest, folder, report)
     progress("Checking the export and writing the report", 1)
     return train_scores, test_scores

@@ -1,6 +1,7 @@
 """From a table to customers on two sides of a split, with an account of every row left out."""
 
 from collections import Counter
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -8,11 +9,12 @@ import polars as pl
 
 from churn.errors import InputError
 from churn.evaluation.contest import unseen_from
+from churn.evaluation.fairness import read_audited
 from churn.history.days import Duration, as_date, as_day
 from churn.history.features import FeatureSet
 from churn.history.tables import HistoryTable
 from churn.models.manifest import Manifest, Period, Target
-from churn.outcomes.labelled import Labelled, customer_numbers
+from churn.outcomes.labelled import Labelled, Weighing, customer_numbers
 from churn.phrases import counted, listed
 from churn.records.schema import Flags, Floats, Rows, Schema, Values
 from churn.records.validator import Checked
@@ -23,6 +25,7 @@ from churn.tables.table import Table
 from training.data.backtest import FEWEST_OF_A_CLASS, Backtest, plan_backtest
 from training.data.features import Features
 from training.data.history_source import HistorySource
+from training.data.protection import KeptOut
 from training.data.source import Source
 from training.data.splits import assign_folds, group_rows, repeats_by_chance
 from training.options import Options
@@ -48,6 +51,7 @@ class Dataset:
     row_sketch: Sketch | None
     id_sketch: Sketch | None
     left_out: dict[str, str]
+    kept_out: list[KeptOut]
     remarks: list[str]
     horizon: str | None
     period: Period | None
@@ -63,6 +67,7 @@ def prepare(
     options: Options,
     progress: Progress = quietly,
     like: Manifest | None = None,
+    weighing: Weighing | None = None,
 ) -> Dataset:
     """`like` is a version whose fields to take, and to backtest against."""
     if isinstance(table, HistoryTable):
@@ -72,7 +77,9 @@ def prepare(
         raise InputError(advice="{absent_means} needs {outcomes}")
     else:
         source = Source(table, outcomes, options, later=test)
-    rows = np.flatnonzero(~np.isnan(source.labels))
+    if weighing:
+        source.weigh(weighing, options.horizon)
+    rows = source.rows
     left = source.labels[rows] == 1
     _require_enough(source, left)
     features = Features(source, options, progress, like.record_schema if like else None)
@@ -80,7 +87,10 @@ def prepare(
     sides = _Sides(source, options, rows, groups)
 
     if test is not None:
-        return sides.against(features, Source(test, outcomes, options, like=source))
+        other = Source(test, outcomes, options, like=source)
+        if weighing:
+            other.weigh(weighing, options.horizon)
+        return sides.against(features, other)
     if plan := _backtest(source, options, rows, left, like):
         past = sides.split(features.unfitted(), plan.known, plan.tested, most_refused=1)
         data = sides.split(features, np.ones(len(rows), bool), np.isin(rows, past.test.rows))
@@ -197,6 +207,7 @@ class _Sides:
             if ids is not None and ids.count()
             else None,
             left_out=features.left_out,
+            kept_out=list(_kept_out(features, self.rows[fitted], sources)),
             remarks=[*remarks, *_refusals(source, checked)],
             horizon=self.options.horizon,
             period=self._period(train if sources[1:] else customers),
@@ -215,6 +226,13 @@ class _Sides:
             last=as_date(last),
             unseen_from=as_date(horizon.after(last)),
         )
+
+
+def _kept_out(features: Features, rows: Rows, sources: list[Source]) -> Iterator[KeptOut]:
+    for field, kind, feature in features.kept_out(rows):
+        read = [next(iter(read_audited([field], each.table)), None) for each in sources]
+        assert read[0]
+        yield KeptOut(kind, feature, read[0], read[-1])
 
 
 def _scorable(source: Source, held_out: Labelled, checked: Checked, most: float) -> Labelled:

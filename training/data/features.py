@@ -8,11 +8,13 @@ import numpy as np
 import polars as pl
 
 from churn.errors import InputError
+from churn.history.features import Feature
 from churn.history.panels import grown_by_a_year
 from churn.history.tables import HistoryTable
 from churn.phrases import counted, listed
 from churn.records.ids import ID_KEY
 from churn.records.schema import Category, Field, Flags, Rows, Schema
+from churn.records.sensitive import AGE, SEX, sensitive_kind
 from churn.records.spelling import fold_key
 from churn.tables.options import Progress
 from churn.tables.table import Chunk
@@ -25,6 +27,7 @@ from training.data.source import Source
 from training.options import Options
 
 _OWN = "it comes from a model's scores"
+_AS_IT_STANDS = "fixed", "latest"
 
 
 class Features:
@@ -39,7 +42,9 @@ class Features:
         self._source, self._table, self._options = source, (table := source.table), options
         keys = source.id_position, source.time_position, source.target_position
         taken, self._progress = {at for at in keys if at is not None}, progress
-        offered = source.history.features if source.history else ()
+        offered = (
+            (*table.features.features, *table.extras) if isinstance(table, HistoryTable) else ()
+        )
         self._defined = {table.columns.index(feature.name): feature for feature in offered}
         # These come from rows before their cut-off alone, so they cannot know the outcome.
         self._computed = {at for at, one in self._defined.items() if one.statistic != "fixed"}
@@ -61,12 +66,14 @@ class Features:
 
         self._reasons = dict.fromkeys(source.own - taken, _OWN)
         self._reasons |= dict.fromkeys(excluded - taken, "it was excluded")
+        self._sensitive: dict[int, tuple[str, Column]] = {}
+        self._set_aside_protected({*taken, *self._reasons})
         if like:
             others = {*table.readable} - taken - {*map(table.require, like.names)}
             self._reasons = (
                 dict.fromkeys(others, "the earlier version did not use it") | self._reasons
             )
-            self._computed |= others if source.history else set()
+            self._computed |= others - self._sensitive.keys() if source.history else set()
         for position, cells in source.cells.columns.items():
             if position not in {*taken, *self._reasons}:
                 if isinstance(found := self._classify(position, cells), str):
@@ -80,6 +87,13 @@ class Features:
                 f"{table.columns[position]} is not a number feature", "take it out of {limits}"
             )
         self._require_some()
+
+    def kept_out(self, rows: Rows) -> Iterator[tuple[Field, str, Feature | None]]:
+        """The sensitive columns that are no features, fitted to these rows. Call it after `fit`."""
+        for position, (kind, column) in self._sensitive.items():
+            field = fit_field(column, rows, self._source.customers, (None, None), insist=True)
+            if position not in self.columns and not isinstance(field, str):
+                yield field, kind, self._defined.get(position)
 
     def unfitted(self) -> "Features":
         """A copy to fit on other rows. Take it before this one is fitted."""
@@ -142,6 +156,51 @@ class Features:
             id_column=None if id_position is None else self._table.columns[id_position],
             id_aliases=(*aliases[id_position], *self._history_ids()),
         )
+
+    def _set_aside_protected(self, taken: set[int]) -> None:
+        """Notes each sensitive column, and leaves out all but sex, age and those to keep."""
+        named = {at for name in self._options.protected for at in self._made_from(name)}
+        if clash := named & (self._kept | taken):
+            names = listed(self._table.columns[position] for position in sorted(clash))
+            raise InputError(
+                f"{names} cannot be protected and also kept, excluded, the id, the time or the"
+                " target"
+            )
+        for position, cells in self._source.cells.columns.items():
+            name, feature = self._table.columns[position], self._defined.get(position)
+            values = cells.head(5_000).unique().drop_nulls() if cells.dtype == pl.String else ()
+            kind = "a protected column" if position in named else sensitive_kind(name, values)
+            if position in taken or kind is None:
+                continue
+            if kind not in (SEX, AGE) and position not in self._kept:
+                self._reasons[position] = (
+                    "it is protected"
+                    if position in named
+                    else f"it holds {kind}, which is protected"
+                )
+                self._computed.discard(position)
+            column = self._classify(position, cells)
+            if isinstance(column, Column) and (not feature or feature.statistic in _AS_IT_STANDS):
+                self._sensitive[position] = kind, column
+            elif position in named and not feature:
+                self.remarks.append(f"No groups can be compared by {name}: {column}")
+
+    def _made_from(self, name: str) -> list[int]:
+        """A column or, in a history, all the features of one."""
+        features = [
+            position
+            for position, one in self._defined.items()
+            if fold_key(name) in map(fold_key, (one.column or "", *(one.where or ())[:1]))
+        ]
+        if not features and self._table.find(name) is None and self._like:
+            self.remarks.append(f"{self._table.name} no longer has {name}, to compare groups by")
+            return []
+        if not features and self._table.find(name) is None and self._defined:
+            raise InputError(
+                f"no feature of {self._table.name} is made from {name}; if it is in a table with no"
+                " time, list it under the key fixed there"
+            )
+        return features or [self._table.require(name)]
 
     @property
     def _unvouched(self) -> dict[int, Column]:

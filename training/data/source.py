@@ -13,7 +13,7 @@ from churn.history.panels import find_later_time, find_time, snapshot_days
 from churn.models.manifest import Target
 from churn.outcomes.dated import join_dated_outcomes
 from churn.outcomes.join import join_outcomes
-from churn.outcomes.labelled import Labelled, customer_numbers
+from churn.outcomes.labelled import Labelled, Weighing, customer_numbers
 from churn.outcomes.labels import (
     TARGET_NAMES,
     find_target,
@@ -48,6 +48,7 @@ class Source:
     days: Days | None = None
     time_position: int | None = None
     history: FeatureSet | None = None
+    _weighed: Rows | None = None
 
     def __init__(
         self,
@@ -87,13 +88,25 @@ class Source:
         if outcomes is not None:
             self._drop_those_already_gone(options)
 
+    def weigh(self, weighing: Weighing, horizon: str | None) -> None:
+        rows = self.rows
+        days = None if self.days is None else self.days[rows]
+        copies, remark = weighing(self.table.name, self.ids_of(rows), days, horizon)
+        self.remarks += [remark] if remark else []
+        self._weighed = None if copies is None else rows.repeat(copies)
+
+    @property
+    def rows(self) -> Rows:
+        """Those that have a label, each as many times as it counts."""
+        return np.flatnonzero(~np.isnan(self.labels)) if self._weighed is None else self._weighed
+
     def read(self, schema: Schema) -> tuple[Labelled, Checked]:
         """The labelled rows as values, and what the service would say of every row."""
         checker = TableChecker(Validator(schema, self.table.columns), self.table, self.id_name)
         checked = checker.check_values(self.cells)
         rows = np.arange(self.cells.size)
         everyone = Labelled(checked.values, self.labels == 1, rows, self.customers, self.days)
-        return everyone[~np.isnan(self.labels)], checked
+        return everyone[self.rows], checked
 
     def ids_of(self, rows: Rows) -> pl.Series | None:
         return None if self._ids is None else self._ids.gather(rows)

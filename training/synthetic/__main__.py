@@ -1,7 +1,7 @@
 """Writes synthetic tables.
 
 python -m training.synthetic customers ROWS [--seed N] > customers.csv
-python -m training.synthetic outcomes PLAN --save-rate R [--seed N] > outcomes.csv
+python -m training.synthetic outcomes PLAN --save-rate R [--drives-away R] [--seed N] > outcomes.csv
 python -m training.synthetic bank CUSTOMERS FOLDER [--seed N]
 """
 
@@ -20,6 +20,7 @@ of_customers, of_outcomes, of_bank = map(kinds.add_parser, ("customers", "outcom
 of_customers.add_argument("rows", type=int)
 of_outcomes.add_argument("plan", type=Path)
 of_outcomes.add_argument("--save-rate", type=float, required=True)
+of_outcomes.add_argument("--drives-away", type=float, default=0)
 of_bank.add_argument("customers", type=int)
 of_bank.add_argument("folder", type=Path)
 for kind in (of_customers, of_outcomes, of_bank):
@@ -32,6 +33,8 @@ try:
     elif given.kind == "customers":
         customers(given.rows, given.seed).write_csv(sys.stdout.buffer)
     else:
-        outcomes(given.plan, given.save_rate, given.seed).write_csv(sys.stdout.buffer)
+        outcomes(given.plan, given.save_rate, given.seed, given.drives_away).write_csv(
+            sys.stdout.buffer
+        )
 except ChurnError as error:
     parser.error(str(error))

@@ -5,7 +5,9 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 
-from churn.formats.opening import open_table
+from churn.campaign.plan_file import read_plan
+from churn.formats.opening import open_sheets
+from churn.records.schema import Floats
 
 _SURNAMES = ["Alder", "Birch", "Cedar", "Elm", "Hazel", "Larch", "Maple", "Rowan", "Willow", "Yew"]
 
@@ -28,17 +30,7 @@ def customers(rows: int, seed: int = 0) -> pl.DataFrame:
     )
     balance = np.where(funded, np.clip(random.normal(120_000, 30_000, rows), 4_000, 230_000), 0)
     active = random.random(rows) < 0.515
-    log_odds = (
-        -2.2
-        + (2.2 + 1.8 * ~active) * np.exp(-(((age - 55) / 12) ** 2))
-        + np.array([0.2, -1.4, 3.0, 4.5])[products - 1]
-        + 0.9 * (country == "Germany")
-        + 0.5 * female
-        - 0.7 * active
-        + 0.7 * (products == 2) * funded
-        - 0.6 * (products == 1) * funded
-    )
-    return pl.DataFrame(
+    table = pl.DataFrame(
         {
             "RowNumber": np.arange(1, rows + 1),
             "CustomerId": (seed + 1) * 100_000_000 + random.permutation(rows),
@@ -53,17 +45,39 @@ def customers(rows: int, seed: int = 0) -> pl.DataFrame:
             "HasCrCard": (random.random(rows) < 0.705).astype(int),
             "IsActiveMember": active.astype(int),
             "EstimatedSalary": random.uniform(400, 199_800, rows).round(2),
-            "Exited": (random.random(rows) < 1 / (1 + np.exp(-log_odds))).astype(int),
         }
     )
+    return table.with_columns(Exited=(random.random(rows) < risks(table)).astype(int))
 
 
-def outcomes(plan: Path, save_rate: float, seed: int = 0) -> pl.DataFrame:
-    """Who leaves, if a plan's probabilities are right and a call keeps `save_rate` of leavers."""
-    with open_table(plan) as table:
-        positions = [table.require(name) for name in ("customer_id", "group", "churn_probability")]
-        columns = table.whole(positions).columns
-    ids, groups, probabilities = (columns[position] for position in positions)
-    risk = probabilities.cast(pl.Float64) * (1 - save_rate * (groups == "contact").cast(pl.Int8))
+def risks(table: pl.DataFrame) -> Floats:
+    """The true chance that each of these customers leaves."""
+    names = "Age", "IsActiveMember", "NumOfProducts", "Geography", "Gender", "Balance"
+    age, active, products, country, gender, balance = (table[name].to_numpy() for name in names)
+    log_odds = (
+        -2.2
+        + (2.2 + 1.8 * (1 - active)) * np.exp(-(((age - 55) / 12) ** 2))
+        + np.array([0.2, -1.4, 3.0, 4.5])[products - 1]
+        + 0.9 * (country == "Germany")
+        + 0.5 * (gender == "Female")
+        - 0.7 * active
+        + 0.7 * (products == 2) * (balance > 0)
+        - 0.6 * (products == 1) * (balance > 0)
+    )
+    return np.asarray(1 / (1 + np.exp(-log_odds)))
+
+
+def outcomes(plan: Path, save_rate: float, seed: int = 0, drives_away: float = 0) -> pl.DataFrame:
+    """Who leaves, if a plan's probabilities are right and a call keeps `save_rate` of leavers.
+
+    With `drives_away`, it keeps only active members, and loses that share of the other stayers.
+    """
+    with open_sheets(plan) as sheets:
+        found = read_plan(sheets, str(plan))
+    ids, called, risk = found.rows["customer_id"], found.rows["called"], found.rows["probability"]
+    effect = save_rate * risk
+    if drives_away:
+        effect = effect.zip_with(found.inputs["IsActiveMember"] == 1, -drives_away * (1 - risk))
+    risk = risk - effect * called.cast(pl.Int8)
     left = np.random.default_rng(seed).random(len(ids)) < risk.to_numpy()
     return pl.DataFrame({"CustomerId": ids, "Exited": left.astype(int)})

@@ -9,8 +9,10 @@ from python_calamine import load_workbook
 from statsmodels.stats import proportion
 
 from churn import InputError
+from churn.campaign.comparison import Places, compare
+from churn.campaign.from_files import measure_campaign
 from churn.campaign.plan import make_plan
-from churn.campaign.result import compare_groups, measure_campaign
+from churn.campaign.plan_file import read_plan
 from churn.campaign.selection import (
     Terms,
     control_needed,
@@ -37,7 +39,7 @@ def plan(model, customers=CUSTOMERS, skip=None, ignore_drift=False, **terms):
 
 def result(planned, outcomes, **options):
     with open_table(planned) as first, open_table(outcomes, name="outcomes") as later:
-        return measure_campaign(first, later, **options)
+        return measure_campaign(read_plan([first], "plan"), later, **options)
 
 
 def test_takes_the_best_who_are_still_here_and_holds_a_tenth_back_for_free(demo):
@@ -52,7 +54,7 @@ def test_takes_the_best_who_are_still_here_and_holds_a_tenth_back_for_free(demo)
         gains.filter(rows["group"] == "contact").sum()
     )
     assert (made.summary.cost, made.summary.already_gone) == (900, CUSTOMERS["Exited"].sum())
-    assert rows["reasons"].list.len().to_list() == [2] * 100
+    assert rows["reasons"].list.len().max() == 2
 
 
 @given(st.integers(0, 2**32), st.integers(0, 99))
@@ -124,7 +126,8 @@ def test_a_broken_column_can_be_overruled(demo):
 def simulate(random, calls, control, churn, save_rate, values):
     called = np.arange(calls + control) < calls
     left = random.random(calls + control) < churn * (1 - save_rate * called)
-    return compare_groups(called, left, values, cost=0)
+    everyone = np.arange(calls + control)
+    return compare(Places(called, left, values, values, 0 * everyone, everyone))
 
 
 @pytest.mark.parametrize(("calls", "control", "churn"), [(900, 100, 0.5), (180, 20, 0.3)])
@@ -169,7 +172,7 @@ def test_the_smallest_effect_is_found_four_times_in_five():
         simulate(random, 900, 100, 0.4, rate, np.ones(1000)).difference.low > 0 for _ in range(1000)
     ]
     assert np.mean(found) == pytest.approx(0.8, abs=0.05)
-    share = control_needed(chances, Terms(**TERMS | {"budget": 9000}))
+    share = control_needed(chances, 900, 0.3)
     enough, short = (
         smallest_save_rate(chances, *group_sizes(5000, 900, s)) for s in (share, share - 0.01)
     )

@@ -79,9 +79,10 @@ def test_those_called_are_dropped_and_controls_stand_for_them(small_office, mode
     places = zip(CUSTOMERS["CustomerId"].gather(chosen), groups, strict=True)
     execute(
         office.url,
-        "INSERT INTO journal_campaigns VALUES (1, 'spring', '2022-03-01', '2024-03-01')",
-        "INSERT INTO journal_assignments VALUES "
-        + ", ".join(f"(null, 1, '{one}', 0.75, '{group}', null)" for one, group in places),
+        "INSERT INTO journal_campaigns (id, name, started, ends)"
+        " VALUES (1, 'spring', '2022-03-01', '2024-03-01')",
+        'INSERT INTO journal_assignments (campaign, customer_id, chance, "group") VALUES '
+        + ", ".join(f"(1, '{one}', 0.75, '{group}')" for one, group in places),
     )
     office.write("left.csv", with_dates(CUSTOMERS["Exited"]))
     office("journal", "outcomes", "left.csv", "--as-of=2024-01-01")

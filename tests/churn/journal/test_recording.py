@@ -193,10 +193,11 @@ def test_pruning_keeps_erasures_and_running_campaigns_and_results_survive(office
     places = zip((1, 1, 1, 2), (stayer, leaver, erased, waiting), strict=True)
     execute(
         office.url,
-        f"INSERT INTO journal_campaigns VALUES (1, 'over', '{old}', '{old + timedelta(90)}'),"
+        "INSERT INTO journal_campaigns (id, name, started, ends)"
+        f" VALUES (1, 'over', '{old}', '{old + timedelta(90)}'),"
         f" (2, 'running', '{old + timedelta(50)}', '{today + timedelta(9)}')",
-        "INSERT INTO journal_assignments VALUES "
-        + ", ".join(f"({n}, {c}, '{i}', 0.9, 'control', null)" for n, (c, i) in enumerate(places)),
+        'INSERT INTO journal_assignments (id, campaign, customer_id, chance, "group") VALUES '
+        + ", ".join(f"({n}, {c}, '{i}', 0.9, 'control')" for n, (c, i) in enumerate(places)),
     )
     days = [old + timedelta(n) for n in (5, 6, 100)]
     office.write("left.csv", pl.DataFrame({"CustomerId": [leaver, erased, waiting], "left": days}))

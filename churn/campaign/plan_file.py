@@ -1,0 +1,110 @@
+"""Reads a plan back: the call list, and what was saved beside it for measuring and learning."""
+
+import hashlib
+from collections.abc import Sequence
+from dataclasses import dataclass
+from datetime import date
+
+import numpy as np
+import polars as pl
+
+from churn.formats.writers import INPUT, SECOND_SHEET, unguarded
+from churn.history.days import as_date
+from churn.history.panels import snapshot_days
+from churn.records.ids import ID_KEY
+from churn.tables.ids import every_row, ids_in, refuse_bad_ids, refuse_rows
+from churn.tables.table import Chunk, Table, as_text
+
+BEST, EXPLORE = "best", "explore"
+
+
+def plan_id_of(rows: pl.DataFrame, as_of: date | None) -> str:
+    """Knows a draw again, in any order of its rows: `customer_id`, `called` and `stratum`."""
+    draw = f"{as_of}\n{rows.select(ID_KEY, 'called', 'stratum').sort(ID_KEY).rows()}"
+    return f"plan-{hashlib.sha256(draw.encode()).hexdigest()[:12]}"
+
+
+@dataclass(frozen=True)
+class PlanFile:
+    """`rows` has `customer_id`, `called`, `stratum`, `probability`, `value` and `call_cost`.
+
+    `inputs` has the customers' values and `others` every other column, in the same order of rows.
+    A plan from before 0.5.0, or a call list saved alone, has no `inputs` and no `as_of`.
+    """
+
+    name: str
+    rows: pl.DataFrame
+    inputs: pl.DataFrame
+    others: pl.DataFrame
+    as_of: date | None
+
+    @property
+    def plan_id(self) -> str:
+        return plan_id_of(self.rows, self.as_of)
+
+    @property
+    def is_changed(self) -> bool:
+        """Whether customers were added, taken out or moved to another group."""
+        return "plan_id" in self.others.columns and self.single("plan_id") != self.plan_id
+
+    def single(self, column: str) -> str | None:
+        """What every row has in this column. None if the plan lacks it, or the rows differ."""
+        cells = self.others.get_column(column, default=pl.Series()).unique()
+        return as_text(cells)[0] if len(cells) == 1 else None
+
+
+def read_plan(sheets: Sequence[Table], name: str) -> PlanFile:
+    calls = next((sheet for sheet in sheets if sheet.find("group") is not None), sheets[0])
+    positions = [calls.require(column) for column in (ID_KEY, "group", "value", "call_cost")]
+    cells, found = _read(calls)
+    groups = as_text(cells.columns[positions[1]]).str.strip_chars().str.to_lowercase().fill_null("")
+    strays = (~groups.is_in(["contact", "control"])).arg_true().to_list()
+    refuse_rows(calls, cells, strays, "a group other than contact or control")
+    values, costs = (calls.numbers(at, cells.columns[at]).to_numpy() for at in positions[2:])
+    unpriced = np.flatnonzero(~(np.isfinite(values + costs) & (values > 0))).tolist()
+    refuse_rows(calls, cells, unpriced, "no cost, or no value above 0")
+
+    for sheet in (s for s in sheets if s is not calls and s.find(SECOND_SHEET) is not None):
+        _, more = _read(sheet)
+        found = found.join(more, ID_KEY, "left", maintain_order="left", suffix="_again")
+    rows = found.select(
+        ID_KEY,
+        called=groups == "contact",
+        stratum=pl.coalesce(pl.col("^stratum$").cast(pl.String), pl.lit(BEST)),
+        probability=found.get_column("churn_probability", default=None),
+        value=values,
+        call_cost=costs,
+    )
+    inputs = found.select(pl.selectors.starts_with(INPUT))
+    days = found.get_column("as_of", default=pl.Series()).drop_nulls()
+    return PlanFile(
+        name=name,
+        rows=rows.cast({"probability": pl.Float64}, strict=False),
+        inputs=inputs.rename(lambda column: column.removeprefix(INPUT)),
+        others=found.drop(inputs.columns),
+        as_of=as_date(days[0]) if len(days) else None,
+    )
+
+
+def _read(table: Table) -> tuple[Chunk, pl.DataFrame]:
+    """The cells, and a frame of them with ids as text and `as_of` in days."""
+    cells, id_at = every_row(table, table.readable), table.require(ID_KEY)
+    ids = unguarded(ids_in(table, cells, id_at))
+    refuse_bad_ids(table, cells, ids)
+    columns = {
+        table.columns[at]: typed(table, at, each)
+        for at, each in cells.columns.items()
+        if at != id_at
+    }
+    if "model_version" in columns:  # Its name may look like a number.
+        columns["model_version"] = as_text(cells.columns[table.require("model_version")])
+    if (at := table.find("as_of")) is not None:
+        columns["as_of"] = pl.Series(snapshot_days(table, cells, at, None))
+    columns.pop("reasons", None)
+    return cells, pl.DataFrame({**columns, ID_KEY: ids})
+
+
+def typed(table: Table, position: int, cells: pl.Series) -> pl.Series:
+    """Numbers, if every cell is one or is blank; otherwise text."""
+    numbers = table.numbers(position, cells)
+    return unguarded(as_text(cells)) if numbers.is_nan().any() else numbers

@@ -1,0 +1,180 @@
+"""The journal's campaigns: who was put in which group, and what became of them."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from datetime import date
+
+import polars as pl
+import sqlalchemy as sql
+
+from churn.database.inserting import insert_rows
+from churn.errors import InputError
+from churn.history.days import Duration, as_day
+from churn.journal.frames import frame_of
+from churn.journal.journal import Journal, Lock, note
+from churn.journal.monthly import Fates
+from churn.journal.replies import Campaign
+from churn.journal.schema import assignments, campaigns, now, versions
+from churn.phrases import counted, listed
+from churn.records.schema import CROWD
+
+# More unknown fates than this share of the leavers could be leavers enough to matter.
+_MOST_UNKNOWN = 0.1
+
+_CALLED = assignments.c.group != "control"
+_SIZES = (
+    sql.select(
+        assignments.c.campaign,
+        sql.func.count().filter(_CALLED).label("calls"),
+        sql.func.count().filter(~_CALLED).label("control"),
+    )
+    .group_by(assignments.c.campaign)
+    .subquery()
+)
+_CAMPAIGNS = (
+    sql.select(campaigns, *_SIZES.c["calls", "control"], versions.c.name.label("model_version"))
+    .join(_SIZES, _SIZES.c.campaign == campaigns.c.id)
+    .outerjoin(versions, versions.c.id == campaigns.c.version)
+    .order_by(campaigns.c.started, campaigns.c.id)
+)
+
+
+@dataclass(frozen=True)
+class Finished:
+    """`places` has a row for each customer of each campaign whose outcome is known.
+
+    Its columns are those of `assignments`, with the campaign's `name`, `version`, `call_cost` and
+    `days`. `remarks` say who and what is left out.
+    """
+
+    places: pl.DataFrame
+    remarks: list[str]
+
+
+def list_campaigns(journal: Journal) -> list[Campaign]:
+    with journal.reading() as connection:
+        fates = Fates(connection)
+        return [_described(row, fates) for row in connection.execute(_CAMPAIGNS)]
+
+
+def _described(row: sql.Row[tuple[object, ...]], fates: Fates) -> Campaign:
+    is_in = fates.end_of(as_day(row.started), _horizon(row.started, row.ends)) is not None
+    waiting = "running" if row.ends > now().date() else "awaiting outcomes"
+    return Campaign(
+        name=row.name,
+        started=row.started,
+        ends=row.ends,
+        status="finished" if is_in else waiting,
+        calls=row.calls,
+        control=row.control,
+        cost=row.calls * (row.call_cost or 0),
+        model_version=row.model_version,
+        plan_id=row.plan_id,
+    )
+
+
+def _horizon(started: date, ends: date) -> Duration:
+    return Duration(days=(ends - started).days)
+
+
+def running_on(connection: sql.Connection, day: date) -> pl.DataFrame:
+    """The `customer_id`, `group` and `name` of each place in a campaign that ends after `day`."""
+    places = sql.select(*assignments.c["customer_id", "group"], campaigns.c.name).join(
+        campaigns, campaigns.c.id == assignments.c.campaign
+    )
+    return frame_of(connection, places.where(campaigns.c.ends > day)).drop_nulls("customer_id")
+
+
+def add_campaign(
+    connection: sql.Connection, about: dict[str, object], places: pl.DataFrame
+) -> None:
+    """`about` is a row of `campaigns`, and `places` are those of `assignments`, without numbers."""
+    number = connection.scalar(campaigns.insert().values(about).returning(campaigns.c.id))
+    first = (connection.scalar(sql.select(sql.func.max(assignments.c.id))) or 0) + 1
+    rows = places.with_row_index("id", first).with_columns(campaign=number, left=None)
+    insert_rows(connection, assignments, rows.select(assignments.columns.keys()).rows())
+
+
+def cancel(journal: Journal, name: str, who: str) -> None:
+    """Takes back a campaign whose calls were never made."""
+    with journal.writing(Lock.WRITING) as connection:
+        [row] = _named(connection.execute(_CAMPAIGNS).all(), [name])
+        connection.execute(assignments.delete().filter_by(campaign=row.id))
+        connection.execute(campaigns.delete().filter_by(id=row.id))
+        note(connection, who, f"cancelled the campaign {name}")
+    journal.scrub()
+
+
+def finished(journal: Journal, names: Sequence[str], who: str, purpose: str) -> Finished:
+    """Of the named campaigns, or of all. Raises `InputError` if none has its outcomes yet."""
+    with journal.writing() as connection:
+        note(connection, who, f"read the campaigns to {purpose}")
+    frames, remarks = [], []
+    with journal.reading() as connection:
+        fates, rows = Fates(connection), connection.execute(_CAMPAIGNS).all()
+        if not rows:
+            raise InputError("the journal has no campaigns; `churn campaign start PLAN` adds one")
+        for row in _named(rows, names) if names else rows:
+            if (status := _described(row, fates).status) != "finished":
+                remarks.append(_too_early(row.name, row.started, row.ends, status, fates))
+                continue
+            places = frame_of(connection, assignments.select().filter_by(campaign=row.id))
+            known, left_out = _with_outcomes(places, fates, row.started, row.ends)
+            if left_out["not in the outcomes"] > max(
+                _MOST_UNKNOWN * int(known["left"].sum()), CROWD
+            ):
+                remarks.append(
+                    f"{row.name} cannot be measured: the outcomes lack"
+                    f" {left_out['not in the outcomes']:,} of its customers, who may be leavers"
+                )
+                continue
+            remarks += _left_out(row.name, left_out)
+            frames.append(
+                known.with_columns(
+                    pl.col("value").fill_null(row.mean_value or 1),
+                    name=pl.lit(row.name),
+                    version=pl.lit(row.version, pl.Int64),
+                    call_cost=pl.lit(row.call_cost or 0.0),
+                    days=(row.ends - row.started).days,
+                )
+            )
+    if not frames:
+        raise InputError(". ".join(remarks))
+    return Finished(pl.concat(frames), remarks)
+
+
+def _named(
+    rows: Sequence[sql.Row[tuple[object, ...]]], names: Sequence[str]
+) -> list[sql.Row[tuple[object, ...]]]:
+    for name in {*names} - {row.name for row in rows}:
+        known = listed(row.name for row in rows) or "none"
+        raise InputError(f"the journal has no campaign {name}; it has {known}")
+    return [row for row in rows if row.name in names]
+
+
+def _too_early(name: str, started: date, ends: date, status: str, fates: Fates) -> str:
+    if status == "running":
+        return f"{name} cannot be measured yet: its horizon passes on {ends}"
+    known = f"has outcomes from before {fates.known_before}" if fates.known_before else "has none"
+    return (
+        f"{name} cannot be measured yet: it needs the outcomes of its whole horizon, from {started}"
+        f" to {ends}, and the journal {known}; add them with `churn journal outcomes`"
+    )
+
+
+def _with_outcomes(
+    places: pl.DataFrame, fates: Fates, started: date, ends: date
+) -> tuple[pl.DataFrame, dict[str, int]]:
+    """A place that has lost its id has kept its outcome, if that was known by then."""
+    has_id = pl.col("customer_id").is_not_null()
+    asked = places.filter(has_id).drop("left").with_columns(as_of=pl.lit(as_day(started), pl.Int64))
+    known, left_out = fates.known(asked, _horizon(started, ends))
+    nameless = places.filter(~has_id)
+    left_out["erased before the outcomes were in"] = nameless["left"].null_count()
+    return pl.concat([known.select(places.columns), nameless.drop_nulls("left")]), left_out
+
+
+def _left_out(name: str, counts: dict[str, int]) -> Iterator[str]:
+    for reason, count in counts.items():
+        if count:
+            yield f"Left out of {name}: {counted(count, 'customer')} ({reason})"

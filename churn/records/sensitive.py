@@ -1,0 +1,58 @@
+"""Which columns hold what the law protects, as far as their names and values show."""
+
+from collections.abc import Iterable
+
+from churn.records.schema import Field, Number
+from churn.records.spelling import fold_key, words
+
+SEX, AGE = "sex", "age"
+
+# For each kind: words of a name, parts of a name that has no spaces, and values.
+_SIGNS = {
+    "ethnicity or race": (
+        "race racial caste ethnie etnia raza 民族",
+        "ethnic hispanic",
+        "asian caucasian hispanic latino african-american",
+    ),
+    "religion": (
+        "faith creed konfession 宗教",
+        "religio kirchensteuer",
+        "catholic protestant christian muslim jewish hindu buddhist sikh atheist",
+    ),
+    "health": ("health medical illness disease gesundheit", "pregnan healthstatus", ""),
+    "disability": ("disabled handicap handicapped", "disabilit behinder", ""),
+    "sexual orientation": (
+        "sexuality lgbt lgbtq",
+        "sexual",
+        "heterosexual straight gay lesbian bisexual homosexual",
+    ),
+    "marital status": (
+        "married marriage divorced widowed spouse",
+        "marital civilstatus familystatus familienstand estadocivil étatcivil etatcivil 婚姻",
+        "married single divorced widowed separated",
+    ),
+    SEX: ("sex gender female male geschlecht sexe sexo 性别 пол", "", "female male mr mrs ms"),
+    AGE: ("age alter âge edad 年龄 возраст senior birth born dob", "birthyear", ""),
+}
+# Beside these, a word is about an account or a setting: `account_health`, `card_disabled`.
+_AMBIGUOUS = {"health", "disabled", "age"}
+_OF_THINGS = {"account", "acct", "card", "loan", "financial", "credit", "score", "index", "app"}
+_OF_THINGS |= {"email", "sms", "push", "alerts", "notifications", "login", "autopay", "device"}
+
+
+def sensitive_kind(name: str, values: Iterable[object] = ()) -> str | None:
+    """Such as `religion` or `sex`; None for any other column."""
+    named, spelled = {*words(name)}, {"-".join(str(v).casefold().split()) for v in values}
+    named -= _AMBIGUOUS if named & _OF_THINGS else set()
+    for kind, (whole, parts, usual) in _SIGNS.items():
+        if named & {*whole.split()} or any(part in fold_key(name) for part in parts.split()):
+            return kind
+        known = spelled & {*usual.split()}
+        # One such value may be a first name or a plan's, unless it is "female" or "male".
+        if (len(known) > 1 and len(spelled) <= 20) or known & {"female", "male"}:
+            return kind
+    return None
+
+
+def kind_of_field(field: Field) -> str | None:
+    return sensitive_kind(field.name, () if isinstance(field, Number) else field.values)

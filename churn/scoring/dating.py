@@ -1,0 +1,27 @@
+"""The day at whose start a table shows its customers."""
+
+from datetime import UTC, date, datetime
+
+from churn.history.catalogue import CUT_OFF
+from churn.history.days import as_date, read_as_of
+from churn.history.panels import snapshot_days
+from churn.history.tables import HistoryTable
+from churn.models.version import ModelVersion
+from churn.tables.table import Table
+
+
+def days_shown(model: ModelVersion, table: Table, as_of: date | str | None) -> tuple[date, date]:
+    """The first and the last, which differ only if the table's own dates do. By default, today."""
+    period = model.manifest.period
+    if isinstance(table, HistoryTable):
+        day: date = table.rows[CUT_OFF][0]
+    elif (given := read_as_of(as_of)) is not None:
+        day = as_date(given)
+    elif period and (position := table.find(period.column)) is not None:
+        # A snapshot shows the end of its day, and a cut-off is the start of one.
+        days = snapshot_days(table, table.whole([position]), position, None)
+        days = days + (model.manifest.history is None)
+        return as_date(days.min()), as_date(days.max())
+    else:
+        day = datetime.now(UTC).date()
+    return day, day

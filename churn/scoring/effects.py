@@ -1,0 +1,28 @@
+"""Gives the rows of a table their effects, beside their scores."""
+
+from churn.errors import InputError
+from churn.models.effects import Effects
+from churn.models.version import ModelVersion
+from churn.records.schema import Flags, Floats
+from churn.records.validator import Checked
+from churn.tables.checking import TableChecker
+from churn.tables.table import Chunk, Table
+
+
+class EffectReader:
+    """Chunks must have the columns at `positions`."""
+
+    def __init__(self, effects: Effects, model: ModelVersion, table: Table) -> None:
+        effects.refuse_other_horizon(model)
+        self._effects, self._checker = effects, None
+        if effects.manifest.moved:
+            try:
+                self._checker = TableChecker(effects.validator, table)
+            except InputError as error:
+                fact = error.messages[0].fact
+                raise InputError(f"for the effects {effects.name}, {fact}") from None
+        self.positions = self._checker.field_positions if self._checker else []
+
+    def __call__(self, chunk: Chunk, risks: Floats) -> tuple[Floats, Flags]:
+        checked = self._checker.check_values(chunk) if self._checker else Checked(risks[:, None])
+        return self._effects(checked, risks)

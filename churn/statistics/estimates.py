@@ -1,0 +1,57 @@
+"""Shares and their differences, with intervals that hold for small groups."""
+
+import math
+from statistics import NormalDist
+
+from churn.records.schema import Frozen
+
+Z95 = NormalDist().inv_cdf(0.975)
+
+
+class Estimate(Frozen):
+    """A figure with its 95% interval."""
+
+    value: float
+    low: float
+    high: float
+
+    @property
+    def holds_zero(self) -> bool:
+        return self.low <= 0 <= self.high
+
+    def times(self, factor: float) -> "Estimate":
+        return Estimate(value=self.value * factor, low=self.low * factor, high=self.high * factor)
+
+    def __format__(self, spec: str) -> str:
+        return f"{self.value:{spec}} (95% interval {self.low:{spec}} to {self.high:{spec}})"
+
+
+def z_for(intervals: int) -> float:
+    """The standard errors at which so many intervals all hold, 19 times in 20 (Bonferroni)."""
+    return NormalDist().inv_cdf(1 - 0.025 / max(intervals, 1))
+
+
+def around(value: float, error: float, z: float = Z95) -> Estimate:
+    return Estimate(value=value, low=value - z * error, high=value + z * error)
+
+
+def wilson(share: float, size: float, z: float = Z95) -> Estimate:
+    middle = (share * size + z**2 / 2) / (size + z**2)
+    reach = z * math.sqrt(max(size * share * (1 - share), 0) + z**2 / 4) / (size + z**2)
+    return Estimate(value=share, low=max(middle - reach, 0), high=min(middle + reach, 1))
+
+
+def newcombe(first: Estimate, second: Estimate) -> Estimate:
+    """The difference of two shares, from their Wilson intervals."""
+    difference = first.value - second.value
+    return Estimate(
+        value=difference,
+        low=difference - math.hypot(first.value - first.low, second.high - second.value),
+        high=difference + math.hypot(first.high - first.value, second.value - second.low),
+    )
+
+
+def chi_squared(freedom: int, chance: float) -> float:
+    """The value that chi-squared passes with this chance (Wilson and Hilferty)."""
+    variance = 2 / (9 * freedom)
+    return float(freedom * (1 - variance + NormalDist().inv_cdf(1 - chance) * variance**0.5) ** 3)

@@ -1,0 +1,89 @@
+"""What a model's features reveal of the columns kept out of it, and what that costs."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from churn.history.features import Feature
+from churn.models.manifest import Protected
+from churn.outcomes.labelled import Labelled
+from churn.records.schema import Field, Flags, Floats, Number, Values
+from churn.statistics.estimates import Estimate
+from churn.statistics.groups import groups_of
+from churn.statistics.metrics import auc, auc_difference, count_customers
+from churn.statistics.parity import Audited
+
+_MOST_ROWS = 30_000
+# An AUC over fewer is too noisy to name the group that is revealed best.
+_FEWEST_IN_A_GROUP = 50
+
+
+@dataclass(frozen=True)
+class KeptOut:
+    """A column that is no feature, with its values for the training table and the test table."""
+
+    kind: str
+    feature: Feature | None
+    train: Audited
+    test: Audited | None
+
+    def examined(self, train: Labelled, test: Labelled, seed: int) -> Protected:
+        train = train[train.sample(_MOST_ROWS)]
+        column = self.train[train.rows]
+        revealed = max(_revealed(train, column, seed), default=(None, None))
+        return Protected(
+            field=column.field,
+            kind=self.kind,
+            feature=self.feature,
+            revealed_auc=revealed[0],
+            revealed_group=revealed[1],
+            auc_lost=self.test and _auc_lost(train, test, column, self.test[test.rows], seed),
+        )
+
+
+def _revealed(train: Labelled, column: Audited, seed: int) -> Iterator[tuple[float, str]]:
+    """For each group, how well trees tell it from the rest, among customers new to them."""
+    unseen = (
+        np.random.default_rng([seed, len(train)]).random(train.customers.max() + 1)[train.customers]
+        < 0.4
+    )
+    groups = list(groups_of(column.field, column.values).items())
+    for name, among in groups[:1] if len(groups) == 2 else groups:
+        parts = (side & half for side in (among, ~among) for half in (unseen, ~unseen))
+        if min(count_customers(train.customers[part]) for part in parts) >= _FEWEST_IN_A_GROUP:
+            scores = _trees(train.values[~unseen], among[~unseen], train.values[unseen], seed)
+            yield auc(among[unseen], scores), name
+
+
+def _auc_lost(
+    train: Labelled, test: Labelled, ours: Audited, theirs: Audited, seed: int
+) -> Estimate:
+    widened = np.c_[train.values, _inputs(ours)], train.left, np.c_[test.values, _inputs(theirs)]
+    scores = _trees(*widened, seed), _trees(train.values, train.left, test.values, seed)
+    lost, low, high = auc_difference(test.left, *scores, test.customers)
+    return Estimate(value=lost, low=low, high=high)
+
+
+def _inputs(column: Audited) -> Values:
+    field: Field = column.field
+    if isinstance(field, Number):
+        return column.values
+    return np.asarray(column.values[:, None] == np.arange(len(field.values)), float)
+
+
+def _trees(values: Values, labels: Flags, others: Values, seed: int) -> Floats:
+    from catboost import CatBoostClassifier
+
+    trees: Any = CatBoostClassifier(
+        iterations=150,
+        depth=4,
+        learning_rate=0.08,
+        border_count=32,
+        random_seed=seed,
+        allow_writing_files=False,
+        logging_level="Silent",
+    )
+    odds: Floats = trees.fit(values, labels).predict(others, prediction_type="RawFormulaVal")
+    return odds

@@ -1,0 +1,109 @@
+"""What held-out customers show: how many a ranking keeps, and whom calls help and harm."""
+
+from collections.abc import Iterator
+
+import numpy as np
+from sklearn.tree import DecisionTreeRegressor
+
+from churn.campaign.call_reasons import label_of
+from churn.models.effects import Kept, Segment
+from churn.models.encoder import Input, Matrix
+from churn.records.schema import CROWD, Flag, Flags, Floats, Rows, Schema
+from churn.statistics.estimates import Z95, Estimate, around, z_for
+from training.effects.learner import Learned
+
+_SHARES = 0.1, 0.2, 0.3, 0.5
+_SEGMENTS = 4
+_SMALLEST_SEGMENT = 0.05
+
+
+def kept_by_share(learned: Learned, customers: Rows) -> Iterator[Kept]:
+    signals = learned.signals
+    places = [
+        np.argsort(np.argsort(-by, kind="stable")) for by in (learned.held_out, learned.risks)
+    ]
+    for share in _SHARES:
+        by_effect, by_risk = (place < share * len(signals) for place in places)
+        yield Kept(
+            share=share,
+            by_effect=_kept(signals, customers, by_effect),
+            by_risk=_kept(signals, customers, by_risk),
+            at_random=_kept(signals, customers, np.ones(len(signals), bool)),
+            lead_over_risk=_kept(signals, customers, by_effect, less=by_risk),
+        )
+
+
+def _kept(
+    signals: Floats, customers: Rows, called: Flags, less: Flags | None = None, z: float = Z95
+) -> Estimate:
+    """For 1,000 calls to these rows, less those kept by as many calls to the others."""
+    value, errors = 0.0, np.zeros(len(signals))
+    for sign, rows in ((1, called), (-1, less)):
+        if rows is not None:
+            value += sign * float(signals[rows].mean())
+            errors[rows] += sign * (signals[rows] - signals[rows].mean()) / rows.sum()
+    return around(value, float(np.linalg.norm(np.bincount(customers, errors))), z).times(1000)
+
+
+def qini(signals: Floats, by: Floats) -> Floats:
+    """Customers kept for each 1,000 in the trials, as more are called in this order, from none."""
+    return np.append(0, signals[np.argsort(-by, kind="stable")].cumsum() * 1000 / len(signals))
+
+
+def segments(
+    learned: Learned, matrix: Matrix, inputs: tuple[Input, ...], schema: Schema, customers: Rows
+) -> list[Segment]:
+    """A few groups that a small tree finds in the effects, each measured by its own outcomes."""
+    leaves: list[tuple[list[str], Flags]] = [([], np.ones(len(matrix), bool))]
+    if learned.moved:
+        fewest = max(round(_SMALLEST_SEGMENT * len(matrix)), CROWD)
+        tree = DecisionTreeRegressor(
+            max_leaf_nodes=_SEGMENTS, min_samples_leaf=fewest, random_state=0
+        )
+        nodes = tree.fit(matrix, learned.held_out).tree_
+
+        def below(node: int, said: list[str], rows: Flags) -> Iterator[tuple[list[str], Flags]]:
+            if (column := nodes.feature[node]) < 0:
+                yield said, rows
+                return
+            edge = _round_edge(matrix[rows, column], nodes.threshold[node])
+            one, is_over = (
+                inputs[column] if column < len(inputs) else None,
+                matrix[:, column] > edge,
+            )
+            for child, over in ((nodes.children_left, False), (nodes.children_right, True)):
+                clause = _clause(one, schema, edge, over)
+                subject = clause.rpartition(" is ")[0] + (" is over " if over else " is at most ")
+                others = [each for each in said if not each.startswith(subject)]
+                yield from below(child[node], [*others, clause], rows & (is_over == over))
+
+        leaves = [(said, rows) for said, rows in below(0, *leaves[0]) if rows.sum() >= CROWD]
+    found = [
+        Segment(
+            words=f"customers where {' and '.join(said)}" if said else "customers as a whole",
+            customers=rows.sum(),
+            kept=_kept(learned.signals, customers, rows, z=z_for(len(leaves))),
+        )
+        for said, rows in leaves
+    ]
+    return sorted(found, key=lambda segment: -segment.kept.value)
+
+
+def _round_edge(values: Matrix, edge: float) -> float:
+    return float(np.floor(edge) if not (values % 1).any() and abs(edge) < 1000 else f"{edge:.3g}")
+
+
+def _clause(one: Input | None, schema: Schema, edge: float, over: bool) -> str:
+    """With no input, it is about the risk."""
+    side = "over" if over else "at most"
+    if one is None:
+        return f"the risk is {side} {edge:.1%}"
+    field = schema.fields[one.field]
+    label = f"“{label_of(field)}”"
+    if one.kind == "blank":
+        return f"{label} is {'blank' if over else 'known'}"
+    if one.level is not None:
+        return f"{label} is {'' if over else 'not '}{field.spell(one.level)}"
+    if isinstance(field, Flag):
+        return f"{label} is {'yes' if over else 'no'}"
+    return f"{label} is {side} {edge:,.10g}"

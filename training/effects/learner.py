@@ -1,0 +1,179 @@
+"""Starts from risk times one save rate, and moves only as far as held-out customers support.
+
+No one is seen both called and not called. But each customer has a *signal*: their outcome less the
+expected one, divided by the chance of their group, and signed. Its mean is the true effect, however
+wrong the expectation. Three learners propose corrections to the start, each for customers that it
+has not seen, and they are blended by how well they predict the signals.
+"""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from catboost import CatBoostClassifier, CatBoostRegressor, Pool
+from scipy.optimize import nnls
+from scipy.special import expit, logit
+from scipy.stats import norm, rankdata
+from sklearn.linear_model import RidgeCV
+
+from churn.campaign.comparison import Places
+from churn.models.encoder import Matrix
+from churn.records.schema import Flags, Floats, Rows
+from churn.statistics.estimates import Z95, Estimate, around
+from training.data.splits import assign_folds
+from training.effects.balance import chances
+
+_FOLDS = 5
+_MOST_ROWS = 200_000
+# In standard errors of evidence: where the correction starts to count, and where it counts in full.
+_EVIDENCE = 2.3, 4.3
+_QUIET = {"allow_writing_files": False, "logging_level": "Silent", "border_count": 32}
+
+
+@dataclass(frozen=True)
+class Learned:
+    """`correction` is to be added to the start. `held_out` is each row's effect, for judging."""
+
+    signals: Floats
+    risks: Floats
+    measured_save_rate: Estimate
+    save_rate: float
+    evidence: float
+    moved: float
+    correction: Floats
+    held_out: Floats
+
+
+def learn_effects(inputs: Matrix, places: Places, risks: Floats | None, seed: int) -> Learned:
+    """With `risks`, they are the last column of `inputs` too."""
+    folds, chance = assign_folds(places.customers, places.left, _FOLDS, seed), chances(places)
+    if_held, if_called = _outcomes(inputs, places, risks, folds, seed)
+    risks = if_held if risks is None else risks
+    # A stratum tells the more, the nearer its groups are to equal.
+    weights = chance * (1 - chance)
+    expected = chance * if_held + (1 - chance) * if_called
+    signals = (chance - places.called) / weights * (places.left - expected)
+
+    rate = float(weights @ signals / (weights @ risks))
+    rest = signals - rate * risks
+    error = _error(weights * rest, places.customers) / float(weights @ risks)
+    proposals = np.column_stack(
+        [
+            if_held - if_called - rate * risks,
+            *_regressions(inputs, risks, rest, weights, folds, seed),
+        ]
+    )
+    # A fold's mean errs against that of the others, which says nothing of any customer.
+    for fold in (folds == number for number in range(_FOLDS)):
+        proposals[fold] -= np.average(proposals[fold], axis=0, weights=weights[fold])
+
+    def blend(rows: Flags) -> tuple[Floats, float, float]:
+        root = np.sqrt(weights[rows])
+        shares = nnls(proposals[rows] * root[:, None], rest[rows] * root)[0]
+        gains = (weights * rest * (proposals @ shares))[rows]
+        evidence = float(gains.sum() / _error(gains, places.customers[rows])) if gains.any() else 0
+        moved = float(np.interp(evidence, _EVIDENCE, (0, 1)))
+        return moved * shares, evidence, moved
+
+    shares, evidence, moved = blend(np.ones(len(rest), bool))
+    in_use = _save_rate(rate, error)
+    held_out = in_use * risks
+    for fold in (folds == number for number in range(_FOLDS) if moved):
+        held_out[fold] += proposals[fold] @ blend(~fold)[0]
+    return Learned(
+        signals, risks, around(rate, error), in_use, evidence, moved, proposals @ shares, held_out
+    )
+
+
+def _error(terms: Floats, customers: Rows) -> float:
+    """The standard error of a sum, where a customer's rows may go together."""
+    return float(np.linalg.norm(np.bincount(customers, terms)))
+
+
+def _save_rate(rate: float, error: float) -> float:
+    """Unless harm is shown, the mean of the positive rates that the trials allow.
+
+    A rate that is below zero by chance would turn the ranking upside down.
+    """
+    if rate < -Z95 * error:
+        return rate
+    return rate + error * float(norm.pdf(rate / error) / norm.cdf(rate / error))
+
+
+def _sample(rows: Flags, seed: int) -> Rows:
+    return np.random.default_rng(seed).permutation(np.flatnonzero(rows))[:_MOST_ROWS]
+
+
+def _outcomes(
+    inputs: Matrix, places: Places, risks: Floats | None, folds: Rows, seed: int
+) -> tuple[Floats, Floats]:
+    """Each row's chance of leaving if held back and if called, from trees that did not see it."""
+    left, found = places.left, np.empty((2, len(folds)))
+    odds = np.zeros(len(left)) if risks is None else logit(risks.clip(1e-4, 1 - 1e-4))
+    odds += logit(left.mean()) - logit(expit(odds).mean())
+    with_group = np.c_[inputs, places.called].astype(np.float32)
+    for fold in range(_FOLDS):
+        unseen, stops = folds == fold, folds == (fold + 1) % _FOLDS
+        fitted, watched = (
+            Pool(with_group[rows], left[rows].astype(int), baseline=odds[rows])
+            for rows in (_sample(~unseen & ~stops, seed), _sample(stops, seed))
+        )
+        trees = CatBoostClassifier(
+            iterations=400,
+            depth=4,
+            learning_rate=0.1,
+            early_stopping_rounds=20,
+            random_seed=seed,
+            **_QUIET,
+        ).fit(fitted, eval_set=watched)
+        for called in (0, 1):
+            asked = np.c_[inputs[unseen], np.full(unseen.sum(), called, np.float32)]
+            shift = trees.predict(asked, prediction_type="RawFormulaVal")
+            found[called, unseen] = expit(odds[unseen] + shift)
+    return found[0], found[1]
+
+
+def _regressions(
+    inputs: Matrix, risks: Floats, rest: Floats, weights: Floats, folds: Rows, seed: int
+) -> Iterator[Floats]:
+    """Ridge regression on ranks, alone and times the risk; and shallow trees."""
+    ranks = rankdata(inputs, axis=0).astype(np.float32) / len(inputs)
+    # Stretching a rare 0/1 input would all but switch off its penalty.
+    ranks = (ranks - ranks.mean(axis=0)) / np.maximum(ranks.std(axis=0), 0.25)
+    scaled = (risks / np.sqrt(np.mean(risks**2))).astype(np.float32)
+    learners: list[tuple[Matrix, Callable[[], Any]]] = [
+        (np.c_[ranks, ranks * scaled[:, None]], lambda: RidgeCV(np.logspace(1, 6, 11))),
+        (
+            inputs,
+            lambda: CatBoostRegressor(
+                iterations=100,
+                depth=3,
+                learning_rate=0.04,
+                l2_leaf_reg=200,
+                random_strength=2,
+                random_seed=seed,
+                **_QUIET,
+            ),
+        ),
+    ]
+    for columns, learner in learners:
+        found = np.empty(len(rest))
+        for unseen in (folds == fold for fold in range(_FOLDS)):
+            rows = _sample(~unseen, seed)
+            fitted = learner().fit(
+                columns[rows], rest[rows], sample_weight=weights[rows] / weights.mean()
+            )
+            found[unseen] = fitted.predict(columns[unseen])
+        yield found
+
+
+def taught_trees(inputs: Matrix, correction: Floats, seed: int) -> Any:
+    """One set of trees that gives the blend's correction, and smooths over its folds."""
+    rows = _sample(np.ones(len(inputs), bool), seed)
+    # The trees are stored, so no split is left as one customer's figure.
+    steps = 10 ** (np.floor(np.log10(np.abs(inputs[rows]) + 1e-12)) - 2)
+    trees = CatBoostRegressor(
+        iterations=150, depth=5, learning_rate=0.15, random_seed=seed, **_QUIET
+    )
+    return trees.fit(np.rint(inputs[rows] / steps) * steps, correction[rows])
