@@ -5,7 +5,7 @@ BIN = $(VENV)/bin
 ARGS =
 PYTHONS = 3.11 3.12 3.13 3.14
 
-.PHONY: serve install test lint demo sample lock check-locks newest-uvicorn bench
+.PHONY: serve install test lint demo sample tour page-libraries lock check-locks newest-uvicorn bench
 
 serve: $(VENV)/serve.installed
 	$(BIN)/churn serve $(ARGS)
@@ -33,6 +33,18 @@ demo: $(VENV)/train.installed
 
 sample: $(VENV)/serve.installed
 	$(BIN)/python -m training.synthetic customers 2000 > data/synthetic_customers.csv
+
+tour: $(VENV)/train.installed
+	$(BIN)/python -m app.cli.tour $(VENV)/tour
+
+# The page's two libraries are kept in the package, so that users need neither npm nor a build.
+page-libraries:
+	npm install --silent --no-save --prefix $(VENV)/npm preact@11.3.0 htm@3.1.1
+	from=$(VENV)/npm/node_modules; to=app/page/vendor; mkdir -p $$to; \
+	for pair in preact/dist/preact.mjs:preact preact/hooks/dist/hooks.mjs:hooks htm/dist/htm.mjs:htm; do \
+		sed 's|from"preact"|from"./preact.js"|; /^\/\/# sourceMappingURL/d' $$from/$${pair%:*} > $$to/$${pair#*:}.js; \
+	done; \
+	cp $$from/preact/LICENSE $$to/preact.LICENSE; cp $$from/htm/LICENSE $$to/htm.LICENSE
 
 # The dev lock goes first and constrains the others, so that all three agree.
 LOCK = $(BIN)/uv pip compile pyproject.toml --quiet --universal --python-version 3.11 --fork-strategy fewest \

@@ -140,20 +140,25 @@ def small_office(own_store):
 
 
 @pytest.fixture(scope="module")
-def browser():
+def playwright():
+    with sync_playwright() as running:
+        yield running
+
+
+@pytest.fixture(scope="module")
+def browser(playwright):
     names = ("chromium", "chromium-browser", "google-chrome")
     program = os.environ.get("CHROMIUM") or next(filter(None, map(shutil.which, names)), None)
     if not program:
         pytest.skip("Chromium is not on PATH, and CHROMIUM does not name it")
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=program)
+    return playwright.chromium.launch(executable_path=program)
 
 
 @pytest.fixture
-def page(browser):
+def page(browser, request):
     """Fails the test if a script errs, the security policy is broken or another host is asked."""
     faults = []
-    with browser.new_context() as context:
+    with browser.new_context(**getattr(request, "param", {})) as context:
         page = context.new_page()
         page.on("pageerror", faults.append)
         page.on("console", lambda note: "Security Policy" in note.text and faults.append(note.text))

@@ -30,6 +30,7 @@ EXCEPTIONS = {
     "churn/models/quiet_keras.py": {"keras", "tensorflow"},
     "app/cli/train.py": {"training"},
     "app/cli/retrain.py": {"training"},
+    "app/cli/tour.py": {"training"},
     "app/cli/learn.py": {"training"},
 }
 # Each package's rooms and loose modules, from the bottom up. One may import only those before it.

@@ -1,9 +1,9 @@
+import json
 import sys
 from contextlib import ExitStack
 from pathlib import Path
 from typing import Annotated
 
-import msgspec
 from typer import Argument, Option, Typer, confirm
 
 from app.cli import options as shared
@@ -80,8 +80,8 @@ def list_all(
         with opened:
             found = list_campaigns(opened)
     if as_json:
-        listing = {"campaigns": found, "effects": learned}
-        print(msgspec.json.format(msgspec.json.encode(listing)).decode())
+        listed = [one.model_dump(mode="json", exclude_none=True) for one in found]
+        print(json.dumps({"campaigns": listed, "effects": learned}, indent=2))
         return
     rows = [
         (c.name, c.started, c.ends, c.status, f"{c.calls:,}", f"{c.control:,}", c.model_version)

@@ -132,5 +132,4 @@ def _show_latest(latest: LatestScore) -> None:
     if latest.reasons:
         terminal.show("", f"Reasons, from a base probability of {latest.base_probability}")
         for one in latest.reasons:
-            value = latest.values.get(one["field"], "blank")
-            terminal.show(f"  {one['effect']:+.3f}  {one.get('sentence', one['field'])}: {value}")
+            terminal.show(f"  {one['effect']:+.3f}  {one['words']}")

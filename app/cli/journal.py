@@ -92,8 +92,7 @@ def outcomes(
     """Record who left and when, from a table or a history file."""
     from churn.formats.opening import open_table
     from churn.history.tables import is_history_for
-    from churn.journal.accuracy import accuracy_in_use
-    from churn.journal.outcomes import record_outcomes
+    from churn.journal.outcomes import add_outcomes
     from churn.journal.versions import id_names
     from churn.outcomes import departures
 
@@ -115,9 +114,8 @@ def outcomes(
                     since=read_as_of(since, "since"),
                     as_of=day,
                 )
-        say(*found.remarks, *record_outcomes(opened, found, absent_means, user()))
-        for version in accuracy_in_use(opened, user()).versions:
-            say(f"Version {version.model_version} {version.verdict}")
+        for remark in add_outcomes(opened, found, absent_means, user()):
+            say(remark)
 
 
 @commands.command("opt-outs")

@@ -86,9 +86,7 @@ def _show(effects: Effects) -> None:
         *(f"{remark}." for remark in found.remarks),
         *(f"Left out {name}: {reason}." for name, reason in found.left_out.items()),
         "",
-        f"The effects are {found.basis}.",
-        found.about_the_save_rate,
-        *map(str, found.segments),
+        *found.sentences,
         "",
         "Customers kept for 1,000 calls, held out, with 95% intervals",
     )

@@ -79,7 +79,7 @@ def serve(
         url = f"{'https' if ssl_certfile else 'http'}://{name}:{listener.getsockname()[1]}"
         say(announce(app.state.runtime.served.model), f"Serving on {url} (Swagger UI: {url}/docs)")
         if app.state.runtime.served.writer and key:
-            say(f"The journal's key for this run is in this link: {url}/docs#key={key}")
+            say(f"The journal's key for this run is in this link: {url}/#key={key}")
         logs.start()
         if workers == 1:
             _run(app, settings, options, listener)

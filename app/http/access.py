@@ -19,7 +19,7 @@ Scope = Mapping[str, Any]
 Headers = dict[bytes, bytes]
 
 _OPEN = re.compile(
-    r"/(health|ready|docs|openapi\.json|static/.*|docs/assets/.*|v2/health/(live|ready)|)"
+    r"/(health|ready|docs|report|openapi\.json|static/.*|docs/assets/.*|v2/health/(live|ready)|)"
 )
 _RELAY_HEADERS = (
     *(b"forwarded", b"x-forwarded", b"x-original-", b"x-real-ip", b"via", b"x-client-ip"),
@@ -70,7 +70,7 @@ class Access:
 
     def check(self, scope: Scope, path: str, headers: Headers) -> None:
         if not self.needs_key:
-            if not (self._holders and self._holder(headers)):
+            if not (self._holders and self.holder(headers)):
                 self._check_keyless(scope, headers)
             return
         if not (self.has_key(headers) or _OPEN.fullmatch(path)):
@@ -81,11 +81,11 @@ class Access:
         offered, valid = _offered(headers), False
         for key in self._keys:
             valid |= compare_digest(offered, key)
-        return valid or self._holder(headers) is not None
+        return valid or self.holder(headers) is not None
 
     def journal_user(self, headers: Headers, *, writes: bool = False) -> str:
         """The name of the journal's key that was sent. Its routes need one from any address."""
-        holder, needed = self._holder(headers), "one of the keys in CHURN_JOURNAL_KEYS"
+        holder, needed = self.holder(headers), "one of the keys in CHURN_JOURNAL_KEYS"
         if holder is None and self.has_key(headers):
             raise HttpError(403, f"this key may only score; the journal needs {needed}")
         if holder is None:
@@ -97,9 +97,9 @@ class Access:
 
     def name_of(self, headers: Headers) -> str:
         """Whoever calls, for the journal's log."""
-        return holder.name if (holder := self._holder(headers)) else "a caller"
+        return holder.name if (holder := self.holder(headers)) else "a caller"
 
-    def _holder(self, headers: Headers) -> Holder | None:
+    def holder(self, headers: Headers) -> Holder | None:
         offered, found = _offered(headers), None
         for key, holder in self._holders.items():
             found = holder if compare_digest(offered, key) else found

@@ -62,6 +62,18 @@ def json_of(component: str) -> Json:
     }
 
 
+def query(**parameters: str | tuple[str, ...]) -> Json:
+    """Optional parameters, each with its description or its choices."""
+    return {
+        "parameters": [
+            {"name": name, "in": "query", "description": about, "schema": {"type": "string"}}
+            if isinstance(about, str)
+            else {"name": name, "in": "query", "schema": {"type": "string", "enum": about}}
+            for name, about in parameters.items()
+        ]
+    }
+
+
 def body(component: str) -> Json:
     """A JSON body that the route reads for itself."""
     return {"requestBody": {"required": True} | json_of(component)}

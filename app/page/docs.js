@@ -13,9 +13,8 @@ const thenShowDocument = (action, system) => (payload) => {
 };
 const wrapActions = { authorize: thenShowDocument, logout: thenShowDocument };
 
-// `churn serve` shows a link with a key for its run. A fragment never leaves the browser.
-const linked = new URLSearchParams(location.hash.slice(1)).get("key");
-if (linked) history.replaceState(null, "", location.pathname);
+// The key that this tab has given the analyst's page.
+const linked = sessionStorage.getItem("key");
 
 const ui = SwaggerUIBundle({
   url: "openapi.json",

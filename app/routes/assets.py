@@ -5,6 +5,7 @@ from pathlib import Path
 from fastapi import APIRouter, FastAPI, Request, Response
 from fastapi.responses import HTMLResponse, JSONResponse
 from fastapi.staticfiles import StaticFiles
+from starlette.types import Scope
 
 from app.openapi.document import describe
 from app.routes.dependencies import CurrentRuntime
@@ -20,8 +21,18 @@ router = APIRouter(include_in_schema=False)
 
 @router.get("/")
 async def page() -> Response:
-    headers = {"Content-Security-Policy": _POLICY, "X-Content-Type-Options": "nosniff"}
-    return HTMLResponse((_PAGE / "index.html").read_bytes(), headers=headers)
+    return _html("index.html", _POLICY)
+
+
+@router.get("/report")
+async def report_viewer() -> Response:
+    """A link cannot carry a key, so this page fetches the report, which has its own styles."""
+    return _html("report.html", _POLICY.replace("style-src 'self'", "style-src 'unsafe-inline'"))
+
+
+def _html(name: str, policy: str) -> Response:
+    headers = {"Content-Security-Policy": policy, "X-Content-Type-Options": "nosniff"}
+    return HTMLResponse((_PAGE / name).read_bytes(), headers=headers)
 
 
 @router.get("/docs")
@@ -40,6 +51,15 @@ async def openapi_document(request: Request, runtime: CurrentRuntime) -> Respons
     return JSONResponse(document, headers={"Cache-Control": "no-store"})
 
 
+class _Revalidated(StaticFiles):
+    """After an upgrade, a browser must not mix old modules with new ones."""
+
+    async def get_response(self, path: str, scope: Scope) -> Response:
+        response = await super().get_response(path, scope)
+        response.headers["Cache-Control"] = "no-cache"
+        return response
+
+
 def mount(app: FastAPI) -> None:
-    app.mount("/static", StaticFiles(directory=_PAGE))
+    app.mount("/static", _Revalidated(directory=_PAGE))
     app.mount("/docs/assets", StaticFiles(packages=[("fastapi_offline", "static")]))

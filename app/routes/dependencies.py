@@ -2,14 +2,22 @@
 
 from collections.abc import AsyncIterator, Mapping
 from contextlib import ExitStack
-from typing import Annotated
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Annotated
 
 from fastapi import Depends, Request
 
+from app.http.errors import HttpError
 from app.serving.runtime import Runtime
 from churn.errors import InputError
 from churn.models.reasons import MOST_REASONS
 from churn.records.spelling import FLAG_WORDS, fold_key
+
+if TYPE_CHECKING:
+    from app.serving.journal_writer import JournalWriter
+    from churn.journal.journal import Journal
+
+PRIVATE = {"Cache-Control": "no-store"}
 
 
 async def _runtime(request: Request) -> Runtime:
@@ -36,6 +44,35 @@ def is_what_if(fields: Mapping[str, str]) -> bool:
     return bool(meaning)
 
 
+@dataclass(frozen=True)
+class Caller:
+    """Someone who has a key of the journal."""
+
+    name: str
+    writer: "JournalWriter"
+
+    @property
+    def journal(self) -> "Journal":
+        return self.writer.journal
+
+
+def admit(request: Request, *, writes: bool = False) -> Caller:
+    runtime: Runtime = request.app.state.runtime
+    if not (writer := runtime.served.writer):
+        raise HttpError(404, "this service has no journal; `churn journal init` makes one")
+    name = runtime.access.journal_user(dict(request.headers.raw), writes=writes)
+    writer.refuse_if_faulty()
+    return Caller(name, writer)
+
+
+async def _reader(request: Request) -> Caller:
+    return admit(request)
+
+
+async def _writer(request: Request) -> Caller:
+    return admit(request, writes=True)
+
+
 async def _until_replied() -> AsyncIterator[ExitStack]:
     with ExitStack() as stack:
         yield stack
@@ -44,4 +81,6 @@ async def _until_replied() -> AsyncIterator[ExitStack]:
 # What is entered on it is held until the reply has been sent, or the caller has gone.
 UntilReplied = Annotated[ExitStack, Depends(_until_replied)]
 CurrentRuntime = Annotated[Runtime, Depends(_runtime)]
+Reader = Annotated[Caller, Depends(_reader)]
+Writer = Annotated[Caller, Depends(_writer)]
 Reasons = Annotated[int, Depends(_reasons)]

@@ -11,6 +11,7 @@ from app.routes import uploads
 from app.routes.dependencies import CurrentRuntime, Reasons, UntilReplied, is_what_if
 from app.routes.uploads import MEDIA_TYPES, Upload, work_on_upload
 from app.serving.monitored_model import MonitoredModel
+from churn.models.version import ModelVersion
 from churn.scoring.entry import Observer
 from churn.scoring.summary import ScoreSummary
 
@@ -24,6 +25,7 @@ _LONGEST_REMARKS = 400
 router = APIRouter(tags=["Score"], responses=openapi.errors())
 
 _FORMAT = {"name": "format", "in": "query", "schema": {"type": "string", "enum": [*MEDIA_TYPES]}}
+[_VERSION] = openapi.query(model_version=uploads.EARLIER_VERSION)["parameters"]
 _UPLOAD = uploads.documented()
 _UPLOAD["parameters"].append(openapi.WHAT_IF)
 
@@ -33,7 +35,8 @@ _UPLOAD["parameters"].append(openapi.WHAT_IF)
     summary="Score a table",
     response_class=Response,
     responses={200: {"content": {kind: {} for kind in MEDIA_TYPES.values()}}},
-    openapi_extra=_UPLOAD | {"parameters": [openapi.REASONS, _FORMAT, *_UPLOAD["parameters"]]},
+    openapi_extra=_UPLOAD
+    | {"parameters": [openapi.REASONS, _FORMAT, _VERSION, *_UPLOAD["parameters"]]},
 )
 async def predict_file(
     request: Request, runtime: CurrentRuntime, held: UntilReplied, reasons: Reasons
@@ -44,16 +47,17 @@ async def predict_file(
         from churn.scoring.tables import Totals
 
         form, served = upload.choice("format", (*MEDIA_TYPES,)), runtime.served
+        model = runtime.version(upload.text("model_version"), served.model)
         totals = Totals()
         with upload.table() as table:
             if reasons:
                 table.refuse_rows_past(MOST_EXPLAINED, "give reasons for")
-            observers = [] if is_what_if(upload.fields) else [served.observe]
-            frames = _scored(request, served, upload, table, reasons, observers)
+            frames = _scored(request, served, model, upload, table, reasons, [served.observe])
             response = upload.download(totals.counting(frames), "scores", form)
         response.headers.update(
             {f"X-Rows-{name.title()}": str(n) for name, n in vars(totals).items()}
         )
+        response.headers["X-Model-Version"] = quote(model.version)
         if table.decoding:
             response.headers["X-Encoding"] = table.decoding.encoding
         if remarks := "; ".join(remark.fact for remark in table.remarks):
@@ -79,7 +83,7 @@ async def predict_summary(
 
         served = runtime.served
         with upload.table() as table:
-            frames = _scored(request, served, upload, table, 0, [])
+            frames = _scored(request, served, served.model, upload, table, 0, [])
             return JsonReply(summarize_table(served.model, table, frames))
 
     return await work_on_upload(request, runtime, held, work)
@@ -88,6 +92,7 @@ async def predict_summary(
 def _scored(
     request: Request,
     served: MonitoredModel,
+    model: ModelVersion,
     upload: Upload,
     table: "Table",
     reasons: int,
@@ -95,8 +100,10 @@ def _scored(
 ) -> "Frames":
     from churn.scoring.tables import score_table
 
-    score = partial(score_table, served.model, table, reasons, id_column=upload.text("id"))
-    if not served.writer or is_what_if(upload.fields):
+    score = partial(score_table, model, table, reasons, id_column=upload.text("id"))
+    if is_what_if(upload.fields) or model is not served.model:
+        return score([])
+    if not served.writer:
         return score(observers)
     from churn.journal.table_recording import Recording
 

@@ -1,14 +1,22 @@
+from contextlib import suppress
+from datetime import datetime
+from pathlib import Path
+
 from fastapi import APIRouter, Response
 from fastapi.responses import HTMLResponse
 
+from app.http.errors import HttpError
 from app.http.replies import JsonReply
 from app.openapi import document as openapi
 from app.routes.dependencies import CurrentRuntime
-from churn.models.manifest import Backtest, Period, Provenance, Record
+from churn.errors import ModelError
+from churn.journal.in_use import AccuracyInUse
+from churn.models.manifest import Backtest, CutOff, Period, Provenance, Record, read_manifest
+from churn.models.store import Activation
 from churn.records.schema import Field, Frozen
 from churn.statistics.metrics import Metrics
 
-router = APIRouter(prefix="/model", tags=["Model"], responses=openapi.errors(401))
+router = APIRouter(tags=["Model"], responses=openapi.errors(401))
 
 
 class ModelReply(Frozen):
@@ -35,7 +43,23 @@ class ModelReply(Frozen):
     provenance: Provenance
 
 
-@router.get("", summary="Describe the model", response_model=ModelReply)
+class Version(Frozen):
+    """One that is damaged has only its name. `cut_offs` are those of its backtest."""
+
+    model_version: str
+    trained_at: datetime | None = None
+    file: str | None = None
+    metrics: Metrics | None = None
+    cut_offs: tuple[CutOff, ...] = ()
+
+
+class VersionList(Frozen):
+    versions: tuple[Version, ...]
+    activations: tuple[Activation, ...]
+    in_use: AccuracyInUse | None = None
+
+
+@router.get("/model", summary="Describe the model", response_model=ModelReply)
 async def describe_model(runtime: CurrentRuntime) -> Response:
     """Gives the version in service, its fields and their rules, and how well it did held out."""
     model = runtime.served.model
@@ -61,7 +85,58 @@ async def describe_model(runtime: CurrentRuntime) -> Response:
     return JsonReply(reply)
 
 
-@router.get("/report", summary="Read the model's report", response_class=HTMLResponse)
+@router.get("/model/report", summary="Read the model's report", response_class=HTMLResponse)
 async def model_report(runtime: CurrentRuntime) -> Response:
+    return report_reply(runtime.served.model.report)
+
+
+@router.get("/models", summary="List the versions", response_model=VersionList)
+async def list_versions(runtime: CurrentRuntime) -> Response:
+    """Gives the store's versions and activations and, with a journal, their accuracy in use."""
+    served = runtime.served
+    in_use = await served.writer.accuracy() if served.writer else None
+
+    def work() -> Response:
+        store, folders = runtime.settings.store_in_use, {served.model.version: served.model.folder}
+        activations: tuple[Activation, ...] = ()
+        with suppress(ModelError):
+            if store:
+                folders = {name: store.root / name for name in store.versions()} | folders
+                activations = store.activations()
+        versions = [_version(name, folder) for name, folder in folders.items()]
+        return JsonReply(VersionList(versions=versions, activations=activations, in_use=in_use))
+
+    return await runtime.limits.lookups.run(work)
+
+
+@router.get(
+    "/models/{version}/report",
+    summary="Read a version's report",
+    response_class=HTMLResponse,
+    responses=openapi.errors(404),
+)
+async def version_report(version: str, runtime: CurrentRuntime) -> Response:
+    try:
+        model = await runtime.limits.lookups.run(runtime.settings.load_version, version)
+    except ModelError:
+        raise HttpError(404, "the store has no such version, or it is damaged") from None
+    return report_reply(model.report)
+
+
+def report_reply(report: bytes) -> Response:
     policy = "default-src 'none'; style-src 'unsafe-inline'; sandbox allow-same-origin allow-modals"
-    return HTMLResponse(runtime.served.model.report, headers={"Content-Security-Policy": policy})
+    return HTMLResponse(report, headers={"Content-Security-Policy": policy})
+
+
+def _version(name: str, folder: Path) -> Version:
+    try:
+        manifest = read_manifest(folder)
+    except ModelError:
+        return Version(model_version=name)
+    return Version(
+        model_version=name,
+        trained_at=manifest.provenance.trained_at,
+        file=manifest.provenance.file,
+        metrics=manifest.metrics,
+        cut_offs=manifest.cut_offs,
+    )

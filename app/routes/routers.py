@@ -5,13 +5,18 @@ from fastapi.routing import APIRoute
 from app.routes import (
     assets,
     campaign,
+    campaigns,
     customers,
+    effects,
     files,
     inference,
     model,
     monitoring,
+    news,
+    portfolio,
     predict,
     probes,
+    session,
 )
 
 ROUTERS = [
@@ -20,8 +25,13 @@ ROUTERS = [
         predict,
         files,
         campaign,
+        campaigns,
+        effects,
+        portfolio,
         customers,
+        news,
         model,
+        session,
         probes,
         monitoring,
         inference,

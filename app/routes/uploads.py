@@ -41,6 +41,13 @@ MEDIA_TYPES = {
     "xlsx": "application/vnd.openxmlformats-officedocument.spreadsheetml.sheet",
 }
 
+# Without an example, Swagger UI sends the word "string".
+TEXT = {"type": "string", "example": ""}
+FLAG = {"type": "boolean", "default": False}
+FILE = {"type": "string", "format": "binary"}
+EARLIER_VERSION = "A version that was in service earlier. Its scores are not counted or recorded."
+SKIP_FIELDS: dict[str, Any] = {"skip": FILE, "skip_encoding": TEXT, "allow_unmatched_skip": FLAG}
+
 
 @dataclass(frozen=True)
 class Upload:
@@ -62,13 +69,26 @@ class Upload:
 
         decimal: Any = self.choice("decimal", ("", ".", ",")) or None
         options = ReadOptions(self.text("encoding"), decimal, self.text("sheet"))
-        return open_table(self.files["file"], self._limited(options), "the file")
+        return open_table(self._file("file"), self._limited(options), "the file")
 
-    def skip_list(self) -> AbstractContextManager[Sequence["Table"]]:
+    def sheets(self, field: str, name: str) -> AbstractContextManager[Sequence["Table"]]:
         from churn.formats.opening import open_sheets
 
-        options = ReadOptions(self.text("skip_encoding"), prefix="skip_")
-        return open_sheets(self.files["skip"], self._limited(options), "the skip file")
+        prefix = _prefix(field)
+        options = ReadOptions(self.text(f"{prefix}encoding"), prefix=prefix)
+        return open_sheets(self._file(field), self._limited(options), name)
+
+    def skip_lists(self, stack: ExitStack) -> list[Sequence["Table"]]:
+        if "skip" not in self.files:
+            return []
+        return [stack.enter_context(self.sheets("skip", "the skip file"))]
+
+    def _file(self, field: str) -> Path:
+        if field not in self.files:
+            raise InputError(
+                f"send the table as the form field `{field}`: curl -F {field}=@table.csv"
+            )
+        return self.files[field]
 
     def _limited(self, options: ReadOptions) -> ReadOptions:
         return replace(
@@ -98,6 +118,11 @@ class Upload:
         except ValueError:
             raise InputError(advice=f"{{{field}}} must be a number") from None
 
+    def whole(self, field: str, default: int) -> int:
+        if not (number := self.number(field, str(default))).is_integer() or number < 0:
+            raise InputError(advice=f"{{{field}}} must be a whole number, and not negative")
+        return int(number)
+
     def download(self, frames: "Frames", name: str, form: str) -> Response:
         """Writes the whole table before sending any, so that an error is never half a file."""
         from churn.formats.writers import WRITERS
@@ -115,6 +140,7 @@ class Upload:
             WRITERS[form](counted(file), file)
         headers = {
             "Content-Disposition": f'attachment; filename="{name}.{form}"',
+            "Cache-Control": "no-store",
             "Content-Length": str(result.stat().st_size),
         }
         blocks = iter(
@@ -141,8 +167,10 @@ async def work_on_upload(
 async def _receive(
     request: Request, limits: Limits, take_disk: Callable[[int], None], stack: ExitStack
 ) -> tuple[dict[str, str], dict[str, Path]]:
-    """A form with a field `file`, or the bare table as the body."""
-    fields, files = dict(request.query_params), {}
+    """A form with a field `file`, or the bare table as the body. A GET has only its query."""
+    fields, files = dict(request.query_params), dict[str, Path]()
+    if request.method == "GET":
+        return fields, files
     request = bounded(request, limits.largest_upload, limits.timeout, take_disk)
     content_type = request.headers.get("content-type", "")
     if not content_type.startswith("multipart/form-data"):
@@ -152,7 +180,7 @@ async def _receive(
                 file.write(block)
         return {"encoding": declared_charset(content_type) or ""} | fields, files
     form = _FormParser(
-        request.headers, request.stream(), max_files=2, max_fields=20, max_part_size=_LONGEST_FIELD
+        request.headers, request.stream(), max_files=2, max_fields=32, max_part_size=_LONGEST_FIELD
     )
     try:
         parts = await form.parse()
@@ -162,7 +190,7 @@ async def _receive(
         for name, part in parts.multi_items():
             if not isinstance(part, UploadFile):
                 fields[name] = part
-            elif name in ("file", "skip") and name not in files:
+            elif name in ("file", "skip", "plan") and name not in files:
                 files[name] = stack.enter_context(scratch_file())
                 take_disk(part.size or 0)
                 with files[name].open("wb") as file:
@@ -170,28 +198,28 @@ async def _receive(
                 await part.close()
                 take_disk(-(part.size or 0))
                 if charset := declared_charset(part.content_type or ""):
-                    fields.setdefault("encoding" if name == "file" else "skip_encoding", charset)
+                    fields.setdefault(f"{_prefix(name)}encoding", charset)
             else:
                 raise InputError("send one table, as the form field `file`")
     finally:
         await parts.close()
-    if "file" not in files:
-        raise InputError("send the table as the form field `file`: curl -F file=@customers.csv")
     return fields, files
+
+
+def _prefix(field: str) -> str:
+    return "" if field == "file" else f"{field}_"
 
 
 class _FormParser(MultiPartParser):
     spool_max_size = 32_768  # Past this, a file that is arriving waits on disk, not in memory.
 
 
-def documented(
-    required: Mapping[str, Any] = {}, optional: Mapping[str, Any] = {}
-) -> dict[str, Any]:
+def documented(*required: str, **fields: Any) -> dict[str, Any]:
     """The OpenAPI of an upload that has these further form fields."""
     schema = {
         "type": "object",
         "required": ["file", *required],
-        "properties": {"file": {"type": "string", "format": "binary"}, **required, **optional},
+        "properties": {"file": FILE, **fields},
     }
     reading = {
         "encoding": {"type": "string"},

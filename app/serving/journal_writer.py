@@ -5,7 +5,9 @@ import threading
 from collections import deque
 from concurrent.futures import Future, InvalidStateError
 from contextlib import suppress
+from functools import cached_property
 from time import monotonic
+from typing import TYPE_CHECKING
 
 from app.serving.receipts import Receipts
 from app.settings import Settings
@@ -18,6 +20,9 @@ from churn.journal.recording import probe, record
 from churn.journal.schema import identity
 from churn.models.version import ModelVersion
 from churn.scoring.entry import Scores
+
+if TYPE_CHECKING:
+    from churn.journal.latest import LatestScores
 
 # An idle journal is tried this often, and a faulty one until it works again.
 _PROBE_SECONDS = 1
@@ -41,6 +46,17 @@ class JournalWriter:
         self._wake, self._is_stopping = threading.Event(), False
         self._busy_since: float | None = None
         threading.Thread(target=self._run, name="journal", daemon=True).start()
+
+    @cached_property
+    def latest(self) -> "LatestScores":
+        """It needs Polars, which a service that only scores never loads."""
+        from churn.journal.latest import LatestScores
+
+        return LatestScores(self.journal)
+
+    def drop_latest(self) -> None:
+        """So that no one who has been erased stays in memory."""
+        vars(self).pop("latest", None)
 
     def record(self, model: ModelVersion, receipts: Receipts | None, scores: Scores) -> None:
         """Waits for the commit, unless there are `receipts` to add it to."""

@@ -19,8 +19,8 @@ from app.settings import Settings, announce
 from app.telemetry.counters import SharedFolder
 from app.telemetry.logs import log, log_failure
 from app.telemetry.traffic import Traffic
-from churn.errors import JournalError, ModelError
-from churn.models.version import ModelVersion
+from churn.errors import InputError, JournalError, ModelError
+from churn.models.version import DEMO, ModelVersion
 from churn.scratch import clear_abandoned
 
 if TYPE_CHECKING:
@@ -52,6 +52,16 @@ class Runtime:
     def served(self) -> MonitoredModel:
         """A request takes this once, so its reply cannot mix two models."""
         return self.batcher.served
+
+    def version(self, name: str | None, model: ModelVersion) -> ModelVersion:
+        """`model`, unless another that has been in service is named. Call it on a thread."""
+        if name in (None, model.version):
+            return model
+        with suppress(ModelError):
+            store = self.settings.effects_store
+            if name == DEMO or name in (one.version for one in store.activations()):
+                return self.settings.load_version(str(name))
+        raise InputError(advice="{model_version} must be a version that has been in service")
 
     async def maintain(self) -> None:
         """Runs for the worker's life: counts and publishes, rereads the keys, follows the store."""

@@ -4,7 +4,6 @@ from collections.abc import Iterator
 from datetime import date
 
 import numpy as np
-import polars as pl
 
 from churn.campaign.comparison import Places
 from churn.campaign.plan_file import PlanFile
@@ -12,9 +11,8 @@ from churn.campaign.result import Result, result_of
 from churn.errors import InputError
 from churn.history.days import Duration, as_date, as_day
 from churn.outcomes.join import join_outcomes
-from churn.phrases import counted, listed
+from churn.phrases import counted
 from churn.records.ids import ID_KEY
-from churn.records.spelling import fold_key
 from churn.tables.table import Table
 
 
@@ -54,17 +52,7 @@ def measure_campaign(
         customers=np.arange(len(rows)),
     )
     known = [*plan.inputs, *plan.others.drop(ID_KEY, "group", strict=False)]
-    return result_of(places, list(_remarks(plan)), None if by is None else column_of(known, by))
-
-
-def column_of(known: list[pl.Series], name: str) -> pl.Series:
-    """A later column may show what the calls did, and a split by it would invent effects."""
-    for cells in (cells for cells in known if fold_key(cells.name) == fold_key(name)):
-        return cells
-    raise InputError(
-        f"a result can be split only by what was known before the calls, and {name} is not among"
-        f" that: {listed((cells.name for cells in known), most=60)}"
-    )
+    return result_of(places, list(_remarks(plan)), known, by)
 
 
 def _remarks(plan: PlanFile) -> Iterator[str]:

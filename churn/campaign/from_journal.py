@@ -5,7 +5,6 @@ from collections.abc import Sequence
 import polars as pl
 
 from churn.campaign.comparison import Places
-from churn.campaign.from_files import column_of
 from churn.campaign.plan_file import PlanFile
 from churn.campaign.result import Result, result_of
 from churn.errors import InputError
@@ -22,11 +21,10 @@ _ROW = " "
 def measure_campaigns(journal: Journal, names: Sequence[str], by: str | None, who: str) -> Result:
     """Pools the named campaigns, or all that have their outcomes."""
     found = finished(journal, names, who, "measure them")
-    rows, column = found.places, None
-    if by is not None:
-        own = rows.select("stratum", "value", campaign="name", churn_probability="probability")
-        column = column_of([*inputs_of(journal, rows), *own], by)
-    return result_of(places_of(rows), found.remarks, column, rows["name"])
+    rows = found.places
+    own = rows.select("stratum", "value", campaign="name", churn_probability="probability")
+    known = [*inputs_of(journal, rows), *own]
+    return result_of(places_of(rows), found.remarks, known, by, rows["name"])
 
 
 def name_of(journal: Journal, plan: PlanFile) -> str:

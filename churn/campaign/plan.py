@@ -45,6 +45,12 @@ class Plan:
     chosen: pl.DataFrame
     values: Values
     as_of: date
+    refused: pl.DataFrame
+
+    def call_list(self, reasons: int = 3) -> pl.DataFrame:
+        """For whoever phones: no control, and nothing that is only for measuring."""
+        rows = self.rows(reasons).filter(group="contact")
+        return rows.select(ID_KEY, "value", "churn_probability", pl.col("^reasons$"))
 
     def rows(self, reasons: int = 3) -> pl.DataFrame:
         """The plan as it is saved: the call list and, from `chance` on, what measuring needs."""
@@ -63,7 +69,7 @@ class Plan:
             *(["effect"] if summary.effects else []),
             # A call list that is saved alone must still show that it has two strata.
             *(["stratum", "chance"] if summary.explored else ["chance", "stratum"]),
-            pl.lit(plan_id_of(chosen, self.as_of)).alias("plan_id"),
+            pl.lit(summary.plan_id).alias("plan_id"),
             pl.lit(str(self.as_of)).alias("as_of"),
             pl.lit(model.manifest.horizon, pl.String).alias("horizon"),
             *inputs.rename(lambda name: INPUT + name),
@@ -111,17 +117,22 @@ def make_plan(
     bars = dict(here["barred"].drop_nulls().value_counts().sort("barred").iter_rows())
     present = here.filter(pl.col("barred").is_null())
     scored = present.filter(pl.col("error").is_null())
+    refused = present.select(ID_KEY, "error").drop_nulls("error")
     drawn = draw(scored, terms)
     if drawn.chosen.is_empty():
         terms_used = "effects" if effects else "save rate"
         raise InputError(
             f"no customer in {table.name} is worth a call at this cost, value and {terms_used}"
             + "".join(f"; {count:,} are {why}" for why, count in bars.items())
+            + "".join(
+                f"; {len(refused):,} are refused, as in {e}" for e in named_refusals(refused, 1)
+            )
         )
 
     chosen, calls = drawn.chosen, int(drawn.chosen["called"].sum())
     summary = PlanSummary(
         model_version=model.version,
+        plan_id=plan_id_of(chosen, day),
         customers=len(rows),
         already_gone=rows["gone"].sum(),
         gone_column=outcome and table.columns[outcome[0]],
@@ -129,8 +140,8 @@ def make_plan(
         erased=bars.get(ERASED, 0),
         barred=bars,
         skip_lists=tuple(matches),
-        refused=present["error"].count(),
-        refusals=tuple(named_refusals(present)),
+        refused=len(refused),
+        refusals=tuple(named_refusals(refused)),
         worth_a_call=len(drawn.worthwhile),
         calls=calls,
         control=len(chosen) - calls,
@@ -147,7 +158,7 @@ def make_plan(
             drawn.sizes[0] / max(sum(drawn.sizes), 1),
         ),
     )
-    return Plan(model, summary, chosen, candidates.values[chosen["place"].to_numpy()], day)
+    return Plan(model, summary, chosen, candidates.values[chosen["place"].to_numpy()], day, refused)
 
 
 def _barred(journal: "Journal | None", ids: pl.Series, day: date) -> pl.Series:
@@ -192,7 +203,9 @@ def _parities(
     """Of those who could be called, the share of each group that is on the list."""
     protected = protected_fields(model.manifest)
     for name in (field.name for field in protected if table.find(field.name) is None):
-        table.notices.append(Message(f"{table.name} has no {name} to compare the list's groups by"))
+        table.notices.append(
+            Message(f"{table.name} has no column {name}, to compare the list's groups by")
+        )
     columns = *audited_features(model.schema, candidates.values), *read_audited(protected, table)
     places = scored["place"].to_numpy().astype(np.intp)
     is_chosen = np.isin(places, chosen["place"].to_numpy())

@@ -1,17 +1,21 @@
 """What campaigns came to, in figures and in words: in all, one by one, and by a column."""
 
 from collections.abc import Iterator, Sequence
+from typing import TYPE_CHECKING
 
 import numpy as np
-import polars as pl
 from pydantic import computed_field
 
 from churn.campaign.comparison import Comparison, Places, compare, variance_of_difference
 from churn.errors import InputError
-from churn.phrases import counted
+from churn.phrases import counted, listed
 from churn.records.schema import CROWD, Frozen
+from churn.records.spelling import fold_key
 from churn.statistics.estimates import chi_squared, z_for
 from churn.statistics.groups import Groups, bands, levels
+
+if TYPE_CHECKING:
+    import polars as pl
 
 
 class Part(Frozen):
@@ -44,6 +48,7 @@ class Result(Comparison):
     campaigns: tuple[Part, ...] = ()
     split: Split | None = None
     remarks: tuple[str, ...] = ()
+    may_split_by: tuple[str, ...] = ()
 
     @computed_field  # type: ignore[prop-decorator]
     @property
@@ -92,29 +97,48 @@ class Result(Comparison):
 
 
 def result_of(
-    places: Places, remarks: Sequence[str], by: pl.Series | None, campaigns: pl.Series | None = None
+    places: Places,
+    remarks: Sequence[str],
+    known: "Sequence[pl.Series]",
+    by: str | None,
+    campaigns: "pl.Series | None" = None,
 ) -> Result:
-    """`by` and `campaigns` have a cell for each place."""
+    """`campaigns`, and each column that was `known` before the calls, have a cell a place."""
     if not (whole := compare(places)):
         raise InputError("a result needs a contact group and a control group to compare")
     if alone := int((~places.comparable).sum()):
         remarks = [*remarks, f"Left out, as drawn without a control group: {alone:,}"]
     split = None
     if by is not None:
-        parts = _parts(places, groups := _groups(by))
-        split = Split(by=by.name, parts=parts, differs=_differ(places, groups, parts))
+        column = _column_of(known, by)
+        parts = _parts(places, groups := _groups(column))
+        split = Split(by=column.name, parts=parts, differs=_differ(places, groups, parts))
     names = [] if campaigns is None else campaigns.unique(maintain_order=True).to_list()
     each = {name: np.asarray(campaigns == name) for name in names}
     return Result(
-        **dict(whole), campaigns=_parts(places, each), split=split, remarks=tuple(remarks)
+        **dict(whole),
+        campaigns=_parts(places, each),
+        split=split,
+        remarks=tuple(remarks),
+        may_split_by=[cells.name for cells in known if cells.n_unique() > 1],
     )
 
 
-def _groups(cells: pl.Series) -> Groups:
+def _column_of(known: "Sequence[pl.Series]", name: str) -> "pl.Series":
+    """A later column may show what the calls did, and a split by it would invent effects."""
+    for cells in (cells for cells in known if fold_key(cells.name) == fold_key(name)):
+        return cells
+    raise InputError(
+        f"a result can be split only by what was known before the calls, and {name} is not among"
+        f" that: {listed((cells.name for cells in known), most=60)}"
+    )
+
+
+def _groups(cells: "pl.Series") -> Groups:
     if cells.dtype.is_numeric():
-        return bands(cells.name, cells.cast(pl.Float64).to_numpy())
+        return bands(cells.name, cells.cast(float).to_numpy())
     names = cells.drop_nulls().unique().sort().to_list()
-    return levels(names, (cells.rank("dense") - 1).cast(pl.Float64).to_numpy())
+    return levels(names, (cells.rank("dense") - 1).cast(float).to_numpy())
 
 
 def _parts(places: Places, groups: Groups) -> tuple[Part, ...]:

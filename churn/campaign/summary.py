@@ -65,6 +65,7 @@ class PlanSummary(Frozen):
     """
 
     model_version: str
+    plan_id: str
     customers: int
     already_gone: int
     gone_column: str | None = None

@@ -17,6 +17,7 @@ from churn.journal.schema import (
     opt_outs,
     outcome_spans,
     outcomes,
+    runs,
     scores,
     unknown,
 )
@@ -78,6 +79,7 @@ def prune(journal: Journal, older_than: str, who: str) -> str:
         since = min(limit, oldest or limit)
         left = connection.execute(outcomes.delete().where(outcomes.c.day < since)).rowcount
         _clip_spans(connection, since)
+        connection.execute(runs.delete().where(runs.c.as_of < limit))
         if unneeded:
             connection.execute(
                 unknown.delete().filter_by(customer_id=sql.bindparam("one")), unneeded

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from datetime import UTC, date
+from functools import lru_cache
 from typing import Any
 
 import sqlalchemy as sql
@@ -15,6 +16,7 @@ from churn.journal.recording import kept_id
 from churn.journal.replies import CampaignPlace, CustomerReply, LatestScore, Outcome, PastScore
 from churn.journal.versions import RecordedVersion, recorded_versions
 from churn.models.version import ModelVersion
+from churn.models.wording import Wording
 from churn.records.ids import read_id
 
 _CUSTOMER = sql.bindparam("customer", type_=sql.Text)
@@ -40,6 +42,9 @@ _CAMPAIGNS = (
     .where(schema.assignments.c.customer_id == _CUSTOMER)
     .order_by("started")
 )
+
+
+_wording_of = lru_cache(maxsize=16)(Wording)
 
 
 def asked_id(text: str) -> str:
@@ -109,6 +114,7 @@ class Lookup:
             age_days=max(((on or schema.now().date()) - row.as_of).days, 0),
             threshold=version.manifest.threshold,
             warnings=[],
+            fields=len(values),
             values=version.manifest.record_schema.record(values),
         )
         if not (model := self._model(version)):
@@ -118,7 +124,11 @@ class Lookup:
             map(str, model.validator.check([latest.values])[0].warnings.get(0, ()))
         )
         if reasons:
-            latest.reasons = model.explainer.reasons(values, reasons)
+            wording, places = _wording_of(model), model.schema.names
+            latest.reasons = [
+                {**reason, "words": wording(at := places.index(reason["field"]), values[at])}
+                for reason in model.explainer.reasons(values, reasons)
+            ]
             latest.base_probability = model.explainer.base
         return latest
 

@@ -1,13 +1,15 @@
 """Records who left and when, and for which days and customers that is complete."""
 
+from collections.abc import Iterator
 from typing import Literal
 
 import polars as pl
 import sqlalchemy as sql
 
 from churn.database.inserting import insert_frame
-from churn.errors import InputError
+from churn.errors import InputError, Message
 from churn.history.days import as_date, as_day
+from churn.journal.accuracy import accuracy_in_use
 from churn.journal.frames import frame_of
 from churn.journal.journal import Journal, Lock, note
 from churn.journal.schema import (
@@ -30,6 +32,16 @@ Absence = Literal["left", "unknown"]
 _ID = "customer_id"
 # More absent customers than this share of the leavers could be leavers enough to matter.
 _MOST_ABSENT = 0.1
+
+
+def add_outcomes(
+    journal: Journal, found: Departures, absent_means: Absence | None, who: str
+) -> Iterator[str | Message]:
+    """Records them, and then judges each version anew. Gives remarks as it goes."""
+    yield from found.remarks
+    yield from record_outcomes(journal, found, absent_means, who)
+    for version in accuracy_in_use(journal, who).versions:
+        yield f"Version {version.model_version} {version.verdict}"
 
 
 def record_outcomes(

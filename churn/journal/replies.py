@@ -1,4 +1,4 @@
-"""What the journal tells of one customer. Loads no database library."""
+"""What the journal tells of a customer and of a campaign. Loads no database library."""
 
 from datetime import date, datetime
 from typing import Any
@@ -6,10 +6,17 @@ from typing import Any
 from msgspec import UNSET, Struct, UnsetType
 
 from churn.models.reasons import Reason
+from churn.records.schema import Frozen
 
 USUAL_REASONS = 3
 # Each earlier score is on a page of its own, which may have to come from the disk.
 USUAL_EARLIER, MOST_EARLIER = 24, 10_000
+
+
+class WordedReason(Reason):
+    """`words` give the customer's value, and the usual one."""
+
+    words: str
 
 
 class PastScore(Struct, kw_only=True):
@@ -23,13 +30,17 @@ class PastScore(Struct, kw_only=True):
 
 
 class LatestScore(PastScore, kw_only=True):
-    """`age_days` have passed since `as_of`. If there can be no reasons, a warning says why."""
+    """`age_days` have passed since `as_of`. If there can be no reasons, a warning says why.
+
+    The version has so many `fields`, and `values` has those that were not blank.
+    """
 
     age_days: int
     threshold: float
     warnings: list[str]
-    reasons: list[Reason] | UnsetType = UNSET
+    reasons: list[WordedReason] | UnsetType = UNSET
     base_probability: float | UnsetType = UNSET
+    fields: int
     values: dict[str, Any]
 
 
@@ -48,7 +59,7 @@ class CampaignPlace(Struct, kw_only=True):
     ends: date
 
 
-class Campaign(Struct, kw_only=True):
+class Campaign(Frozen):
     """`status` is `running`, `awaiting outcomes` or `finished`."""
 
     name: str
@@ -58,8 +69,8 @@ class Campaign(Struct, kw_only=True):
     calls: int
     control: int
     cost: float
-    model_version: str | None
-    plan_id: str | None
+    model_version: str | None = None
+    plan_id: str | None = None
 
 
 class CustomerReply(Struct, kw_only=True):

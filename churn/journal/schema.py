@@ -67,6 +67,17 @@ scores = Table(
     sqlite_with_rowid=False,
 )
 
+# One row for each table that was scored.
+runs = Table(
+    "journal_runs",
+    metadata,
+    Column("id", Integer, primary_key=True),
+    Column("as_of", Date, nullable=False),
+    Column("version", Integer, nullable=False),
+    Column("customers", Integer, nullable=False),
+    Column("mean_probability", Double, nullable=False),
+)
+
 # `state` is `left on` the day, or `left by` it.
 outcomes = Table(
     "journal_outcomes",

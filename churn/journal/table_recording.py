@@ -15,7 +15,7 @@ from churn.database.inserting import insert_rows
 from churn.errors import InputError, Message
 from churn.journal.journal import Journal, Lock, note
 from churn.journal.recording import Row, rows_of
-from churn.journal.schema import now, scores
+from churn.journal.schema import now, runs, scores
 from churn.models.version import ModelVersion
 from churn.phrases import counted
 from churn.records.schema import Values
@@ -36,7 +36,7 @@ class _Spool:
     def __init__(self, journal: Journal, model: ModelVersion, as_of: date, file: Path) -> None:
         self._journal, self._model, self._as_of, self._file = journal, model, as_of, file
         self._ids = [pl.Series(dtype=pl.String)]
-        self._adding = threading.Lock()
+        self._adding, self._total = threading.Lock(), 0.0
 
     def observe(self, found: Scores) -> None:
         ids = pl.Series(found.ids, dtype=pl.String).str.strip_chars()
@@ -44,6 +44,7 @@ class _Spool:
         numbers = np.column_stack([found.probabilities, found.checked.values])[is_kept]
         with self._adding, self._file.open("ab") as file:
             file.write(np.ascontiguousarray(numbers).data)
+            self._total += numbers[:, 0].sum()
             self._ids.append(ids.filter(is_kept).str.replace_all("\0", "\ufffd", literal=True))
 
     def commit(self, who: str) -> str:
@@ -63,6 +64,11 @@ class _Spool:
         action = f"recorded {counted(new, 'score')} of {self._model.version} as of {self._as_of}"
         with journal.writing() as connection:
             note(connection, who, action)
+            if new:
+                run = {"as_of": self._as_of, "version": version, "customers": len(ids)}
+                connection.execute(
+                    runs.insert(), run | {"mean_probability": self._total / len(ids)}
+                )
         remark = f"Recorded {counted(new, 'score')} as of {self._as_of} in {journal.name}"
         if again := len(ids) - new - erased:
             remark += f"; {again:,} were there already"

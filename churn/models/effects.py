@@ -106,11 +106,24 @@ class EffectsManifest(Frozen):
     files: dict[str, str]
 
     @property
+    def start_kept(self) -> float:
+        """The share of the start that the trees add to. Risks from a trial itself are in them."""
+        return 1 if self.risks else 1 - self.moved
+
+    @property
     def basis(self) -> str:
         start = f"risk × one save rate of {self.save_rate:.0%}"
         if self.moved:
             return f"each customer's own effect, learned from a start of {start}"
         return f"{start}, since held-out customers support nothing finer"
+
+    @property
+    def sentences(self) -> list[str]:
+        return [
+            f"The effects are {self.basis}.",
+            self.about_the_save_rate,
+            *map(str, self.segments),
+        ]
 
     @property
     def about_the_save_rate(self) -> str:
@@ -163,7 +176,7 @@ class Effects:
                 unlike |= ~manifest.risks.holds(risks)
             inputs = tree_inputs(self._encoder, checked.values, risks if manifest.risks else None)
             learned = self._trees.run(None, {"features": inputs})[0].ravel()
-            effects += np.where(unlike, 0, learned)
+            effects = np.where(unlike, effects, manifest.start_kept * effects + learned)
         # A call can keep only those who would leave, and lose only those who would stay.
         return np.clip(effects, risks - 1, risks).round(DIGITS) + 0.0, unlike & ~np.isnan(risks)
 

@@ -1,5 +1,6 @@
 """Fills in the report's template."""
 
+import re
 from collections.abc import Sequence
 
 import numpy as np
@@ -22,6 +23,15 @@ _TEMPLATES = Environment(
     lstrip_blocks=True,
 )
 _TEMPLATES.filters["f"] = lambda value, spec: "–" if value is None else format(value, spec)
+_TEMPLATES.filters["css"] = lambda text: re.sub(r"[^\w .:-]", lambda c: f"\\{ord(c[0]):06x}", text)
+
+
+def _render(template: str, **values: object) -> str:
+    """A table that is too wide for the screen scrolls by itself. No user's text holds a `<`."""
+    page = _TEMPLATES.get_template(template).render(values)
+    return page.replace("<table", '<div class="scroll" tabindex="0"><table').replace(
+        "</table>", "</table></div>"
+    )
 
 
 def render_report(
@@ -42,7 +52,8 @@ def render_report(
     described = judged if training is None else training
     thresholds = sorted({*(np.arange(1, 10) / 10).tolist(), 0.05, model.threshold})
     enough = judged.is_crowd(judged.left) and judged.is_crowd(~judged.left)
-    return _TEMPLATES.get_template("report.html.jinja").render(
+    return _render(
+        "report.html.jinja",
         model=model,
         manifest=manifest,
         later=later,
@@ -66,7 +77,8 @@ def render_report(
 
 def render_effects(name: str, manifest: EffectsManifest, by_effect: Floats, by_risk: Floats) -> str:
     """The curves are of customers kept, as more and more are called in each order."""
-    return _TEMPLATES.get_template("effects.html.jinja").render(
+    return _render(
+        "effects.html.jinja",
         name=name,
         manifest=manifest,
         qini=charts.qini_chart(by_effect, by_risk),

@@ -12,6 +12,7 @@ class ScoreSummary(Frozen):
     """`histogram` counts scores in twenty steps of 0.05. `refusals` are the first fifty."""
 
     model_version: str
+    threshold: float
     scored: int
     warned: int
     refused: int

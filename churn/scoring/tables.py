@@ -122,6 +122,7 @@ def summarize_table(
     ranked = riskiest[0].sort("churn_probability", descending=True)
     return ScoreSummary(
         model_version=model.version,
+        threshold=model.threshold,
         **vars(totals),
         flagged=flagged,
         histogram=histogram.tolist(),

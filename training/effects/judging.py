@@ -5,9 +5,9 @@ from collections.abc import Iterator
 import numpy as np
 from sklearn.tree import DecisionTreeRegressor
 
-from churn.campaign.call_reasons import label_of
 from churn.models.effects import Kept, Segment
 from churn.models.encoder import Input, Matrix
+from churn.models.wording import label_of
 from churn.records.schema import CROWD, Flag, Flags, Floats, Rows, Schema
 from churn.statistics.estimates import Z95, Estimate, around, z_for
 from training.effects.learner import Learned

@@ -2,7 +2,7 @@
 
 No one is seen both called and not called. But each customer has a *signal*: their outcome less the
 expected one, divided by the chance of their group, and signed. Its mean is the true effect, however
-wrong the expectation. Three learners propose corrections to the start, each for customers that it
+wrong the expectation. Learners propose corrections to the start, each for customers that it
 has not seen, and they are blended by how well they predict the signals.
 """
 
@@ -26,6 +26,7 @@ from training.effects.balance import chances
 
 _FOLDS = 5
 _MOST_ROWS = 200_000
+_FEWEST_TREES = 30
 # In standard errors of evidence: where the correction starts to count, and where it counts in full.
 _EVIDENCE = 2.3, 4.3
 _QUIET = {"allow_writing_files": False, "logging_level": "Silent", "border_count": 32}
@@ -49,7 +50,7 @@ def learn_effects(inputs: Matrix, places: Places, risks: Floats | None, seed: in
     """With `risks`, they are the last column of `inputs` too."""
     folds, chance = assign_folds(places.customers, places.left, _FOLDS, seed), chances(places)
     if_held, if_called = _outcomes(inputs, places, risks, folds, seed)
-    risks = if_held if risks is None else risks
+    has_risks, risks = risks is not None, if_held if risks is None else risks
     # A stratum tells the more, the nearer its groups are to equal.
     weights = chance * (1 - chance)
     expected = chance * if_held + (1 - chance) * if_called
@@ -61,6 +62,7 @@ def learn_effects(inputs: Matrix, places: Places, risks: Floats | None, seed: in
     proposals = np.column_stack(
         [
             if_held - if_called - rate * risks,
+            -rate * risks,  # Once it is centred, this gives everyone the same effect.
             *_regressions(inputs, risks, rest, weights, folds, seed),
         ]
     )
@@ -81,9 +83,10 @@ def learn_effects(inputs: Matrix, places: Places, risks: Floats | None, seed: in
     held_out = in_use * risks
     for fold in (folds == number for number in range(_FOLDS) if moved):
         held_out[fold] += proposals[fold] @ blend(~fold)[0]
-    return Learned(
-        signals, risks, around(rate, error), in_use, evidence, moved, proposals @ shares, held_out
-    )
+    # The churn model's risks will differ from those learned here, so the trees take these over.
+    correction = proposals @ shares + (0 if has_risks else moved * in_use * risks)
+    measured = around(rate, error)
+    return Learned(signals, risks, measured, in_use, evidence, moved, correction, held_out)
 
 
 def _error(terms: Floats, customers: Rows) -> float:
@@ -113,20 +116,20 @@ def _outcomes(
     odds = np.zeros(len(left)) if risks is None else logit(risks.clip(1e-4, 1 - 1e-4))
     odds += logit(left.mean()) - logit(expit(odds).mean())
     with_group = np.c_[inputs, places.called].astype(np.float32)
-    for fold in range(_FOLDS):
-        unseen, stops = folds == fold, folds == (fold + 1) % _FOLDS
-        fitted, watched = (
-            Pool(with_group[rows], left[rows].astype(int), baseline=odds[rows])
-            for rows in (_sample(~unseen & ~stops, seed), _sample(stops, seed))
-        )
-        trees = CatBoostClassifier(
-            iterations=400,
-            depth=4,
-            learning_rate=0.1,
-            early_stopping_rounds=20,
-            random_seed=seed,
-            **_QUIET,
-        ).fit(fitted, eval_set=watched)
+
+    def pool(rows: Flags) -> Any:
+        some = _sample(rows, seed)
+        return Pool(with_group[some], left[some].astype(int), baseline=odds[some])
+
+    def classifier(iterations: int) -> Any:
+        return CatBoostClassifier(iterations, 0.1, 4, random_seed=seed, **_QUIET)
+
+    # One trial run sets the number of trees, so that each fold's can learn from all the others.
+    trial = classifier(600).fit(
+        pool(folds > 0), eval_set=pool(folds == 0), early_stopping_rounds=30
+    )
+    for unseen in (folds == fold for fold in range(_FOLDS)):
+        trees = classifier(max(trial.tree_count_, _FEWEST_TREES)).fit(pool(~unseen))
         for called in (0, 1):
             asked = np.c_[inputs[unseen], np.full(unseen.sum(), called, np.float32)]
             shift = trees.predict(asked, prediction_type="RawFormulaVal")

@@ -36,11 +36,11 @@ def write_effects(trial: Trial, folder: Path, seed: int) -> None:
 
     extents = tuple(map(_extent, schema.fields, trial.values.T))
     probes, risks = _probes(trial.values, extents), _drawn(learned.risks)
-    effects = learned.save_rate * risks
+    correction = np.zeros(_PROBES)
     if learned.moved:
         trees = taught_trees(matrix, learned.correction, seed)
         _export(trees, folder / ONNX_NETWORK)
-        effects += trees.predict(
+        correction += trees.predict(
             tree_inputs(encoder, probes, None if trial.risks is None else risks)
         )
     manifest = EffectsManifest(
@@ -79,7 +79,10 @@ def write_effects(trial: Trial, folder: Path, seed: int) -> None:
     stored = Effects(folder)
     records = list(map(schema.record, probes))
     _, unlike = stored(stored.validator.check(records)[0], risks)
-    effects = np.where(unlike, learned.save_rate * risks, effects).clip(risks - 1, risks)
+    start = learned.save_rate * risks
+    effects = np.where(unlike, start, manifest.start_kept * start + correction).clip(
+        risks - 1, risks
+    )
     found = (
         EffectProbe(record=r, risk=p, effect=e)
         for r, p, e in zip(records, risks, effects, strict=True)

@@ -8,7 +8,7 @@ from statsmodels.stats.proportion import proportion_confint
 
 import training
 from churn import InputError
-from churn.campaign.call_reasons import Wording
+from churn.models.wording import Wording
 from churn.records.sensitive import sensitive_kind
 from tests.churn.campaign.test_campaign import CUSTOMERS, plan
 from training import synthetic
@@ -81,7 +81,7 @@ def test_the_reports_figures_by_group_are_fairlearns(audited):
     tenth = scores >= np.sort(scores)[-len(scores) // 10]
     page = audited.model.report.decode().partition("errors by group")[2]
     for column in ("Religion", "Gender"):
-        rows = page.partition(f">{column}</th>")[2].partition("Widest gap")[0].split("<tr>")[1:]
+        rows = page.partition(f">{column}</span>")[2].partition("Widest gap")[0].split("<tr>")[1:]
         rates = [
             fairlearn.MetricFrame(
                 metrics=rate,
@@ -121,7 +121,10 @@ def test_a_plans_figures_by_group_are_fairlearns(audited):
     expected = proportion_confint(chosen[is_woman].sum(), is_woman.sum(), method="wilson")
     assert (women.low, women.high) == pytest.approx(expected)
     assert (found["Gender"].gap.holds_zero, found["Status"].gap.holds_zero) == (False, True)
-    assert "has no Religion" in plan(audited.model, customers.drop("Religion")).summary.remarks[0]
+    assert (
+        "has no column Religion"
+        in plan(audited.model, customers.drop("Religion")).summary.remarks[0]
+    )
 
 
 def test_a_call_list_gives_only_what_raises_the_risk_in_words(demo):

@@ -46,13 +46,13 @@ def test_many_groups_find_no_effect_by_chance_and_do_find_a_real_one():
     random, helped, differs = np.random.default_rng(0), [], []
     branch = pl.Series("branch", random.integers(10, size=1600)).cast(pl.String)
     for _ in range(200):
-        split = result_of(simulate(random, 0), [], branch).split
+        split = result_of(simulate(random, 0), [], [branch], "branch").split
         helped.append(any(not p.found.difference.holds_zero for p in split.parts if p.found))
         differs.append(split.differs)
     assert max(np.mean(helped), np.mean(differs)) < 0.09
     places = simulate(random, 0)
     places.left[places.called & (branch < "5").to_numpy()] = False
-    assert result_of(places, [], (branch < "5").cast(pl.String)).split.differs
+    assert result_of(places, [], [(branch < "5").cast(pl.String)], "branch").split.differs
 
 
 def test_exploring_takes_its_share_of_the_budget_and_says_what_that_costs(demo):

@@ -1,4 +1,4 @@
-"""What a campaign's result and its learning need, and opt-outs."""
+"""What a campaign's result and its learning need, opt-outs, and a row for each table scored."""
 
 import sqlalchemy as sql
 from alembic import op
@@ -31,4 +31,16 @@ def upgrade() -> None:
             primary_key=True,
         ),
         Column("since", sql.Date, nullable=False),
+    )
+    op.create_table(
+        "journal_runs",
+        Column("id", sql.Integer, primary_key=True),
+        Column("as_of", sql.Date, nullable=False),
+        *(Column(name, sql.Integer, nullable=False) for name in ("version", "customers")),
+        Column("mean_probability", sql.Double, nullable=False),
+    )
+    op.execute(
+        "INSERT INTO journal_runs (as_of, version, customers, mean_probability)"
+        " SELECT as_of, version, count(DISTINCT customer_id), avg(probability) FROM journal_scores"
+        " WHERE from_table GROUP BY as_of, version ORDER BY as_of, version"
     )

@@ -1,0 +1,76 @@
+import { call, callJson, download, formOf } from "../api.js";
+import { chance, whole } from "../numbers.js";
+import { Card, Problem, Sentences, Stat, Table, Version } from "../parts/blocks.js";
+import { Histogram } from "../parts/charts.js";
+import { Action, Actions, controlsOf, Form, picked, READING, readingBoxes } from "../parts/forms.js";
+import { drop, edit, job, run, state, typed } from "../state.js";
+import { html } from "../view.js";
+
+function score() {
+  const sent = picked(typed("file"), ["file", ...READING]);
+  drop("scoring", "scores");
+  const work = async (how) => ({ ...(await callJson("predict/summary", { ...how, body: formOf(sent) })), sent });
+  if (sent.file) run("scoring", work);
+}
+
+export function ScoreFile() {
+  const { result, error, waiting, progress } = job("scoring");
+  const onEdit = (name) => (name === "file" ? score() : waiting && drop("scoring"));
+  const { values, box, file, more } = controlsOf("file", { onEdit, error });
+  return html`
+    <${Card}>
+      <${Form} onSubmit=${score}>
+        ${file("file", "A table of customers")}
+        ${more("How to read it", READING, html`
+          ${readingBoxes(box)} ${values.file && html`<div class="actions"><button class="quiet">Read it again</button></div>`}`)}
+      <//>
+      ${state.session.journal !== "absent" && html`<p class="soft">Scores that have an id are recorded in the journal, as of today.</p>`}
+      ${waiting && html`<progress aria-label="Scoring" ...${progress < 1 && { value: progress }} key=${progress < 1}></progress>`}
+      <${Problem} error=${error} />
+    <//>
+    ${result && html`<${Scored} found=${result} />`}`;
+}
+
+function Scored({ found }) {
+  const { model_version, refused, refusals, sent } = found;
+  const save = (format) => () => {
+    // The same file and version, whatever has changed since. Only one download counts as traffic.
+    const body = formOf({ ...sent, format, model_version, what_if: typed("file").counted === sent });
+    download("scores", `scores.${format}`, (how) => call("predict/file", { ...how, body }), () => edit("file", { counted: sent }));
+  };
+  function plan() {
+    edit("plan", { ...sent, source: "file" });
+    drop("plan");
+    location.hash = "#campaigns/plan";
+  }
+  return html`
+    <${Card} title=${sent.file.name} aside=${html`<${Version} name=${model_version} />`}>
+      ${model_version !== state.model.model_version && html`
+        <p class="notice">Version ${state.model.model_version} is now in service. <button class="quiet" onClick=${score}>Score again</button></p>`}
+      <dl class="stats" id="counts">
+        <${Stat} label="Scored" value=${whole(found.scored)} />
+        <${Stat} label="Above the threshold" value=${whole(found.flagged)} />
+        <${Stat} label="With a warning" value=${whole(found.warned)} />
+        <${Stat} label="Refused" value=${whole(refused)} tone=${refused ? "bad" : ""} />
+      </dl>
+      <${Sentences} items=${found.remarks} />
+      <${Actions} jobs=${["scores"]}>
+        <${Action} name="scores" onClick=${save("xlsx")}>Download the scores<//>
+        <${Action} name="scores" kind="quiet" onClick=${save("csv")}>As CSV<//>
+        <button class="quiet" onClick=${plan}>Plan a campaign from it</button>
+      <//>
+    <//>
+    ${found.scored > 0 && html`
+      <div class="columns">
+        <${Card} title="Customers by probability"><${Histogram} counts=${found.histogram} threshold=${found.threshold} /><//>
+        <${Card} title="The riskiest">
+          <div class="short"><${Table} label="The riskiest customers" head=${["Customer", "Probability"]}
+            rows=${found.riskiest.map((one) => [one.customer_id, chance(one.churn_probability)])} /></div>
+        <//>
+      </div>`}
+    ${refused > 0 && html`
+      <${Card} title=${refused > refusals.length ? `The first ${refusals.length} refused rows` : "Refused rows"}>
+        <ul class="sentences" id="refused">${refusals.map((one) => html`<li>${one}</li>`)}</ul>
+        <p class="soft">The download gives each refused row its id and its reason.</p>
+      <//>`}`;
+}

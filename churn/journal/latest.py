@@ -1,0 +1,176 @@
+"""Each current customer's latest score, held in memory so that a million can be searched at once.
+
+The current customers are those of the last full run, and all who have been scored since. Anyone who
+is only in earlier runs has closed, most likely, and would head the list with a stale score.
+"""
+
+import threading
+from collections.abc import Sequence
+from dataclasses import dataclass
+from datetime import date, datetime, timedelta
+from typing import Any
+
+import numpy as np
+import polars as pl
+import sqlalchemy as sql
+
+from churn.errors import InputError
+from churn.journal.frames import frame_of
+from churn.journal.journal import Journal
+from churn.journal.schema import erasures, now, outcomes, runs, scores
+from churn.journal.versions import RecordedVersion, recorded_versions
+from churn.models.version import ModelVersion
+from churn.records.ids import ID_KEY
+from churn.records.schema import Number
+from churn.records.validator import Checked
+from churn.scoring.entry import Scores
+
+# A table is a full run if it has at least this share of the customers of the year's largest.
+_FULL = 0.5
+_SAMPLE = 20_000
+_YEAR = timedelta(366)
+_WITHOUT_RUNS = timedelta(31)
+# A score is stamped before it is committed, by a machine whose clock may be a little behind.
+_LATE = timedelta(minutes=1)
+
+
+def full_runs(connection: sql.Connection) -> list[Any]:
+    """For each day that had one, its last, the oldest first."""
+    every = connection.execute(runs.select().order_by(runs.c.as_of, runs.c.id)).all()
+    sizes: dict[date, int] = {}
+    for run in every:
+        sizes[run.as_of] = max(sizes.get(run.as_of, 0), run.customers)
+    least = {
+        day: _FULL * max(n for other, n in sizes.items() if day - _YEAR <= other <= day)
+        for day in sizes
+    }
+    return [*{run.as_of: run for run in every if run.customers >= least[run.as_of]}.values()]
+
+
+@dataclass(frozen=True)
+class Current:
+    """`rows` has `customer_id`, `churn_probability`, `churn`, `as_of`, `model_version`, `value`."""
+
+    since: date | None
+    rows: pl.DataFrame
+
+
+class LatestScores:
+    """Threads may share it. It reads the journal again after a table's scores or an erasure."""
+
+    def __init__(self, journal: Journal) -> None:
+        self.journal, self._loading = journal, threading.Lock()
+        self._held: tuple[object, datetime, pl.DataFrame] | None = None
+
+    def current(self, value: str | None) -> Current:
+        """`value` names the field to give beside each score."""
+        with self._loading, self.journal.reading() as connection:
+            since, versions = _since(connection), recorded_versions(connection)
+            marks = (
+                sql.func.max(runs.c.id),
+                sql.func.count(runs.c.id),
+                sql.func.max(erasures.c.id),
+            )
+            state = since, value, [connection.scalar(sql.select(mark)) for mark in marks]
+            query = _query(since, _value_of(value, versions))
+            if (held := self._held) is None or held[0] != state:
+                self._held, began = None, now()
+                held = self._held = state, began, _read(connection, query, versions)
+            _, began, rows = held
+            lately = scores.c.as_of >= (began - _LATE).date(), scores.c.scored_at > began - _LATE
+            newer = _read(connection, query.where(*lately, ~scores.c.from_table), versions)
+            gone = _gone(connection)
+        if len(newer):
+            later = newer.join(rows, ID_KEY, "left", suffix="_held").filter(
+                ~(pl.col("as_of_held") > pl.col("as_of")).fill_null(False)
+            )
+            rows = pl.concat([rows.join(later, ID_KEY, "anti"), later.select(rows.columns)])
+        return Current(since, rows.filter(~pl.col(ID_KEY).is_in(gone.implode())))
+
+    def table(self) -> tuple[date, pl.DataFrame]:
+        """The day of the last full run, and the current customers with their values."""
+        with self.journal.reading() as connection:
+            if (since := _since(connection)) is None:
+                raise InputError("the journal has no scores yet; score a file first")
+            rows = _last_of_each(frame_of(connection, _query(since, scores.c.inputs)))
+            versions = recorded_versions(connection)
+        parts = (
+            versions[number].cells(some["value"]).with_columns(some[ID_KEY])
+            for (number,), some in rows.partition_by("version", as_dict=True).items()
+        )
+        return since, pl.concat(parts, how="diagonal_relaxed")
+
+
+def sample_of(journal: Journal, model: ModelVersion) -> Scores | None:
+    """Some of this version's scores since the last full run, evenly spread. None if it has none."""
+    with journal.reading() as connection:
+        found = [one for one in recorded_versions(connection).values() if one.is_of(model)]
+        size = max((run.customers for run in full_runs(connection)[-1:]), default=0)
+        asked = sql.select(*scores.c["probability", "inputs"]).where(
+            scores.c.as_of >= (_since(connection) or date.max),
+            scores.c.version.in_([one.id for one in found]),
+            scores.c.serial % (size // _SAMPLE + 1) == 0,
+        )
+        rows = frame_of(connection, asked.limit(4 * _SAMPLE))
+    if rows.is_empty():
+        return None
+    values = found[0].values(b"".join(rows["inputs"].to_list()))
+    return Scores(model.version, None, Checked(values), rows["probability"].to_numpy(), None)
+
+
+def _since(connection: sql.Connection) -> date | None:
+    if found := full_runs(connection):
+        day: date = found[-1].as_of
+        return day
+    last: date | None = connection.scalar(sql.select(sql.func.max(scores.c.as_of)))
+    return last and last - _WITHOUT_RUNS
+
+
+def _value_of(name: str | None, versions: dict[int, RecordedVersion]) -> Any:
+    """The eight bytes of that field, wherever each version has it."""
+    places = {
+        number: sql.func.substr(scores.c.inputs, 8 * place + 1, 8)
+        for number, version in versions.items()
+        for place, field in enumerate(version.manifest.record_schema.fields)
+        if field.name == name and isinstance(field, Number)
+    }
+    found = sql.case(places, value=scores.c.version) if places else sql.null()
+    return sql.type_coerce(found, sql.LargeBinary)
+
+
+def _query(since: date | None, value: Any) -> Any:
+    day = sql.cast(scores.c.as_of, sql.Text).label("as_of")  # Far quicker to read than dates.
+    return (
+        sql.select(*scores.c[ID_KEY, "probability", "version"], day, value.label("value"))
+        .where(scores.c.as_of >= (since or date.max))
+        .order_by(*scores.primary_key)
+    )
+
+
+def _last_of_each(rows: pl.DataFrame) -> pl.DataFrame:
+    return rows.filter(pl.col(ID_KEY).is_last_distinct())
+
+
+def _read(
+    connection: sql.Connection, query: Any, versions: dict[int, RecordedVersion]
+) -> pl.DataFrame:
+    rows = _last_of_each(frame_of(connection, query))
+
+    def of_version(values: Sequence[object], kind: Any) -> pl.Expr:
+        return pl.col("version").replace_strict(list(versions), values, return_dtype=kind)
+
+    cells = rows["value"].fill_null(np.float64("nan").tobytes()).to_list()
+    thresholds = [one.manifest.threshold for one in versions.values()]
+    return rows.select(
+        ID_KEY,
+        churn_probability="probability",
+        churn=pl.col("probability") > of_version(thresholds, pl.Float64),
+        as_of=pl.col("as_of").str.to_date("%F"),
+        model_version=of_version([one.name for one in versions.values()], pl.String),
+        value=pl.Series(np.frombuffer(b"".join(cells), "<f8"), nan_to_null=True),
+    )
+
+
+def _gone(connection: sql.Connection) -> pl.Series:
+    left = sql.select(outcomes.c.customer_id).where(outcomes.c.back_on.is_(None))
+    return frame_of(connection, left)[ID_KEY]
