@@ -13,9 +13,10 @@ from benchmarks import workloads
 from benchmarks.common import header, row, spread
 from benchmarks.servers import COMMANDS, started
 
+SINGLE = workloads.singles(workloads.customers(1000))
 WORK = {
-    "single": workloads.singles(workloads.customers(1000)),
-    "single, 4 connections": replace(workloads.singles(workloads.customers(1000)), connections=4),
+    "single": SINGLE,
+    "single, 4 connections": replace(SINGLE, connections=4),
     **{
         f"batch of {size:,}": workloads.batches(workloads.customers(size * 3), size)
         for size in (10, 100, 1000, 10_000)
@@ -24,6 +25,10 @@ WORK = {
         workloads.troubled(workloads.customers(3000)), 1000
     ),
     "batch of 1,000, all text": workloads.batches(workloads.customers(3000).cast(pl.String), 1000),
+    "batch of 1,000, a tenth lack a key": workloads.lacking(workloads.customers(3000), 1000),
+    "single, with a query": replace(SINGLE, path="/predict?what_if=false"),
+    "single, two callers' keys": workloads.of_two_callers(workloads.customers(1000)),
+    "single, with reasons": replace(SINGLE, path="/predict?reasons=3"),
     "v2, 1": workloads.tensors(workloads.customers(1)),
     "v2, 1,000": workloads.tensors(workloads.customers(1000)),
     "v2 binary, 1,000": workloads.tensors(workloads.customers(1000), binary=True),
@@ -37,7 +42,9 @@ def work_for(server):
         return ["single"]
     if server == "churn, plain uvicorn":
         return ["single", "batch of 1,000"]
-    return [name for name in WORK if server == "churn" or not re.search("v2|bad|text", name)]
+    return [
+        name for name in WORK if server == "churn" or not re.search("v2|bad|text|key|with", name)
+    ]
 
 
 def measure(servers, rounds, seconds):

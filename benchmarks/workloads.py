@@ -65,6 +65,21 @@ def batches(table, size, model=DEMO):
     return Work("/predict/batch", bodies, _expected(table.head(size), model))
 
 
+def lacking(table, size):
+    """A tenth of the records have no key for Tenure, and so are refused."""
+    work = batches(
+        table.with_columns(Tenure=pl.when(pl.int_range(pl.len()) % 10 < 9).then("Tenure")), size
+    )
+    work.bodies = [body.replace(b'"Tenure": null, ', b"") for body in work.bodies]
+    return work
+
+
+def of_two_callers(table):
+    work, theirs = singles(table), singles(table.rename(str.lower))
+    work.bodies[1::2] = theirs.bodies[1::2]
+    return work
+
+
 def tensors(table, binary=False):
     inputs, tail = [], b""
     for cells in table.drop("CustomerId"):

@@ -14,7 +14,6 @@ TRAINING_LIBRARIES = {
     "catboost",
     "joblib",
     "keras",
-    "onnx",
     "pandas",
     "scipy",
     "sklearn",

@@ -34,7 +34,8 @@ def learn(
             finished campaigns.
         options: The table's columns, or which campaigns.
         models: The store, which is made if it does not exist.
-        model: The churn model that gives a table's risks. By default, the store's active one.
+        model: The churn model that gives a table's risks, and whose protected columns stay out.
+            By default, the store's active one.
         reading: The encoding, decimal mark and sheet of `trial`, where it leaves them open.
         journal: The journal, if not `CHURN_JOURNAL` or `./journal.db`.
 
@@ -57,13 +58,14 @@ def learn(
             f"the store {store.root} has effects {name} already", "choose another {name}"
         )
     store.effects.refuse_to_add(name)
+    model = model or (store.load() if store.active() else None)
     if trial is not None:
         with open_table(trial, reading, file_name(trial)) as table:
-            found = from_table(table, how, model or (store.load() if store.active() else None))
+            found = from_table(table, how, model)
         notices = table.remarks
     elif opened := find_journal(journal or os.environ.get("CHURN_JOURNAL"), store):
         with opened:
-            found = from_journal(opened, how, user())
+            found = from_journal(opened, how, model, user())
     else:
         raise JournalError(f"{NO_JOURNAL}; name a trial's table to learn from")
     with building(name) as folder:

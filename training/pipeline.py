@@ -34,7 +34,7 @@ if TYPE_CHECKING:
     from churn.tables.table import Table
     from training.data.dataset import Dataset
 
-_EXTRA = ("sklearn", "pandas", "catboost", "onnx", "keras", "tensorflow")
+_EXTRA = ("sklearn", "pandas", "catboost", "keras", "tensorflow")
 # A verdict is of little use if it flags fewer than this many customers for each leaver.
 _FEW_FLAGGED = 0.25
 

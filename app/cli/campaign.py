@@ -41,6 +41,9 @@ def start(
     drop_barred: Annotated[
         bool, Option("--drop-barred", help="Start without those who may no longer be called.")
     ] = False,
+    unchecked: Annotated[
+        bool, Option("--unchecked", help="Start a plan that has no plan_id, from before 0.5.0.")
+    ] = False,
     journal: shared.Journal = None,
     database: shared.Database = None,
     models: shared.Models = None,
@@ -62,6 +65,7 @@ def start(
             skips=[stack.enter_context(open_sheets(path, reading)) for path in skip or ()],
             allow_unmatched_skip=allow_unmatched_skip,
             drop_barred=drop_barred,
+            unchecked=unchecked,
         )
         planned = read_plan(stack.enter_context(open_sheets(plan)), str(plan))
         show(*start_campaign(opened, planned, settings.load_version, how, user())[1])

@@ -89,10 +89,9 @@ def opt_out(
     with Settings.read(models, False, journal).require_journal() as opened:
         if not undo:
             say(*opt_outs.opt_out(opened, [asked_id(customer)], user()))
-        elif opt_outs.opt_in(opened, asked_id(customer), user()):
-            say("This customer may be called again.")
         else:
-            raise InputError("the journal has no opt-out of this customer")
+            opt_outs.opt_in(opened, asked_id(customer), user())
+            say("The opt-out is taken back.")
 
 
 def _show(found: CustomerReply) -> None:

@@ -121,6 +121,9 @@ def outcomes(
 @commands.command("opt-outs")
 def opt_outs(
     file: Annotated[Path, Argument(metavar="FILE", help="Any list of ids, as for --skip.")],
+    every_row: Annotated[
+        bool, Option("--every-row", help="Even if it looks like a table of all customers.")
+    ] = False,
     id_column: shared.Id = None,
     journal: shared.Journal = None,
     database: shared.Database = None,
@@ -135,7 +138,7 @@ def opt_outs(
         Settings.read(models, False, journal).require_journal() as opened,
         open_sheets(file, ReadOptions(encoding)) as sheets,
     ):
-        say(*opt_out_list(opened, sheets, id_column, user()))
+        say(*opt_out_list(opened, sheets, id_column, user(), every_row=every_row))
 
 
 @commands.command()

@@ -1,16 +1,18 @@
 """Scores a request of the Open Inference Protocol through the same rules as any record."""
 
+from collections.abc import Sequence
 from typing import Any, Literal
 
 from app.http.errors import HttpError
 from app.http.limits import refuse_containers, refuse_length
 from app.http.replies import encode
-from app.kserve.tensors import Output, read_cells, read_request, write_tensor
+from app.kserve.tensors import InferRequest, Output, read_cells, read_request, write_tensor
 from app.serving.monitored_model import MonitoredModel
-from app.serving.receipts import Receipts
+from churn.models.version import ModelVersion
 from churn.phrases import counted, listed
 from churn.records.rules import Note, in_words
-from churn.scoring.entry import score
+from churn.records.schema import Floats
+from churn.scoring.entry import Observer, score
 
 OUTPUTS: dict[str, Literal["FP64", "BOOL", "BYTES"]] = {
     "churn_probability": "FP64",
@@ -20,44 +22,60 @@ OUTPUTS: dict[str, Literal["FP64", "BOOL", "BYTES"]] = {
 _DEFAULT_OUTPUTS = [Output("churn_probability"), Output("churn")]
 
 
-def run_inference(
-    served: MonitoredModel, header: bytes, binary: bytes, most: int, receipts: Receipts | None
-) -> tuple[bytes, bytes]:
-    """The reply's JSON, and the binary tensors that follow it.
-
-    With `receipts` it runs on the event loop, and so refuses heavy work.
-    """
+def checked_request(header: bytes, most: int) -> InferRequest:
     refuse_containers(header)
-    request, model = read_request(header), served.model
-    shape, outputs = request.inputs[0].shape, request.outputs or _DEFAULT_OUTPUTS
-    refuse_length(shape[0], most)
-    if len(outputs) > len(OUTPUTS) or any(output.name not in OUTPUTS for output in outputs):
+    request = read_request(header)
+    refuse_length(request.inputs[0].shape[0], most)
+    outputs = request.outputs
+    if outputs and (len(outputs) > len(OUTPUTS) or any(one.name not in OUTPUTS for one in outputs)):
         raise HttpError(400, f"the outputs are {listed(OUTPUTS)}")
+    return request
 
+
+def lone_record(request: InferRequest, binary: bytes) -> dict[str, object] | None:
+    """A request for one customer as a record, so that it can be scored together with others."""
+    if binary or request.inputs[0].shape[0] != 1:
+        return None
+    columns = zip(request.inputs, read_cells(request.inputs, binary), strict=True)
+    record = {tensor.name: cells[0] for tensor, cells in columns}
+    is_plain = len(record) == len(request.inputs) and dict not in map(type, record.values())
+    return record if is_plain else None
+
+
+def run_inference(
+    served: MonitoredModel, request: InferRequest, binary: bytes, observers: Sequence[Observer]
+) -> tuple[bytes, bytes]:
+    """The reply's JSON, and the binary tensors that follow it."""
+    model, shape = served.model, request.inputs[0].shape
     keys = tuple(tensor.name for tensor in request.inputs)
-    if receipts is not None:
-        served.gauge.refuse_heavy(shape[0], [keys])
     checked, ids = model.validator.check_columns(keys, read_cells(request.inputs, binary), shape[0])
     # One refusal fails the request, and no score of it is given.
-    observers = (served.observe,) if checked.problems else served.observers(receipts)
+    observers = (served.observe,) if checked.problems and observers else observers
     scores = score(model, checked, ids, observers=observers)
     if checked.problems:
         raise HttpError(422, _summed_up(checked.problems, len(model.schema.fields), "refused"))
+    return reply_to(request, model, scores.probabilities, checked.warnings)
 
+
+def reply_to(
+    request: InferRequest,
+    model: ModelVersion,
+    probabilities: Floats,
+    warnings: dict[int, list[Note]],
+) -> tuple[bytes, bytes]:
+    shape, outputs = request.inputs[0].shape, request.outputs or _DEFAULT_OUTPUTS
     reply: dict[str, Any] = {"model_name": "churn", "model_version": model.version, "outputs": []}
     if request.id is not None:
         reply["id"] = request.id
-    if checked.warnings:
-        reply["parameters"] = {
-            "warnings": _summed_up(checked.warnings, len(model.schema.fields), "warned")
-        }
+    if warnings:
+        reply["parameters"] = {"warnings": _summed_up(warnings, len(model.schema.fields), "warned")}
     tail = b""
     for output in outputs:
-        cells: Any = scores.probabilities
+        cells: Any = probabilities
         if output.name == "churn":
-            cells = scores.probabilities > model.threshold
+            cells = probabilities > model.threshold
         elif output.name == "warnings":
-            cells = [in_words(checked.warnings.get(row, ()), 0) for row in range(shape[0])]
+            cells = [in_words(warnings.get(row, ()), 0) for row in range(shape[0])]
         as_binary = output.parameters and output.parameters.binary_data
         if as_binary is None:
             as_binary = request.parameters and request.parameters.binary_data_output

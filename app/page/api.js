@@ -19,8 +19,11 @@ export function call(path, { body, method = body ? "POST" : "GET", signal, onPro
     if (isUpload) request.upload.onprogress = (sent) => onProgress?.(sent.loaded / sent.total);
     request.onload = async () =>
       request.status < 300 ? resolve(request.response) : reject(await failure(request));
-    request.onerror = request.ontimeout = request.onabort = () =>
+    request.onerror = request.ontimeout = request.onabort = ({ type }) => {
+      // Once the service is reached again, all that failed is asked anew.
+      if (!isUpload && type !== "abort") set({ unreachable: NO_ANSWER });
       reject(new Error(isUpload ? `${NO_ANSWER} If the file has changed, choose it again.` : NO_ANSWER));
+    };
     signal?.addEventListener("abort", () => request.abort());
     request.send(body);
   });

@@ -11,7 +11,7 @@ export const fixed = (digits) => (number) => number.toFixed(digits).replace("-",
 export const points = (share) => fixed(1)(100 * share);
 export const span = ({ low, high }, show) => `${show(low)} to ${show(high)}`;
 export const short = (number) =>
-  number.toLocaleString("en", { notation: "compact", maximumSignificantDigits: 3 });
+  number.toLocaleString("en", { notation: "compact", maximumSignificantDigits: 3 }).replace("-", "−");
 export const plain = (value) =>
   typeof value === "number" ? value.toLocaleString("en", { maximumFractionDigits: 2 }) : value;
 
@@ -49,6 +49,6 @@ export function readPercent(text = "", least, most) {
   const { value, problem } = readNumber(text.replace(/\s*%\s*$/, ""));
   if (problem) return { problem };
   if (value > 0 && value < 1 && !text.includes("%")) return { problem: "is in percent: 30 for 30%" };
-  const fits = (value ?? 0) >= least && value <= most;
+  const fits = value !== null && value >= least && value <= most;
   return fits ? { value: Number((value / 100).toPrecision(12)) } : { problem: `must be from ${least} to ${most}` };
 }

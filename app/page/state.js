@@ -12,7 +12,7 @@ export const state = {
   // Rises whenever what was read may be out of date.
   epoch: 0,
   // What has been typed, by form and then by field.
-  forms: {},
+  forms: JSON.parse(sessionStorage.getItem("forms")) ?? {},
   // Requests by name, each with `waiting`, `progress`, `result` and `error`.
   jobs: {},
 };
@@ -30,8 +30,13 @@ export const mayRead = () => ["read", "write"].includes(state.session.journal);
 export const mayWrite = () => state.session.journal === "write";
 
 export const typed = (form) => state.forms[form] ?? {};
-export const edit = (form, changes) =>
+
+export function edit(form, changes) {
   set({ forms: { ...state.forms, [form]: { ...typed(form), ...changes } } });
+  // These outlast a reload. They hold no customer's data, and a file cannot be kept.
+  const { value, plan } = state.forms;
+  sessionStorage.setItem("forms", JSON.stringify({ value, plan }, (_, one) => (one instanceof File ? undefined : one)));
+}
 
 export const job = (name) => state.jobs[name] ?? {};
 const put = (name, value) => set({ jobs: { ...state.jobs, [name]: value } });

@@ -13,6 +13,7 @@ export const LABELS = {
   drop_barred: "Leave out those who may no longer be called",
   effects: "What a call does",
   encoding: "Encoding",
+  every_row: "Everyone in the list has opted out",
   explore: "Explore (% of the budget)",
   horizon: "Horizon",
   id: "Column of ids",
@@ -25,6 +26,7 @@ export const LABELS = {
   since: "First day that it covers",
   skip_encoding: "Encoding of the skip list",
   target: "Column of who has left",
+  unchecked: "Even if it has no plan_id",
   value: "Value of a customer",
 };
 
@@ -33,6 +35,7 @@ const COMMANDS = [
   [/`churn campaign start PLAN` adds one/g, "plan one, and start it"],
   [/`churn drift` shows what moved; /g, ""],
   [/send the table as the form field .*/g, "choose a file"],
+  [/with -o db:NAME/g, "to the database"],
   [/control share of (0\.\d+)/g, (_, share) => `control group of ${Math.round(100 * share)}%`],
 ];
 

@@ -9,12 +9,13 @@ from fastapi import Request, Response
 from app.http.access import Headers
 from app.http.bodies import body_of
 from app.http.limits import LIGHT_BODY
+from app.serving.batcher import Ask
 from app.serving.cost import HeavyWorkError
 from app.serving.receipts import Deliver
 from app.serving.runtime import Runtime
 
 # Answers on the event loop, or raises `HeavyWorkError`. The fast protocol calls these too.
-LightAnswer = Callable[[Runtime, Headers, bytes, Deliver], None]
+LightAnswer = Callable[[Runtime, Headers, bytes, Ask, Deliver], None]
 
 
 async def answer_by_cost(
@@ -23,17 +24,18 @@ async def answer_by_cost(
     limit: int,
     light: LightAnswer | None,
     heavy: Callable[[bytes], Response],
+    ask: Ask,
 ) -> Response:
     """A place for heavy work is taken only once the body has arrived."""
     async with body_of(request, runtime.limits, limit) as body:
         if light and len(body) <= LIGHT_BODY:
             with suppress(HeavyWorkError):
-                return await _awaited(light, runtime, dict(request.headers.raw), body)
+                return await _awaited(light, runtime, dict(request.headers.raw), body, ask)
         return await runtime.limits.batches.run(heavy, body)
 
 
 async def _awaited(
-    answer: LightAnswer, runtime: Runtime, headers: Headers, body: bytes
+    answer: LightAnswer, runtime: Runtime, headers: Headers, body: bytes, ask: Ask
 ) -> Response:
     future: asyncio.Future[Response | Exception] = asyncio.Future()
 
@@ -41,7 +43,7 @@ async def _awaited(
         if not future.cancelled():
             future.set_result(outcome)
 
-    answer(runtime, headers, body, deliver)
+    answer(runtime, headers, body, ask, deliver)
     if isinstance(outcome := await future, Exception):
         raise outcome
     return outcome

@@ -43,7 +43,8 @@ def _choice(choices: tuple[str, ...]) -> dict[str, object]:
     "/campaign/plan",
     summary="Choose whom to call",
     response_model=PlanSummary,
-    responses={200: {"content": {MEDIA_TYPES["xlsx"]: {}, MEDIA_TYPES["csv"]: {}}}},
+    responses={200: {"content": {MEDIA_TYPES["xlsx"]: {}, MEDIA_TYPES["csv"]: {}}}}
+    | openapi.errors(404),
     openapi_extra=uploads.documented(
         "budget",
         "cost",

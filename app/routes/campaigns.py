@@ -16,7 +16,7 @@ from churn.history.days import read_day
 from churn.journal.replies import Campaign
 from churn.records.schema import Frozen
 
-_FORMATS = "xlsx", "csv"
+_FORMATS = "xlsx", "csv", "json"
 
 router = APIRouter(tags=["Campaign"], responses=openapi.errors(404, 413, 422, 503))
 
@@ -49,6 +49,7 @@ async def get_campaigns(runtime: CurrentRuntime, reader: Reader) -> Response:
         on=uploads.TEXT,
         horizon=uploads.TEXT,
         drop_barred=uploads.FLAG,
+        unchecked=uploads.FLAG,
         **SKIP_FIELDS,
     ),
 )
@@ -69,6 +70,7 @@ async def post_campaign(
                 skips=upload.skip_lists(stack),
                 allow_unmatched_skip=upload.flag("allow_unmatched_skip"),
                 drop_barred=upload.flag("drop_barred"),
+                unchecked=upload.flag("unchecked"),
             )
             plan = read_plan(stack.enter_context(upload.sheets("file", "the plan")), "the plan")
             try:
@@ -104,18 +106,22 @@ async def get_result(request: Request, runtime: CurrentRuntime, reader: Reader) 
     "/campaigns/calls",
     summary="Download a campaign's call list",
     response_class=Response,
-    responses={200: {"content": {MEDIA_TYPES[form]: {} for form in _FORMATS}}},
+    responses={
+        200: {"content": {MEDIA_TYPES.get(form, "application/json"): {} for form in _FORMATS}}
+    },
     openapi_extra=openapi.query(campaign="Its name.", format=_FORMATS),
 )
 async def get_calls(
     request: Request, runtime: CurrentRuntime, held: UntilReplied, reader: Reader
 ) -> Response:
-    """It holds no control, and no one who has opted out, left or been erased since the start."""
+    """It holds no control, and no one who has since opted out or left. JSON gives its length."""
 
     def work(asked: Upload) -> Response:
-        from churn.campaign.call_list import call_list
+        from churn.campaign.call_list import call_list, still_to_call
 
         form, name = asked.choice("format", _FORMATS), asked.text("campaign") or ""
+        if form == "json":
+            return JsonReply({"calls": len(still_to_call(reader.journal, name)[1])})
         rows = call_list(reader.journal, name, runtime.settings.load_version, reader.name)
         return asked.download([rows], "calls", form)
 

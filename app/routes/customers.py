@@ -44,8 +44,8 @@ _EARLIER = {
 async def get_customer(request: Request, runtime: CurrentRuntime, reader: Reader) -> Response:
     """Gives the latest score with its age and reasons, earlier ones, outcomes and campaigns."""
     on = read_day(request.query_params.get("on"), "on")
-    reasons = count_in(request, "reasons", USUAL_REASONS, MOST_REASONS)
-    earlier = count_in(request, "earlier", USUAL_EARLIER, MOST_EARLIER)
+    reasons = count_in(request.query_params, "reasons", USUAL_REASONS, MOST_REASONS)
+    earlier = count_in(request.query_params, "earlier", USUAL_EARLIER, MOST_EARLIER)
     found = await runtime.limits.lookups.run(
         reader.writer.lookup, request.path_params["id"], reader.name, reasons, earlier, on
     )

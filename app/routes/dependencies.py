@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Annotated
 from fastapi import Depends, Request
 
 from app.http.errors import HttpError
+from app.serving.batcher import Ask
 from app.serving.runtime import Runtime
 from churn.errors import InputError
 from churn.models.reasons import MOST_REASONS
@@ -26,11 +27,15 @@ async def _runtime(request: Request) -> Runtime:
 
 
 async def _reasons(request: Request) -> int:
-    return count_in(request, "reasons", 0, MOST_REASONS)
+    return count_in(request.query_params, "reasons", 0, MOST_REASONS)
 
 
-def count_in(request: Request, parameter: str, default: int, most: int) -> int:
-    asked = request.query_params.get(parameter, str(default))
+def ask_of(query: Mapping[str, str]) -> Ask:
+    return Ask(count_in(query, "reasons", 0, MOST_REASONS), not is_what_if(query))
+
+
+def count_in(query: Mapping[str, str], parameter: str, default: int, most: int) -> int:
+    asked = query.get(parameter, str(default))
     if not (asked.isascii() and asked.isdigit() and len(asked) < 9 and int(asked) <= most):
         raise InputError(advice=f"{{{parameter}}} must be a whole number from 0 to {most}")
     return int(asked)

@@ -84,7 +84,7 @@ async def predict_summary(
         served = runtime.served
         with upload.table() as table:
             frames = _scored(request, served, served.model, upload, table, 0, [])
-            return JsonReply(summarize_table(served.model, table, frames))
+            return JsonReply(summarize_table(served.model, table, frames, upload.text("id")))
 
     return await work_on_upload(request, runtime, held, work)
 

@@ -4,17 +4,23 @@ from functools import partial
 from importlib.metadata import version
 from typing import Any
 
+import numpy as np
 from fastapi import APIRouter, Request, Response
+from msgspec import UNSET
 
 from app.http.access import Headers
-from app.http.errors import HttpError
-from app.kserve.inference import OUTPUTS, run_inference
+from app.http.errors import HttpError, error_response
+from app.http.replies import Prediction
+from app.kserve.inference import OUTPUTS, checked_request, lone_record, reply_to, run_inference
+from app.kserve.tensors import InferRequest
 from app.openapi import document as openapi
 from app.routes.answering import answer_by_cost
 from app.routes.dependencies import CurrentRuntime
+from app.serving.batcher import Ask
 from app.serving.monitored_model import MonitoredModel
 from app.serving.receipts import Deliver, Receipts, deliver_when_recorded
 from app.serving.runtime import Runtime
+from churn.models.version import ModelVersion
 from churn.records.schema import Category, Field
 
 _MODEL = "/v2/models/churn"
@@ -75,26 +81,52 @@ async def infer(request: Request, runtime: CurrentRuntime) -> Response:
     """Each field is an input tensor. One refused customer refuses the request, and is named."""
     headers = dict(request.headers.raw)
     served, most = _served(request, runtime), runtime.settings.max_batch
-    heavy = partial(_reply, served, headers, most=most, receipts=None)
+
+    def heavy(body: bytes) -> Response:
+        return _reply(*run_inference(served, *_read(headers, body, most), served.observers()))
+
     # A request that names its version must not be answered by the next one.
     light = None if request.path_params else answer_plain
-    return await answer_by_cost(request, runtime, runtime.limits.largest_body, light, heavy)
+    return await answer_by_cost(request, runtime, runtime.limits.largest_body, light, heavy, Ask())
 
 
-def answer_plain(runtime: Runtime, headers: Headers, body: bytes, deliver: Deliver) -> None:
+def answer_plain(runtime: Runtime, headers: Headers, body: bytes, _: Ask, deliver: Deliver) -> None:
+    served, (request, binary) = runtime.served, _read(headers, body, runtime.settings.max_batch)
+    keys = [tensor.name for tensor in request.inputs]
+    served.gauge.refuse_heavy(request.inputs[0].shape[0], [keys])
+    if record := lone_record(request, binary):
+        runtime.batcher.put([record], Ask(), partial(_lone_reply, served, request), deliver)
+        return
     receipts: Receipts = []
-    reply = _reply(runtime.served, headers, body, runtime.settings.max_batch, receipts)
+    reply = _reply(*run_inference(served, request, binary, served.observers(receipts)))
     deliver_when_recorded(receipts, [deliver], [reply])
 
 
-def _reply(
-    served: MonitoredModel, headers: Headers, body: bytes, most: int, receipts: Receipts | None
+def _lone_reply(
+    served: MonitoredModel,
+    request: InferRequest,
+    model: ModelVersion,
+    found: list[Prediction],
+    _: int,
 ) -> Response:
+    [scored] = found
+    if scored.error is UNSET and not scored.warnings:
+        return _reply(*reply_to(request, model, np.array([scored.churn_probability]), {}))
+    try:  # Notes are worded by the general path. The record has been counted already.
+        return _reply(*run_inference(served, request, b"", ()))
+    except HttpError as error:
+        return error_response(error, INFER)
+
+
+def _read(headers: Headers, body: bytes, most: int) -> tuple[InferRequest, bytes]:
     length = headers.get(_JSON_LENGTH.lower().encode())
     if length is not None and not (length.isdigit() and len(length) < 12):
         raise HttpError(400, f"{_JSON_LENGTH} must be a number of bytes")
     split = len(body) if length is None else int(length)
-    header, binary = run_inference(served, body[:split], body[split:], most, receipts)
+    return checked_request(body[:split], most), body[split:]
+
+
+def _reply(header: bytes, binary: bytes) -> Response:
     if not binary:
         return Response(header, media_type="application/json")
     return Response(

@@ -4,7 +4,6 @@ from typing import Any
 
 from fastapi import APIRouter, Request, Response
 
-from app.http.errors import HttpError
 from app.http.replies import JsonReply
 from app.openapi import document as openapi
 from app.routes import uploads
@@ -65,7 +64,7 @@ async def post_outcomes(
     "/opt-outs",
     summary="Record who must not be called",
     response_model=Recorded,
-    openapi_extra=uploads.documented(),
+    openapi_extra=uploads.documented(every_row=uploads.FLAG),
 )
 async def post_opt_outs(
     request: Request, runtime: CurrentRuntime, held: UntilReplied, writer: Writer
@@ -76,7 +75,13 @@ async def post_opt_outs(
         from churn.campaign.opt_outs import opt_out_list
 
         with upload.sheets("file", "the file") as sheets:
-            remarks = opt_out_list(writer.journal, sheets, upload.text("id"), writer.name)
+            remarks = opt_out_list(
+                writer.journal,
+                sheets,
+                upload.text("id"),
+                writer.name,
+                every_row=upload.flag("every_row"),
+            )
         return JsonReply(Recorded(remarks=remarks))
 
     return await work_on_upload(request, runtime, held, work)
@@ -110,8 +115,7 @@ async def delete_opt_out(request: Request, runtime: CurrentRuntime, writer: Writ
         from churn.campaign.opt_outs import opt_in
         from churn.journal.lookup import asked_id
 
-        if not opt_in(writer.journal, asked_id(request.path_params["id"]), writer.name):
-            raise HttpError(404, "the journal has no opt-out of this customer")
+        opt_in(writer.journal, asked_id(request.path_params["id"]), writer.name)
         return Response(status_code=204)
 
     return await runtime.limits.lookups.run(work)

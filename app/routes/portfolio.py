@@ -47,14 +47,15 @@ async def get_overview(request: Request, runtime: CurrentRuntime, reader: Reader
         offset="How many to pass over.",
         limit=f"How many to give: 50, and up to {_LONGEST_PAGE:,}.",
         format=_FORMATS,
+        matching="Refuse to export any other number of customers.",
     ),
 )
 async def list_customers(
     request: Request, runtime: CurrentRuntime, held: UntilReplied, reader: Reader
 ) -> Response:
     """Gives a page of the latest scores or, as a file, all that match."""
-    offset = count_in(request, "offset", 0, 99_999_999)
-    limit = count_in(request, "limit", 50, _LONGEST_PAGE)
+    offset = count_in(request.query_params, "offset", 0, 99_999_999)
+    limit = count_in(request.query_params, "limit", 50, _LONGEST_PAGE)
 
     def work(asked: Upload) -> Response:
         from churn.campaign.portfolio import Selection, export_of, page_of
@@ -65,7 +66,10 @@ async def list_customers(
         chosen = Selection(asked.text("value"), search[:256], least, asked.choice("sort", SORTS))
         if (form := asked.choice("format", _FORMATS)) == "json":
             return JsonReply(page_of(latest, chosen, offset, limit, reader.name), headers=PRIVATE)
-        return asked.download([export_of(latest, chosen, reader.name)], "customers", form)
+        rows = export_of(latest, chosen, reader.name)
+        if asked.whole("matching", len(rows)) != len(rows):
+            raise InputError(f"the list has changed, and now has {len(rows):,}; export it again")
+        return asked.download([rows], "customers", form)
 
     return await work_on_upload(request, runtime, held, work)
 

@@ -6,7 +6,9 @@ from app.http.access import Headers
 from app.http.limits import LIGHT_BODY, refuse_containers, refuse_length
 from app.openapi import document as openapi
 from app.routes.answering import answer_by_cost
-from app.routes.dependencies import CurrentRuntime, Reasons, is_what_if
+from app.routes.dependencies import CurrentRuntime, ask_of
+from app.serving.batcher import Ask
+from app.serving.cost import HeavyWorkError
 from app.serving.monitored_model import MonitoredModel
 from app.serving.predictions import batch_reply, predictions_for, single_reply
 from app.serving.receipts import Deliver
@@ -24,9 +26,9 @@ router = APIRouter(tags=["Score"], responses=openapi.errors())
     responses={200: openapi.json_of("PredictReply")},
     openapi_extra=openapi.body("Customer") | {"parameters": [openapi.REASONS, openapi.WHAT_IF]},
 )
-async def predict(request: Request, runtime: CurrentRuntime, reasons: Reasons) -> Response:
+async def predict(request: Request, runtime: CurrentRuntime) -> Response:
     """Gives the probability that the customer leaves, or refuses the record and says why."""
-    real = not is_what_if(request.query_params)
+    reasons, real = ask = ask_of(request.query_params)
 
     def work(body: bytes) -> Response:
         served = runtime.served
@@ -34,15 +36,14 @@ async def predict(request: Request, runtime: CurrentRuntime, reasons: Reasons) -
         predictions = predictions_for(served, [served.decoder.record(body)], observers, reasons)
         return single_reply(served.model, predictions, reasons)
 
-    light = answer_one if real and not reasons else None
-    return await answer_by_cost(request, runtime, LIGHT_BODY, light, work)
+    return await answer_by_cost(request, runtime, LIGHT_BODY, answer_one, work, ask)
 
 
-def answer_one(runtime: Runtime, headers: Headers, body: bytes, deliver: Deliver) -> None:
+def answer_one(runtime: Runtime, headers: Headers, body: bytes, ask: Ask, deliver: Deliver) -> None:
     """The body is JSON whatever its content type says: plain `curl -d` calls its JSON a form."""
     batcher = runtime.batcher
     records = [batcher.served.decoder.record(body)]
-    batcher.put(_if_light(batcher.served, records), single_reply, deliver)
+    batcher.put(_if_light(batcher.served, records, ask), ask, single_reply, deliver)
 
 
 @router.post(
@@ -51,9 +52,9 @@ def answer_one(runtime: Runtime, headers: Headers, body: bytes, deliver: Deliver
     responses={200: openapi.json_of("BatchReply")},
     openapi_extra=openapi.body("Batch") | {"parameters": [openapi.REASONS, openapi.WHAT_IF]},
 )
-async def predict_batch(request: Request, runtime: CurrentRuntime, reasons: Reasons) -> Response:
+async def predict_batch(request: Request, runtime: CurrentRuntime) -> Response:
     """Gives a score or an error for each record, in order. A bad record costs only itself."""
-    real = not is_what_if(request.query_params)
+    reasons, real = ask = ask_of(request.query_params)
 
     def work(body: bytes) -> Response:
         served = runtime.served
@@ -61,19 +62,24 @@ async def predict_batch(request: Request, runtime: CurrentRuntime, reasons: Reas
         predictions = predictions_for(served, records, served.observers() if real else (), reasons)
         return batch_reply(served.model, predictions, reasons)
 
-    light = answer_many if real and not reasons else None
-    return await answer_by_cost(request, runtime, runtime.limits.largest_body, light, work)
+    return await answer_by_cost(
+        request, runtime, runtime.limits.largest_body, answer_many, work, ask
+    )
 
 
-def answer_many(runtime: Runtime, headers: Headers, body: bytes, deliver: Deliver) -> None:
+def answer_many(
+    runtime: Runtime, headers: Headers, body: bytes, ask: Ask, deliver: Deliver
+) -> None:
     batcher = runtime.batcher
     runtime.limits.memory.refuse_if_spent()
     records = _records(batcher.served, body, runtime.settings.max_batch)
-    batcher.put(_if_light(batcher.served, records), batch_reply, deliver)
+    batcher.put(_if_light(batcher.served, records, ask), ask, batch_reply, deliver)
 
 
-def _if_light(served: MonitoredModel, records: list[Any]) -> list[object]:
+def _if_light(served: MonitoredModel, records: list[Any], ask: Ask) -> list[object]:
     """The size of the body bounds the cost of records that the compiled decoder has read."""
+    if ask.reasons and len(records) > served.most_explained:
+        raise HeavyWorkError
     if records and not isinstance(records[0], CompiledRecord):
         keys = shared_keys(records)
         layouts = {keys} if keys else {tuple(one) for one in records if is_record(one)}

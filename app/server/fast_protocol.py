@@ -1,34 +1,52 @@
 """Answers small scoring requests in uvicorn's HTTP protocol, before FastAPI, for `churn serve`.
 
 ASGI's task, timer and messages cost several times what scoring one customer does. So a POST to a
-scoring route that has no query, is under 0.5 MB and arrives within 0.1 s goes straight to the
+scoring route that is under 0.5 MB and arrives within 0.1 s goes straight to the
 function that its FastAPI route calls. Uvicorn gets the bytes of every other request, and of
 one whose work turns out to be heavy.
 """
 
 import asyncio
+import re
 from functools import lru_cache, partial
 from math import inf
 
 from httptools import HttpParserError, HttpParserUpgrade, HttpRequestParser
+from starlette.datastructures import QueryParams
 from starlette.responses import Response
 from uvicorn.protocols.http.httptools_impl import STATUS_LINE
 
 from app.http.access import Headers
 from app.http.limits import LIGHT_BODY, LONGEST_HEAD
 from app.routes import inference, predict
+from app.routes.dependencies import ask_of
 from app.server.guarded_protocol import GuardedProtocol
 from app.server.request_context import RequestContext
+from app.serving.batcher import Ask
 from app.serving.cost import HeavyWorkError
+from churn.errors import InputError
 
 _ANSWERS = {
     "/predict": predict.answer_one,
     "/predict/batch": predict.answer_many,
     inference.INFER: inference.answer_plain,
 }
-_PATHS = {f"POST {path} HTTP/1.1".encode(): path for path in _ANSWERS}
+_FIRST_LINE = re.compile(r"POST ([^? ]+)(?:\?([!\"$-~]*))? HTTP/1\.1")
+_LONGEST_LINE = 256
 _UNUSUAL = {b"expect", b"content-encoding", b"upgrade"}
 _BODY_WAIT_SECONDS = 0.1
+
+
+@lru_cache(maxsize=64)
+def _target(line: bytes) -> tuple[str, Ask] | None:
+    """The scoring route of a request's first line, and what it asks for. None for any other."""
+    found = _FIRST_LINE.fullmatch(line.decode("latin-1"))
+    if not found or found[1] not in _ANSWERS:
+        return None
+    try:
+        return found[1], ask_of(QueryParams(found[2] or ""))
+    except InputError:
+        return None
 
 
 @lru_cache(maxsize=16)
@@ -55,7 +73,7 @@ class FastProtocol(GuardedProtocol):
         self._scope = {"client": self.client, "server": self.server, "method": "POST"}
         self._defaults: list[tuple[bytes, bytes]] | None = None
         self._default_lines = b""
-        self._path: str | None = None
+        self._target: tuple[str, Ask] | None = None
         self._arrived: list[bytes] = []
         self._size = 0
         self._held, self._is_stopping = b"", False
@@ -71,11 +89,11 @@ class FastProtocol(GuardedProtocol):
                 self._held += data
                 self.flow.pause_reading()
                 return
-            self._path = _PATHS.get(data[:64].partition(b"\r\n")[0])
+            self._target = _target(data[: max(data.find(b"\r\n", 0, _LONGEST_LINE), 0)])
             # Uvicorn may have a request in hand, or want to close the connection.
             in_hand = self._is_reading or (self.cycle is not None and self._is_answering)
             closing = self._is_refused or self.deadline != inf
-            if not self._path or in_hand or closing or self.flow.write_paused:
+            if not self._target or in_hand or closing or self.flow.write_paused:
                 super().data_received(data)
                 return
             if self.cycle is not None:  # Only then may uvicorn's idle timer be running.
@@ -107,12 +125,12 @@ class FastProtocol(GuardedProtocol):
             self._body_timer = self.loop.call_later(_BODY_WAIT_SECONDS, self._hand_over)
 
     def _answer(self, headers: Headers, body: bytes) -> None:
-        runtime, path = self._runtime, self._path
-        assert path
+        assert self._target
+        runtime, (path, ask) = self._runtime, self._target
         self._waiting = RequestContext(runtime, path, headers)
         try:
             runtime.access.check(self._scope, path, headers)
-            _ANSWERS[path](runtime, headers, body, self._deliver)
+            _ANSWERS[path](runtime, headers, body, ask, self._deliver)
         except HeavyWorkError:
             self._waiting = None
             self._hand_over()

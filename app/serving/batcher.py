@@ -2,6 +2,8 @@
 
 import asyncio
 from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import NamedTuple
 
 from starlette.responses import Response
 
@@ -11,13 +13,27 @@ from app.serving.predictions import predictions_for
 from app.serving.receipts import Deliver, Receipts, deliver_when_recorded
 from churn.models.version import ModelVersion
 
-Shape = Callable[[ModelVersion, list[Prediction]], Response]
+Shape = Callable[[ModelVersion, list[Prediction], int], Response]
 
 _ENOUGH = 512
 
 
+class Ask(NamedTuple):
+    """What a request's query asks for. Scores that are not `real` are not counted or recorded."""
+
+    reasons: int = 0
+    real: bool = True
+
+
+@dataclass(slots=True)
+class _Queue:
+    most: int
+    records: list[object] = field(default_factory=list)
+    callers: list[tuple[int, Shape, Deliver]] = field(default_factory=list)
+
+
 class Batcher:
-    """Batches the requests that have already arrived, and adds no delay.
+    """Batches the requests that have already arrived and ask for the same, and adds no delay.
 
     Scoring starts after the first turn of the event loop that brings no new request. For a lone
     request that is a few microseconds.
@@ -25,15 +41,19 @@ class Batcher:
 
     def __init__(self, served: MonitoredModel) -> None:
         self.served = served
-        self._records: list[object] = []
-        self._callers: list[tuple[int, Shape, Deliver]] = []
+        self._queues: dict[Ask, _Queue] = {}
+        self._arrivals = 0
         self._gathering = False
 
-    def put(self, records: list[object], shape: Shape, deliver: Deliver) -> None:
+    def put(self, records: list[object], ask: Ask, shape: Shape, deliver: Deliver) -> None:
         """`deliver` is called once, with the reply that `shape` makes or with what went wrong."""
-        self._records += records
-        self._callers.append((len(self._records), shape, deliver))
-        if len(self._records) >= _ENOUGH:
+        if not (queue := self._queues.get(ask)):
+            most = self.served.most_explained if ask.reasons else _ENOUGH
+            queue = self._queues[ask] = _Queue(most)
+        queue.records += records
+        queue.callers.append((len(queue.records), shape, deliver))
+        self._arrivals += 1
+        if len(queue.records) >= queue.most:
             self.flush()
         elif not self._gathering:
             self._gathering = True
@@ -41,23 +61,27 @@ class Batcher:
 
     def flush(self) -> None:
         """Scores every request that is waiting. With a journal, the replies follow its commit."""
-        records, callers, start = self._records, self._callers, 0
-        self._records, self._callers = [], []
+        queues, self._queues = self._queues, {}
+        for ask, queue in queues.items():
+            self._answer(ask, queue)
+
+    def _answer(self, ask: Ask, queue: _Queue) -> None:
+        served, records, reasons, start = self.served, queue.records, ask.reasons, 0
         outcomes: list[Response | Exception] = []
         receipts: Receipts = []
         try:
-            observers = self.served.observers(receipts)
-            predictions = predictions_for(self.served, records, observers) if records else []
-            for end, shape, _ in callers:
-                outcomes.append(shape(self.served.model, predictions[start:end]))
+            observers = served.observers(receipts) if ask.real else ()
+            predictions = predictions_for(served, records, observers, reasons) if records else []
+            for end, shape, _ in queue.callers:
+                outcomes.append(shape(served.model, predictions[start:end], reasons))
                 start = end
         except Exception as error:
-            outcomes = [error] * len(callers)
-        deliver_when_recorded(receipts, [deliver for _, _, deliver in callers], outcomes)
+            outcomes = [error] * len(queue.callers)
+        deliver_when_recorded(receipts, [deliver for _, _, deliver in queue.callers], outcomes)
 
     def _gather(self, loop: asyncio.AbstractEventLoop, before: int) -> None:
-        if len(self._callers) > before:
-            loop.call_soon(self._gather, loop, len(self._callers))
+        if self._arrivals > before:
+            loop.call_soon(self._gather, loop, self._arrivals)
         else:
             self._gathering = False
             self.flush()

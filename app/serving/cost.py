@@ -10,6 +10,8 @@ _LIGHT = 25_000
 _A_KEY = 4
 # An unknown key is compared with each absent field that may be blank, for a misspelling.
 _A_COMPARISON = 10
+# For reasons, so many rows of the network take a few milliseconds.
+LIGHT_ROWS = 40_000
 
 
 class HeavyWorkError(Exception):

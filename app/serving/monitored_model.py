@@ -3,12 +3,12 @@
 import threading
 import time
 from collections import deque
-from functools import partial
+from functools import cached_property, partial
 from typing import TYPE_CHECKING
 
 import numpy as np
 
-from app.serving.cost import CostGauge
+from app.serving.cost import LIGHT_ROWS, CostGauge
 from app.serving.receipts import Receipts
 from app.telemetry.counters import Counters, SharedFolder
 from churn.drift.counts import BinCounter
@@ -46,6 +46,11 @@ class MonitoredModel:
         self._backlog: deque[Scores] = deque()
         self._backlog_rows = 0
         self._counting = threading.Lock()
+
+    @cached_property
+    def most_explained(self) -> int:
+        """How many customers' reasons are light work. 0 where one alone is not."""
+        return LIGHT_ROWS // self.model.explainer.cost
 
     def observers(self, receipts: Receipts | None = None) -> tuple[Observer, ...]:
         """Those of real customers' scores. They wait for the journal, or else add to `receipts`."""

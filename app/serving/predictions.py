@@ -34,7 +34,7 @@ def predictions_for(
     return predictions
 
 
-def single_reply(model: ModelVersion, predictions: list[Prediction], reasons: int = 0) -> Response:
+def single_reply(model: ModelVersion, predictions: list[Prediction], reasons: int) -> Response:
     [scored] = predictions
     if scored.error is not UNSET:
         return JsonReply(ErrorReply(scored.error), 422)
@@ -51,7 +51,7 @@ def single_reply(model: ModelVersion, predictions: list[Prediction], reasons: in
     return JsonReply(reply)
 
 
-def batch_reply(model: ModelVersion, predictions: list[Prediction], reasons: int = 0) -> Response:
+def batch_reply(model: ModelVersion, predictions: list[Prediction], reasons: int) -> Response:
     reply = BatchReply(
         model_version=model.version,
         threshold=model.threshold,

@@ -10,7 +10,7 @@ from churn.campaign.summary import ERASED, HAS_LEFT, IN_A_CAMPAIGN, OPTED_OUT
 from churn.journal.campaigns import running_on
 from churn.journal.frames import frame_of
 from churn.journal.journal import Journal
-from churn.journal.schema import opt_outs, outcomes
+from churn.journal.schema import now, opt_outs, outcomes
 from churn.records.ids import ID_KEY
 
 
@@ -22,7 +22,9 @@ def barred(journal: Journal, connection: sql.Connection, ids: pl.Series, day: da
     reasons = {
         ERASED: ids.is_in(list(journal.erased.among(connection, ids.drop_nulls().to_list()))),
         OPTED_OUT: named_by(frame_of(connection, opt_outs.select())[ID_KEY], ids),
-        IN_A_CAMPAIGN: named_by(running_on(connection, day)[ID_KEY], ids, in_parts=False),
+        IN_A_CAMPAIGN: named_by(
+            running_on(connection, min(day, now().date()))[ID_KEY], ids, in_parts=False
+        ),
         HAS_LEFT: ids.is_in(frame_of(connection, gone)[ID_KEY].implode()),
     }
     first = pl.coalesce(pl.when(pl.lit(flags)).then(pl.lit(why)) for why, flags in reasons.items())

@@ -11,23 +11,30 @@ from churn.journal.campaigns import to_call
 from churn.journal.frames import frame_of
 from churn.journal.journal import Journal, note
 from churn.journal.schema import opt_outs
-from churn.journal.versions import recorded_versions
+from churn.journal.versions import RecordedVersion, recorded_versions
 from churn.models.version import ModelVersion
 from churn.records.ids import ID_KEY
 
 _REASONS = 3
 
 
+def still_to_call(journal: Journal, name: str) -> tuple[RecordedVersion, pl.DataFrame]:
+    """The best first, with no control, and no one who has since opted out, left or been erased."""
+    with journal.reading() as connection:
+        version, rows = to_call(connection, name)
+        refusing = frame_of(connection, opt_outs.select())[ID_KEY]
+        return recorded_versions(connection)[version], rows.filter(
+            ~named_by(refusing, rows[ID_KEY])
+        )
+
+
 def call_list(
     journal: Journal, name: str, load: Callable[[str], ModelVersion], who: str
 ) -> pl.DataFrame:
-    """The best first, with no control, and no one who has since opted out, left or been erased."""
+    """With reasons, if the store still has the version."""
+    recorded, rows = still_to_call(journal, name)
     with journal.writing() as connection:
-        version, rows = to_call(connection, name)
-        refusing = frame_of(connection, opt_outs.select())[ID_KEY]
-        recorded = recorded_versions(connection)[version]
         note(connection, who, f"took the call list of {name}")
-    rows = rows.filter(~named_by(refusing, rows[ID_KEY]))
     listed = rows.select(ID_KEY, "value", churn_probability="probability")
     try:
         model = load(recorded.name)

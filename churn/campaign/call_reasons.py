@@ -20,8 +20,8 @@ def call_reasons(
     fields, hidden = model.schema.fields, sensitive_fields(model.schema)
     is_shown = np.array([field.name not in hidden for field in fields])
     wording, found = Wording(model), []
-    for row, probability in zip(values, probabilities, strict=True):
-        effects = model.explainer.effects(row) * is_shown
+    every = model.explainer.effects(values) * is_shown
+    for row, effects, probability in zip(values, every, probabilities, strict=True):
         largest = np.argsort(-effects, kind="stable")[:count].tolist()
         reasons = [
             {

@@ -48,6 +48,8 @@ def read_candidates(
         raise InputError(fact, "name the id's column with {id}")
     value, reader = terms.value, effects and EffectReader(effects, model, table)
     value_at = table.require(value) if isinstance(value, str) else None
+    if value_at == id_at:
+        raise InputError(f"{value} holds the ids", "name an amount or another column as {value}")
     frames, matrices, id_chunks = [], [], []
     also = [at for at in (id_at, outcome and outcome[0], value_at) if at is not None]
     for chunk in checker.chunks([*also, *(reader.positions if reader else ())]):

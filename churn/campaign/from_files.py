@@ -65,6 +65,6 @@ def _remarks(plan: PlanFile) -> Iterator[str]:
         yield f"The plan's horizon passes only on {ends}. Until then, some leavers are yet to go"
     if plan.is_changed:
         yield (
-            f"Customers were added to {plan.name}, removed or moved after it was drawn. If that had"
+            f"{plan.name} has been changed since it was drawn. If that had"
             " to do with the calls, as in dropping those not reached, this result is biased"
         )

@@ -1,12 +1,13 @@
 """Customers who have asked not to be called. The journal keeps them until they take that back."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 
 import polars as pl
-import sqlalchemy as sql
 
 from churn.campaign.skips import SkipList, listed_ids, named_by
 from churn.database.inserting import insert_frame
+from churn.errors import InputError, NoRowsError
 from churn.journal.campaigns import running_on
 from churn.journal.frames import frame_of
 from churn.journal.journal import Journal, Lock, note
@@ -14,20 +15,44 @@ from churn.journal.schema import KNOWN_CUSTOMERS, now, opt_outs
 from churn.journal.versions import id_names
 from churn.phrases import counted, listed
 from churn.records.ids import ID_KEY
+from churn.records.schema import CROWD
+from churn.records.spelling import FLAG_WORDS, fold_value
+from churn.tables.table import as_text
 
 
-def opt_out_list(journal: Journal, sheets: SkipList, id_column: str | None, who: str) -> list[str]:
+def opt_out_list(
+    journal: Journal, sheets: SkipList, id_column: str | None, who: str, *, every_row: bool
+) -> list[str]:
     """The list is read as a skip list is. It may name customers who are not yet known."""
     with journal.reading() as connection:
         known = frame_of(connection, KNOWN_CUSTOMERS)[ID_KEY].drop_nulls()
     names = [id_column] if id_column else id_names(journal)
+    if not (len(known) or id_column) and any(sheet.columns[1:] for sheet in sheets):
+        fact = "until the journal has scores, it cannot tell which columns of a list hold ids"
+        raise InputError(fact, "give a list of one column, or name the only such column with {id}")
     found = listed_ids(sheets, known, names)
+    if not every_row:
+        _refuse_everyone(sheets, int(named_by(pl.concat(found), known).sum()), len(known))
     counts = (
         f"{sheet.name} has {counted(len(ids), 'id')}, and names"
         f" {counted(int(named_by(ids, known).sum()), 'customer')} whom the journal knows"
         for sheet, ids in zip(sheets, found, strict=True)
     )
     return [*counts, *opt_out(journal, pl.concat(found).to_list(), who)]
+
+
+def _refuse_everyone(sheets: SkipList, named: int, known: int) -> None:
+    """A table of all customers, with a column for their wish, would opt them all out."""
+    advice = "keep only those who have opted out; or, if all of these have, add {every_row}"
+    if named > max(known / 2, CROWD):
+        raise InputError(f"the list names {named:,} of the journal's {known:,} customers", advice)
+    for sheet in sheets:
+        with suppress(NoRowsError):
+            for at, cells in sheet.whole(sheet.readable).columns.items():
+                said = {fold_value(cell or "") for cell in as_text(cells).unique().head(9)}
+                if sheet.columns[1:] and len(said) > 1 and said <= {*FLAG_WORDS, "", "x"}:
+                    fact = f"{sheet.columns[at]} in {sheet.name} says yes for some rows only"
+                    raise InputError(fact, advice)
 
 
 def opt_out(journal: Journal, customers: Sequence[str], who: str) -> list[str]:
@@ -51,12 +76,21 @@ def opt_out(journal: Journal, customers: Sequence[str], who: str) -> list[str]:
     ]
 
 
-def opt_in(journal: Journal, customer: str, who: str) -> bool:
-    """Takes back a customer's opt-out, however it was spelled. Gives whether there was one."""
+def opt_in(journal: Journal, customer: str, who: str) -> None:
+    """Takes back a customer's opt-out. An entry that may be another's too must be named exactly."""
     with journal.writing(Lock.WRITING) as connection:
-        held = frame_of(connection, opt_outs.select())[ID_KEY]
-        theirs = held.filter(named_by(pl.Series([customer]), held)).to_list()
-        if theirs:
-            connection.execute(sql.delete(opt_outs).where(opt_outs.c.customer_id.in_(theirs)))
-            note(connection, who, "took back an opt-out", customer)
-    return bool(theirs)
+        held, asked = frame_of(connection, opt_outs.select())[ID_KEY], pl.Series([customer])
+        is_theirs = held.str.strip_chars_start("0") == customer.lstrip("0")
+        if not is_theirs.any() and named_by(held, asked).any():
+            while len(held) > 1:
+                half = held[: len(held) // 2]
+                held = half if named_by(half, asked).any() else held[len(half) :]
+            raise InputError(
+                f"the opt-out of {held[0]} may mean this customer too; if no one wants it any"
+                " more, take that back, in just that spelling"
+            )
+        if not is_theirs.any():
+            raise InputError("the journal has no opt-out of this customer")
+        theirs = opt_outs.c.customer_id.in_(held.filter(is_theirs).to_list())
+        connection.execute(opt_outs.delete().where(theirs))
+        note(connection, who, "took back an opt-out", customer)

@@ -15,12 +15,25 @@ from churn.records.ids import ID_KEY
 from churn.tables.ids import every_row, ids_in, refuse_bad_ids, refuse_rows
 from churn.tables.table import Chunk, Table, as_text
 
+_COLUMNS = (
+    "group",
+    "churn_probability",
+    "reasons",
+    "model_version",
+    "stratum",
+    "plan_id",
+    "as_of",
+    "horizon",
+)
+
 BEST, EXPLORE = "best", "explore"
 
 
 def plan_id_of(rows: pl.DataFrame, as_of: date | None) -> str:
-    """Knows a draw again, in any order of its rows: `customer_id`, `called` and `stratum`."""
-    draw = f"{as_of}\n{rows.select(ID_KEY, 'called', 'stratum').sort(ID_KEY).rows()}"
+    """Knows a draw and its amounts again, in any order of its rows."""
+    # A workbook does not keep an amount's last digits.
+    places = rows.select(ID_KEY, "called", "stratum", pl.col("value", "call_cost").cast(pl.Float32))
+    draw = f"{as_of}\n{places.sort(ID_KEY).rows()}"
     return f"plan-{hashlib.sha256(draw.encode()).hexdigest()[:12]}"
 
 
@@ -44,7 +57,7 @@ class PlanFile:
 
     @property
     def is_changed(self) -> bool:
-        """Whether customers were added, taken out or moved to another group."""
+        """Whether its customers, their groups or its amounts are not those that were drawn."""
         return "plan_id" in self.others.columns and self.single("plan_id") != self.plan_id
 
     def single(self, column: str) -> str | None:
@@ -92,19 +105,27 @@ def _read(table: Table) -> tuple[Chunk, pl.DataFrame]:
     ids = unguarded(ids_in(table, cells, id_at))
     refuse_bad_ids(table, cells, ids)
     columns = {
-        table.columns[at]: typed(table, at, each)
+        _usual_name(table, at): typed(table, at, each)
         for at, each in cells.columns.items()
         if at != id_at
     }
     if "model_version" in columns:  # Its name may look like a number.
-        columns["model_version"] = as_text(cells.columns[table.require("model_version")])
+        columns["model_version"] = as_text(
+            cells.columns[table.require("model_version")]
+        ).str.strip_chars()
     if (at := table.find("as_of")) is not None:
         columns["as_of"] = pl.Series(snapshot_days(table, cells, at, None))
     columns.pop("reasons", None)
     return cells, pl.DataFrame({**columns, ID_KEY: ids})
 
 
+def _usual_name(table: Table, position: int) -> str:
+    name = table.columns[position]
+    usual = (known for known in _COLUMNS if table.is_named(position, [known]))
+    return next(usual, INPUT + name[len(INPUT) :] if name.lower().startswith(INPUT) else name)
+
+
 def typed(table: Table, position: int, cells: pl.Series) -> pl.Series:
     """Numbers, if every cell is one or is blank; otherwise text."""
     numbers = table.numbers(position, cells)
-    return unguarded(as_text(cells)) if numbers.is_nan().any() else numbers
+    return unguarded(as_text(cells).str.strip_chars()) if numbers.is_nan().any() else numbers

@@ -39,6 +39,7 @@ def overview(latest: LatestScores, value: str | None, who: str) -> Overview:
     has_value = worth.count() > 0
     return Overview(
         since=current.since,
+        warning=current.doubt,
         customers=len(rows),
         flagged=rows["churn"].sum(),
         expected_leavers=risks.sum(),
@@ -66,6 +67,7 @@ def page_of(
     rows = _sorted(matching, chosen).slice(offset, limit).collect()
     return CustomerList(
         since=current.since,
+        warning=current.doubt,
         total=len(current.rows),
         matching=len(matching),
         customers=tuple(Listed(**row) for row in _marked(latest, rows, who, "listed").to_dicts()),

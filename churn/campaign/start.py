@@ -23,6 +23,7 @@ from churn.journal.versions import recorded_versions
 from churn.models.version import ModelVersion
 from churn.phrases import counted, listed
 from churn.records.ids import ID_KEY
+from churn.records.spelling import fold_key
 from churn.scoring.entry import score
 from churn.tables.checking import TableChecker
 
@@ -39,6 +40,7 @@ class Start:
     skips: Sequence[SkipList] = ()
     allow_unmatched_skip: bool = False
     drop_barred: bool = False
+    unchecked: bool = False
 
     def __post_init__(self) -> None:
         name = self.name
@@ -54,8 +56,13 @@ def start_campaign(
     """Gives the campaign's name, and what was done in words. `load` gives a version by its name."""
     if plan.is_changed:
         raise InputError(
-            f"{plan.name} has been changed since it was made, so its groups are no longer a random"
-            " draw; start the file as it was written, or plan again with a skip list"
+            f"{plan.name} has been changed since it was made, in its customers, groups or amounts;"
+            " start the file as it was written, or plan again with a skip list"
+        )
+    if plan.single("plan_id") is None and not how.unchecked:
+        raise InputError(
+            f"{plan.name} has no plan_id to check it by, as when a call list is saved alone",
+            "start the whole file; or, for an unchanged plan from before 0.5.0, add {unchecked}",
         )
     model = load(plan.single("model_version") or "")
     places = plan.rows.with_columns(
@@ -110,10 +117,12 @@ def _horizon(journal: Journal, model: ModelVersion, given: str | None) -> Durati
         [recorded] = (v for v in recorded_versions(connection).values() if v.is_of(model))
     own = recorded.horizon_length
     if given is None and own is None:
-        fact = f"{model.version} has no horizon, after which to measure the campaign"
+        fact = f"the version {model.version} has no horizon, after which to measure the campaign"
         raise InputError(fact, 'give it with {horizon}, as in "90 days"')
     if given is not None and own and read_length(given, "horizon") != own:
-        raise InputError(f"{model.version} forecasts {recorded.horizon}", "drop {horizon}")
+        raise InputError(
+            f"the version {model.version} forecasts {recorded.horizon}", "drop {horizon}"
+        )
     return own or read_length(given or "", "horizon")
 
 
@@ -123,9 +132,10 @@ def _inputs(plan: PlanFile, model: ModelVersion) -> pl.Series:
     if not plan.inputs.width:
         return pl.Series(dtype=pl.Binary).clear(size)
     if plan.inputs.width == len(names):
-        table = FrameTable(
-            plan.name, plan.inputs.rename(dict(zip(plan.inputs.columns, names, strict=True)))
-        )
+        # A database may have cut long names short, and then their order holds.
+        is_named = {*map(fold_key, names)} == {*map(fold_key, plan.inputs.columns)}
+        renamed = {} if is_named else dict(zip(plan.inputs.columns, names, strict=True))
+        table = FrameTable(plan.name, plan.inputs.rename(renamed))
         checked = TableChecker(model.validator, table).check_values(table.whole(table.readable))
         scores = score(model, checked, None).probabilities
         if (np.abs(scores - plan.rows["probability"].to_numpy()) < 1e-3).all():

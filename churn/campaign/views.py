@@ -26,6 +26,7 @@ class Overview(Frozen):
     """
 
     since: date | None = None
+    warning: str | None = None
     customers: int
     flagged: int
     expected_leavers: float
@@ -51,6 +52,7 @@ class Listed(Frozen):
 
 class CustomerList(Frozen):
     since: date | None = None
+    warning: str | None = None
     total: int
     matching: int
     customers: tuple[Listed, ...]

@@ -65,6 +65,7 @@ def _described(row: sql.Row[tuple[object, ...]], fates: Fates) -> Campaign:
         started=row.started,
         ends=row.ends,
         status="finished" if is_in else waiting,
+        waits_for=None if is_in else _waits_for(row.started, row.ends, fates.known_before),
         calls=row.calls,
         control=row.control,
         cost=row.calls * (row.call_cost or 0),
@@ -124,8 +125,8 @@ def finished(journal: Journal, names: Sequence[str], who: str, purpose: str) -> 
         if not rows:
             raise InputError("the journal has no campaigns; `churn campaign start PLAN` adds one")
         for row in _named(rows, names) if names else rows:
-            if (status := _described(row, fates).status) != "finished":
-                remarks.append(_too_early(row.name, row.started, row.ends, status, fates))
+            if waits_for := _described(row, fates).waits_for:
+                remarks.append(f"{row.name} cannot be measured yet: {waits_for}")
                 continue
             places = frame_of(connection, assignments.select().filter_by(campaign=row.id))
             known, left_out = _with_outcomes(places, fates, row.started, row.ends)
@@ -161,14 +162,17 @@ def _named(
     return [row for row in rows if row.name in names]
 
 
-def _too_early(name: str, started: date, ends: date, status: str, fates: Fates) -> str:
-    if status == "running":
-        return f"{name} cannot be measured yet: its horizon passes on {ends}"
-    known = f"has outcomes from before {fates.known_before}" if fates.known_before else "has none"
-    return (
-        f"{name} cannot be measured yet: it needs the outcomes of its whole horizon, from {started}"
-        f" to {ends}, and the journal {known}; add them with `churn journal outcomes`"
-    )
+def _waits_for(started: date, ends: date, known_before: date | None) -> str:
+    if ends > now().date():
+        return f"its horizon passes on {ends}"
+    needs = f"it needs the outcomes of its whole horizon, from {started} to {ends}"
+    if known_before and known_before >= ends:
+        return (
+            f"{needs}, and the journal's do not show who left in just those days; add dates of"
+            f" leaving that cover them, or an export that was made close to {ends}"
+        )
+    known = f"has outcomes from before {known_before}" if known_before else "has none"
+    return f"{needs}, and the journal {known}; add them with `churn journal outcomes`"
 
 
 def _with_outcomes(

@@ -17,9 +17,10 @@ import sqlalchemy as sql
 from churn.errors import InputError
 from churn.journal.frames import frame_of
 from churn.journal.journal import Journal
-from churn.journal.schema import erasures, now, outcomes, runs, scores
+from churn.journal.schema import KNOWN_BEFORE, erasures, now, outcomes, runs, scores
 from churn.journal.versions import RecordedVersion, recorded_versions
 from churn.models.version import ModelVersion
+from churn.phrases import counted
 from churn.records.ids import ID_KEY
 from churn.records.schema import Number
 from churn.records.validator import Checked
@@ -52,6 +53,7 @@ class Current:
     """`rows` has `customer_id`, `churn_probability`, `churn`, `as_of`, `model_version`, `value`."""
 
     since: date | None
+    doubt: str | None
     rows: pl.DataFrame
 
 
@@ -79,19 +81,21 @@ class LatestScores:
             _, began, rows = held
             lately = scores.c.as_of >= (began - _LATE).date(), scores.c.scored_at > began - _LATE
             newer = _read(connection, query.where(*lately, ~scores.c.from_table), versions)
-            gone = _gone(connection)
+            gone, doubt = _gone(connection), _doubt(connection, since)
         if len(newer):
             later = newer.join(rows, ID_KEY, "left", suffix="_held").filter(
                 ~(pl.col("as_of_held") > pl.col("as_of")).fill_null(False)
             )
             rows = pl.concat([rows.join(later, ID_KEY, "anti"), later.select(rows.columns)])
-        return Current(since, rows.filter(~pl.col(ID_KEY).is_in(gone.implode())))
+        return Current(since, doubt, rows.filter(~pl.col(ID_KEY).is_in(gone.implode())))
 
     def table(self) -> tuple[date, pl.DataFrame]:
         """The day of the last full run, and the current customers with their values."""
         with self.journal.reading() as connection:
             if (since := _since(connection)) is None:
                 raise InputError("the journal has no scores yet; score a file first")
+            if doubt := _doubt(connection, since):
+                raise InputError(f"{doubt}, or plan from the table itself")
             rows = _last_of_each(frame_of(connection, _query(since, scores.c.inputs)))
             versions = recorded_versions(connection)
         parts = (
@@ -124,6 +128,18 @@ def _since(connection: sql.Connection) -> date | None:
         return day
     last: date | None = connection.scalar(sql.select(sql.func.max(scores.c.as_of)))
     return last and last - _WITHOUT_RUNS
+
+
+def _doubt(connection: sql.Connection, since: date | None) -> str | None:
+    """An export may still hold its leavers, who would head every list."""
+    known_before = connection.scalar(KNOWN_BEFORE) or date.min
+    later = runs.c.as_of >= (since or date.max), runs.c.as_of > known_before
+    if not (marked := connection.scalar(sql.select(sql.func.max(runs.c.marked)).where(*later))):
+        return None
+    return (
+        f"the table that was scored shows {counted(marked, 'customer')} as gone, and the journal"
+        " does not know who they are; add that table with `churn journal outcomes`"
+    )
 
 
 def _value_of(name: str | None, versions: dict[int, RecordedVersion]) -> Any:

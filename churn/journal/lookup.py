@@ -127,7 +127,7 @@ class Lookup:
             wording, places = _wording_of(model), model.schema.names
             latest.reasons = [
                 {**reason, "words": wording(at := places.index(reason["field"]), values[at])}
-                for reason in model.explainer.reasons(values, reasons)
+                for reason in model.explainer.reasons(values[None], reasons)[0]
             ]
             latest.base_probability = model.explainer.base
         return latest

@@ -66,6 +66,7 @@ class Campaign(Frozen):
     started: date
     ends: date
     status: str
+    waits_for: str | None = None
     calls: int
     control: int
     cost: float

@@ -67,7 +67,7 @@ scores = Table(
     sqlite_with_rowid=False,
 )
 
-# One row for each table that was scored.
+# One row for each table that was scored. `marked` is how many of its rows it showed as gone.
 runs = Table(
     "journal_runs",
     metadata,
@@ -76,6 +76,7 @@ runs = Table(
     Column("version", Integer, nullable=False),
     Column("customers", Integer, nullable=False),
     Column("mean_probability", Double, nullable=False),
+    Column("marked", Integer),
 )
 
 # `state` is `left on` the day, or `left by` it.

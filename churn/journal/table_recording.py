@@ -2,6 +2,7 @@
 
 import threading
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from datetime import date, timedelta
 from operator import itemgetter
@@ -17,6 +18,7 @@ from churn.journal.journal import Journal, Lock, note
 from churn.journal.recording import Row, rows_of
 from churn.journal.schema import now, runs, scores
 from churn.models.version import ModelVersion
+from churn.outcomes.labels import outcome_column, read_labels
 from churn.phrases import counted
 from churn.records.schema import Values
 from churn.scoring.dating import days_shown
@@ -47,7 +49,7 @@ class _Spool:
             self._total += numbers[:, 0].sum()
             self._ids.append(ids.filter(is_kept).str.replace_all("\0", "\ufffd", literal=True))
 
-    def commit(self, who: str) -> str:
+    def commit(self, who: str, marked: int) -> str:
         """Gives what was recorded, in words."""
         journal, ids, at = self._journal, pl.concat(self._ids, rechunk=True), now()
         version, new, erased = journal.version_id(self._model), 0, 0
@@ -65,7 +67,12 @@ class _Spool:
         with journal.writing() as connection:
             note(connection, who, action)
             if new:
-                run = {"as_of": self._as_of, "version": version, "customers": len(ids)}
+                run = {
+                    "as_of": self._as_of,
+                    "version": version,
+                    "customers": len(ids),
+                    "marked": marked,
+                }
                 connection.execute(
                     runs.insert(), run | {"mean_probability": self._total / len(ids)}
                 )
@@ -145,4 +152,11 @@ class Recording:
         with scratch_file() as file:
             spool = _Spool(self.journal, model, day, file)
             yield from score([*observers, spool.observe])
-            self.tell(Message(spool.commit(self.who)))
+            self.tell(Message(spool.commit(self.who, _marked_as_gone(model, table))))
+
+
+def _marked_as_gone(model: ModelVersion, table: Table) -> int:
+    with suppress(InputError):
+        if found := outcome_column(table, model.manifest.target):
+            return int((read_labels(table, table.whole([found[0]]), *found) == 1).sum())
+    return 0

@@ -16,6 +16,7 @@ from churn.models.encoder import Encoder, Input, Matrix
 from churn.models.engines import DIGITS, TOLERANCE, open_session
 from churn.models.manifest import MANIFEST, ONNX_NETWORK, REPORT, Record, damaged, read_sealed
 from churn.models.version import ModelVersion
+from churn.phrases import listed
 from churn.records.schema import Flags, Floats, Frozen, Schema, Values
 from churn.records.validator import Checked, Validator
 from churn.statistics.estimates import Estimate
@@ -158,7 +159,7 @@ class Effects:
         self._encoder = Encoder(manifest.inputs)
         if manifest.moved and ONNX_NETWORK not in manifest.files:
             raise damaged(folder, f"{MANIFEST} has no hash for its trees")
-        self._trees = open_session(folder) if manifest.moved else None
+        self._trees = open_session((folder / ONNX_NETWORK).read_bytes()) if manifest.moved else None
         checked, _ = self.validator.check([probe.record for probe in manifest.probes])
         found, _ = self(checked, np.array([probe.risk for probe in manifest.probes]))
         if not np.all(np.abs(found - [probe.effect for probe in manifest.probes]) <= TOLERANCE):
@@ -180,7 +181,13 @@ class Effects:
         # A call can keep only those who would leave, and lose only those who would stay.
         return np.clip(effects, risks - 1, risks).round(DIGITS) + 0.0, unlike & ~np.isnan(risks)
 
-    def refuse_other_horizon(self, model: ModelVersion) -> None:
+    def refuse_unless_fit_for(self, model: ModelVersion) -> None:
+        used = self.manifest.record_schema.names if self.manifest.moved else ()
+        if forbidden := [name for name in used if model.manifest.forbids(name)]:
+            raise InputError(
+                f"the effects {self.name} use {listed(forbidden)}, which {model.version} keeps out;"
+                " learn them again with that version active"
+            )
         ours, theirs = (Duration.parse(one.manifest.horizon) for one in (self, model))
         if ours and theirs and abs(ours.about - theirs.about) > 0.1 * ours.about:
             raise InputError(

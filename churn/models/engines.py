@@ -29,7 +29,7 @@ class Engine(Protocol):
 
 class OnnxEngine:
     def __init__(self, folder: Path, inputs: Sequence[Input]) -> None:
-        self._session = open_session(folder)
+        self._session = open_session((folder / ONNX_NETWORK).read_bytes())
         self._encoder = Encoder(inputs)
 
     def encode(self, values: Values) -> Matrix:
@@ -40,7 +40,7 @@ class OnnxEngine:
         return column[:, 0]
 
 
-def open_session(folder: Path) -> Any:
+def open_session(network: bytes) -> Any:
     # ONNX Runtime reports its use to its maker unless told otherwise before it is loaded.
     os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
     import onnxruntime
@@ -48,9 +48,7 @@ def open_session(folder: Path) -> Any:
     options = onnxruntime.SessionOptions()
     # A pool sized from the host would fight a container's CPU limit. Workers add cores.
     options.intra_op_num_threads = options.inter_op_num_threads = 1
-    return onnxruntime.InferenceSession(
-        (folder / ONNX_NETWORK).read_bytes(), options, providers=["CPUExecutionProvider"]
-    )
+    return onnxruntime.InferenceSession(network, options, providers=["CPUExecutionProvider"])
 
 
 def open_engine(name: EngineName, folder: Path, schema: Schema, inputs: Sequence[Input]) -> Engine:

@@ -13,6 +13,7 @@ from churn.errors import ModelError
 from churn.history.features import Feature, FeatureSet
 from churn.models.encoder import Input
 from churn.records.schema import Field, Frozen, Schema
+from churn.records.spelling import fold_key
 from churn.statistics.estimates import Estimate
 from churn.statistics.histogram import Histogram
 from churn.statistics.metrics import Metrics
@@ -26,6 +27,9 @@ KERAS_NETWORK = "model.keras"
 ONNX_NETWORK = "model.onnx"
 REPORT = "report.html"
 HASHED = (PREPROCESSOR, KERAS_NETWORK, ONNX_NETWORK, REPORT)
+
+# How the reason ends for which a protected column is left out.
+PROTECTED = "is protected"
 
 Record = dict[str, int | float | str]
 _Sealed = TypeVar("_Sealed", bound=Frozen)
@@ -171,6 +175,13 @@ class Manifest(Frozen):
     background: tuple[Record, ...]
     provenance: Provenance
     files: dict[str, str]
+
+    def forbids(self, name: str) -> bool:
+        """Whether training kept this column out as protected, or because the user said so."""
+        excluded = self.provenance.options.get("exclude")
+        names = [column for column, reason in self.left_out.items() if reason.endswith(PROTECTED)]
+        names += map(str, excluded) if isinstance(excluded, list) else ()
+        return fold_key(name) in map(fold_key, names)
 
     @property
     def protected_features(self) -> list[Feature]:

@@ -6,15 +6,23 @@ mean over the background adds up to the score less the base. The walks are fixed
 reasons do not depend on who else is scored.
 """
 
-from collections.abc import Sequence
-from math import sqrt
-from typing import NotRequired, TypedDict
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import chain
+from pathlib import Path
+from typing import TYPE_CHECKING, NotRequired, TypedDict
 
 import numpy as np
 from numpy.typing import NDArray
 
+from churn.models.encoder import Matrix
 from churn.models.engines import DIGITS, Engine
-from churn.records.schema import Floats, Schema, Values
+from churn.models.manifest import Manifest
+from churn.records.schema import Flags, Floats, Rows, Values
+from churn.tables.threads import map_on_threads
+
+if TYPE_CHECKING:
+    from churn.models.walks import SplitNetwork
 
 MOST_REASONS = 50
 
@@ -25,7 +33,9 @@ _MOST_ROUNDS = 8
 _CLEAR_LEAD = 2.0
 # Wide models get fewer rounds, so that a customer costs no more than about this many rows.
 _MOST_ROWS = 12_000
-_ROWS_AT_ONCE = 2_048
+# So many rows stay in the processor's cache.
+_ROWS_AT_ONCE = 2_560
+_CELLS_AT_ONCE = 2_000
 
 
 class Reason(TypedDict):
@@ -39,78 +49,115 @@ class Reason(TypedDict):
     sentence: NotRequired[str]
 
 
+@dataclass(frozen=True)
+class _Round:
+    """`fields` and `rest` are as `SplitNetwork.along` takes them.
+
+    `gains` says where each field's gain is among the round's, by (direction, record, field).
+    """
+
+    fields: NDArray[np.int64]
+    rest: Matrix
+    gains: Rows
+
+
 class Explainer:
+    """`cost` is the rows of the network that a customer takes, at the least."""
+
     def __init__(
-        self, engine: Engine, schema: Schema, input_fields: Sequence[int], background: Values
+        self, folder: Path, manifest: Manifest, engine: Engine, background: Values
     ) -> None:
-        self._engine, self._sentences = engine, schema.sentences
-        self._names = names = schema.names
+        self._folder, self._manifest, self._engine = folder, manifest, engine
+        self._names, self._sentences = (
+            manifest.record_schema.names,
+            manifest.record_schema.sentences,
+        )
         self._background = engine.encode(background)
         self._starts = engine.run(self._background)
         self.base = round(float(self._starts.mean(dtype=float)), DIGITS)
-        # RandomState's stream is frozen, so reasons stay the same across NumPy versions.
-        rounds = int(np.clip(_MOST_ROWS // (2 * background.size), 1, _MOST_ROUNDS))
-        draws = np.random.RandomState(0).rand(rounds, *background.shape)
-        forward = draws.argsort(axis=-1)
-        # The step at which each field is taken on: (round, direction, background record, field).
-        steps = np.stack([forward, len(names) - 1 - forward], axis=1)
-        self._input_steps = steps[..., input_fields].astype(np.int16).reshape(rounds, 2, 1, -1)
-        self._stops = np.arange(1, len(names), dtype=np.int16)[:, None]
-        # Where each field's gain is, among a round's gains by (direction, step, record).
-        records = np.arange(len(background))[:, None]
-        self._gains = (np.arange(2)[:, None, None] * len(names) + steps) * len(records) + records
+        self._count = int(np.clip(_MOST_ROWS // (2 * background.size), 1, _MOST_ROUNDS))
+        self.cost = 2 * background.size * min(self._count, _FEWEST_ROUNDS)
 
-    def reasons(self, values: Floats, count: int) -> list[Reason]:
-        """The `count` fields with the largest effects, largest first."""
-        effects = self.effects(values)
-        largest = np.argsort(-np.abs(effects), kind="stable")[:count]
-        found: list[Reason] = [
-            {"field": self._names[place], "effect": round(float(effects[place]), DIGITS) + 0.0}
-            for place in largest
+    def reasons(self, values: Values, count: int) -> list[list[Reason]]:
+        """For each row, the `count` fields with the largest effects, largest first."""
+        effects, names = self.effects(values), self._names
+        largest = np.argsort(-np.abs(effects), kind="stable")[:, :count]
+        sizes = np.take_along_axis(effects, largest, 1).round(DIGITS) + 0.0
+        found: list[list[Reason]] = [
+            [{"field": names[place], "effect": size} for place, size in zip(*row, strict=True)]
+            for row in zip(largest.tolist(), sizes.tolist(), strict=True)
         ]
-        for reason in found if self._sentences else ():
+        for reason in chain(*found) if self._sentences else ():
             reason["sentence"] = self._sentences[reason["field"]]
         return found
 
-    def effects(self, values: Floats) -> Floats:
-        customer = self._engine.encode(values[None])
-        score = self._engine.run(customer)[0]
-        # The bits in which each background record's inputs differ from the customer's.
-        differences = (self._background.view(np.int32) ^ customer.view(np.int32)).ravel()
-        credits = np.empty((len(self._gains), len(self._background), len(self._names)))
-        for done in range(1, len(credits) + 1):
-            credits[done - 1] = self._walk(done - 1, differences, score)
-            effects: Floats = credits[:done].sum(axis=(0, 1)) / (done * len(self._background))
-            if done >= _FEWEST_ROUNDS and not _close_call(credits[:done], effects):
-                break
+    def effects(self, values: Values) -> Values:
+        """By (row, field). Many rows are shared between two threads."""
+        at_once = max(1, _CELLS_AT_ONCE // len(self._names))
+        if len(values) <= at_once:
+            return self._effects(values) if len(values) else values
+        blocks = (values[start : start + at_once] for start in range(0, len(values), at_once))
+        return np.concatenate(list(map_on_threads(self._effects, blocks)))
+
+    @cached_property
+    def _network(self) -> "SplitNetwork":
+        from churn.models.walks import SplitNetwork  # Its library is slow to import.
+
+        fields = [one.field for one in self._manifest.inputs]
+        return SplitNetwork(self._folder, fields, self._manifest.layers[0].name == "ramps")
+
+    @cached_property
+    def _rounds(self) -> list[_Round]:
+        theirs, found = self._network.vectors(self._background).astype(float), []
+        records, fields, _ = theirs.shape
+        # RandomState's stream is frozen, so reasons stay the same across NumPy versions.
+        for forward in np.random.RandomState(0).rand(self._count, records, fields).argsort(axis=-1):
+            # The step at which each walk takes on each field, and the field at each step.
+            steps = np.concatenate([forward, fields - 1 - forward])
+            order, walks = steps.argsort(axis=1).T, np.arange(len(steps))
+            given_up = theirs[walks % records, order].cumsum(axis=0)
+            rest = (self._network.bias + given_up[-1] - given_up[:-1]).astype(np.float32)
+            gains = (steps * len(walks) + walks[:, None]).reshape(2, records, fields)
+            found.append(_Round(np.ascontiguousarray(order[:-1]), rest, gains))
+        return found
+
+    def _effects(self, values: Values) -> Values:
+        inputs = self._engine.encode(values)
+        vectors, scores = self._network.vectors(inputs), self._engine.run(inputs)
+        effects, open_rows = np.empty(values.shape), np.arange(len(values))
+        credits = np.empty((len(values), 0, len(self._starts), len(self._names)))
+        for done, round_ in enumerate(self._rounds, 1):
+            walked = self._walk(round_, vectors[open_rows], scores[open_rows])
+            credits = np.concatenate([credits, walked[:, None]], axis=1)
+            if done >= min(_FEWEST_ROUNDS, self._count):
+                effects[open_rows] = found = credits.sum(axis=(1, 2)) / credits[0, ..., 0].size
+                if done == self._count or not (close := _close_calls(credits, found)).any():
+                    break
+                open_rows, credits = open_rows[close], credits[close]
         return effects
 
-    def _walk(self, round_: int, differences: NDArray[np.int32], score: float) -> Floats:
-        """Each field's credit, for each background record."""
-        records, inputs = self._background.shape
-        path = np.empty((2, len(self._names) + 1, records))
-        path[:, 0], path[:, -1], between = self._starts, score, path[:, 1:-1]
-        at_once = max(1, _ROWS_AT_ONCE // (2 * records))
-        for start in range(0, len(self._stops), at_once):
+    def _walk(self, round_: _Round, vectors: Matrix, scores: Matrix) -> Floats:
+        """Each field's credit, by (customer, background record, field)."""
+        path = np.empty((len(vectors), len(self._names) + 1, 2 * len(self._starts)))
+        path[:, 0], path[:, -1] = np.tile(self._starts, 2), scores[:, None]
+        at_once = max(1, _ROWS_AT_ONCE // max(round_.fields.size, 1))
+        for start in range(0, len(vectors) if round_.fields.size else 0, at_once):
             some = slice(start, start + at_once)
-            # Flipping those bits picks exactly as `np.where` would, and has no branch to guess.
-            rows = (self._input_steps[round_] < self._stops[some]) * differences
-            rows ^= self._background.view(np.int32).ravel()
-            scores = self._engine.run(rows.view(np.float32).reshape(-1, inputs))
-            between[:, some] = scores.reshape(2, -1, records)
-        forward, backward = (path[:, 1:] - path[:, :-1]).take(self._gains[round_])
-        credits: Floats = (forward + backward) / 2
+            path[some, 1:-1] = self._network.along(vectors[some], round_.fields, round_.rest)
+        gains = (path[:, 1:] - path[:, :-1]).reshape(len(path), -1).take(round_.gains, axis=1)
+        credits: Floats = (gains[:, 0] + gains[:, 1]) / 2
         return credits
 
 
-def _close_call(credits: Floats, effects: Floats) -> bool:
+def _close_calls(credits: Floats, effects: Values) -> Flags:
     """Whether the largest effect leads the second by less than the walks' own noise allows."""
-    if len(effects) < 3:
-        return False
-    second, first = np.abs(effects).argsort()[-2:].tolist()
-    leads = np.sign(effects[first]) * credits[..., first]
-    leads -= np.sign(effects[second]) * credits[..., second]
-    scatter = (leads - leads.sum(axis=0) / len(leads)).ravel()
-    variance = scatter @ scatter / (leads.size - leads.shape[1])
-    lead = abs(effects[first]) - abs(effects[second])
-    return bool(lead < _CLEAR_LEAD * sqrt(variance / leads.size))
+    rows, rounds, records, fields = credits.shape
+    if fields < 3:
+        return np.zeros(rows, bool)
+    each, (second, first) = np.arange(rows), np.abs(effects).argsort()[:, -2:].T
+    leads = np.sign(effects[each, first])[:, None, None] * credits[each, :, :, first]
+    leads -= np.sign(effects[each, second])[:, None, None] * credits[each, :, :, second]
+    scatter = leads - leads.sum(axis=1, keepdims=True) / rounds
+    variance = (scatter**2).sum(axis=(1, 2)) / ((rounds - 1) * records)
+    lead = np.abs(effects[each, first]) - np.abs(effects[each, second])
+    return np.asarray(lead < _CLEAR_LEAD * np.sqrt(variance / (rounds * records)))

@@ -1,6 +1,5 @@
 """A model version, loaded from its folder and checked."""
 
-from collections.abc import Sequence
 from functools import cached_property
 from pathlib import Path
 
@@ -47,8 +46,7 @@ class ModelVersion:
     @cached_property
     def explainer(self) -> Explainer:
         background, _ = self.validator.check(self.manifest.background)
-        fields: Sequence[int] = [one.field for one in self.manifest.inputs]
-        return Explainer(self.engine, self.schema, fields, background.values)
+        return Explainer(self.folder, self.manifest, self.engine, background.values)
 
     def _check_probes(self) -> None:
         probes = self.manifest.probes

@@ -1,14 +1,14 @@
 """Reads JSON records quickly, with a decoder compiled for the keys that callers keep sending.
 
-The decoder only parses: numbers, nulls, and categories spelled as in training. What it reads meets
-the same rules as any record, and text that it cannot read is left to `json_parser.parse`.
+The decoder only parses: numbers, also as text, nulls, and categories spelled as in training.
+What it reads meets the same rules as any record, and the rest is left to `json_parser.parse`.
 """
 
 import struct
-from contextlib import suppress
+from collections import defaultdict, deque
 from enum import Enum
 from functools import cached_property, lru_cache
-from itertools import starmap
+from itertools import repeat, starmap
 from math import nan
 from operator import attrgetter
 from typing import Any, ClassVar, Self
@@ -20,8 +20,12 @@ from msgspec.structs import astuple
 from churn.records.json_parser import has_only, parse
 from churn.records.key_matching import KeyMatch, may_be_cached
 from churn.records.schema import Category, Field, Flag, Number
-from churn.records.validator import Checked, Ids, Validator, read_ids
+from churn.records.validator import Checked, Ids, Validator, merged, read_ids
 from churn.records.vectorized import take_column
+
+_MOST_LAYOUTS = 4
+# Stands for a key that a record lacks. It packs as a blank does, and no JSON gives this object.
+_ABSENT = float("nan")
 
 
 class _Code(float, Enum):
@@ -42,29 +46,23 @@ class RecordDecoder:
 
     def __init__(self, validator: Validator) -> None:
         self._validator = validator
-        self._layout: _Layout | None = None
-        self._missed: tuple[str, ...] = ()
+        self._layouts: tuple[_Layout, ...] = ()
+        self._missed: deque[tuple[str, ...]] = deque(maxlen=_MOST_LAYOUTS)
         self._compiled = lru_cache(maxsize=16)(self._compile)
 
     def record(self, text: bytes) -> object:
-        if layout := self._layout:
-            try:
-                record = layout.decode_record(text)
-                if has_only(text, len(layout.keys)):
-                    return record
-            except (ValueError, RecursionError):
-                pass
+        for layout in self._layouts:
+            if records := layout.decode(text, False):
+                return records[0]
         record = parse(text)
         self._learn(record)
         return record
 
     def batch(self, text: bytes) -> list[object] | None:
         """The records of `{"customers": [...]}`, or None if the JSON has another shape."""
-        if layout := self._layout:
-            with suppress(ValueError, RecursionError):
-                records: Any = layout.decode_batch(text).customers
-                if has_only(text, len(layout.keys) * len(records) + 1):
-                    return records  # type: ignore[no-any-return]
+        for layout in self._layouts:
+            if (records := layout.decode(text, True)) is not None:
+                return records
         batch = parse(text)
         records = batch.get("customers") if isinstance(batch, dict) else None
         if not isinstance(records, list):
@@ -75,20 +73,27 @@ class RecordDecoder:
 
     def check(self, records: list[Any]) -> tuple[Checked, Ids]:
         kinds = set(map(type, records))
-        compiled = [kind for kind in kinds if issubclass(kind, CompiledRecord)]
-        if compiled and len(kinds) == 1:
-            return compiled[0].layout.check(records)
-        if compiled:
-            records = [_as_dict(one) if isinstance(one, CompiledRecord) else one for one in records]
+        if len(kinds) <= 1:
+            return self._check_alike(records)
+        # Each layout's records go together, and so do all the others.
+        groups: dict[object, list[int]] = defaultdict(list)
+        for row, record in enumerate(records):
+            groups[isinstance(record, CompiledRecord) and record.layout].append(row)
+        parts = ((rows, self._check_alike([records[r] for r in rows])) for rows in groups.values())
+        return merged(len(records), len(self._validator.rules), parts)
+
+    def _check_alike(self, records: list[Any]) -> tuple[Checked, Ids]:
+        if records and isinstance(records[0], CompiledRecord):
+            return records[0].layout.check(records)
         return self._validator.check(records)
 
     def _learn(self, record: object) -> None:
         """Compiling costs as much as hundreds of records, so it waits for keys that come twice."""
         keys = tuple(record) if type(record) is dict else ()
-        if keys != self._missed:
-            self._missed = keys if may_be_cached(keys) else ()
-        elif keys:
-            self._layout = self._compiled(keys) or self._layout
+        if keys not in self._missed:
+            self._missed.append(keys if may_be_cached(keys) else ())
+        elif keys and (layout := self._compiled(keys)) and layout not in self._layouts:
+            self._layouts = (layout, *self._layouts)[:_MOST_LAYOUTS]
 
     def _compile(self, keys: tuple[str, ...]) -> "_Layout | None":
         match = self._validator.matcher.match(keys)
@@ -115,13 +120,12 @@ def _kind(field: Field) -> Any:
     return codes | bool | None if isinstance(field, Flag) else codes | None
 
 
-def _as_dict(record: CompiledRecord) -> dict[str, object]:
-    cells = (cell.value if isinstance(cell, _Code) else cell for cell in astuple(record))
-    return dict(zip(record.layout.keys, cells, strict=True))
+def _sent(cells: list[object]) -> list[object]:
+    return [None if cell is _ABSENT else cell for cell in cells] if _ABSENT in cells else cells
 
 
 class _Layout:
-    """Decodes records that have all of these keys, in any order."""
+    """Decodes records that have these keys, in any order. They may lack one that can be blank."""
 
     def __init__(
         self, validator: Validator, keys: tuple[str, ...], match: KeyMatch, kinds: list[Any]
@@ -131,21 +135,47 @@ class _Layout:
         slots = [f"key_{position}" for position in range(len(keys))]
         by_position = dict(zip(match.fields, kinds, strict=True))
         typed = [by_position.get(position, Any) for position in range(len(keys))]
-        record = msgspec.defstruct(
-            "Record",
-            zip(slots, typed, strict=True),
-            bases=(CompiledRecord,),
-            namespace={"layout": self},
-            rename=dict(zip(slots, keys, strict=True)),
-        )
-        batch = msgspec.defstruct("Batch", [("customers", list[record])])  # type: ignore[valid-type]
-        self.decode_record = msgspec.json.Decoder(record).decode
-        self.decode_batch: Any = msgspec.json.Decoder(batch).decode
+        # Beside an unknown key, an absent one may be a misspelling, or leave another as the id.
+        others = (key for at, key in enumerate(keys) if at not in (*match.fields, match.id))
+        rest = validator.matcher.match(tuple(others))
+        absent = msgspec.NODEFAULT if rest.problems or rest.id is not None else _ABSENT
+
+        def decoders(default: object, strict: bool) -> tuple[Any, Any]:
+            record = msgspec.defstruct(
+                "Record",
+                [(slot, kind, default) for slot, kind in zip(slots, typed, strict=True)],
+                bases=(CompiledRecord,),
+                namespace={"layout": self},
+                rename=dict(zip(slots, keys, strict=True)),
+            )
+            batch = msgspec.defstruct("Batch", [("customers", list[record])])  # type: ignore[valid-type]
+            one, many = (msgspec.json.Decoder(k, strict=strict).decode for k in (record, batch))
+            return one, many
+
+        self._strict, self._lenient = decoders(msgspec.NODEFAULT, True), decoders(absent, False)
         # Eight bytes a key. `?` takes any object, and so holds the place of what is no number.
         self._pack = struct.Struct("".join("?7x" if kind is Any else "d" for kind in typed)).pack
         self._cell = [attrgetter(slots[position]) for position in self._positions]
         self._id = None if match.id is None else attrgetter(slots[match.id])
         self._pooled = [place for place, kind in enumerate(kinds) if kind is Any]
+
+    def decode(self, text: bytes, is_batch: bool) -> list[Any] | None:
+        """None if the text needs the general parser, as with an unknown or a repeated key."""
+        for decoders in (self._strict, self._lenient):
+            is_lenient = decoders is self._lenient
+            # It takes numbers as text, and would take the text "null" for a null too.
+            if is_lenient and (b"\\" in text or b'"null"' in text.lower()):
+                break
+            try:
+                found = decoders[is_batch](text)
+            except (ValueError, RecursionError):
+                continue
+            records = found.customers if is_batch else [found]
+            keys = len(self.keys) * len(records) + is_batch
+            if is_lenient:
+                keys -= sum(map(tuple.count, map(astuple, records), repeat(_ABSENT)))
+            return records if has_only(text, keys) else None
+        return None
 
     def check(self, records: list[CompiledRecord]) -> tuple[Checked, Ids]:
         try:
@@ -158,11 +188,11 @@ class _Layout:
             by_field[place] = take_column(self._validator.rules[place], cells)
         checked = Checked(by_field.T)
         self._validator.read_unsettled(
-            checked, lambda place, rows: [self._cell[place](records[row]) for row in rows]
+            checked, lambda place, rows: _sent([self._cell[place](records[row]) for row in rows])
         )
         if self._id is None:
             return checked, (None,) * len(records)
-        return checked, read_ids(list(map(self._id, records)), checked)
+        return checked, read_ids(_sent(list(map(self._id, records))), checked)
 
     def _pack_nulls(self, cells: tuple[object, ...]) -> bytes:
         try:

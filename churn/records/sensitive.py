@@ -11,7 +11,7 @@ SEX, AGE = "sex", "age"
 _SIGNS = {
     "ethnicity or race": (
         "race racial caste ethnie etnia raza 民族",
-        "ethnic hispanic",
+        "ethnic hispanic racecd racecode",
         "asian caucasian hispanic latino african-american",
     ),
     "religion": (
@@ -19,7 +19,11 @@ _SIGNS = {
         "religio kirchensteuer",
         "catholic protestant christian muslim jewish hindu buddhist sikh atheist",
     ),
-    "health": ("health medical illness disease gesundheit", "pregnan healthstatus", ""),
+    "health": (
+        "health medical illness disease gesundheit",
+        "pregnan healthstatus chronic diagnos",
+        "",
+    ),
     "disability": ("disabled handicap handicapped", "disabilit behinder", ""),
     "sexual orientation": (
         "sexuality lgbt lgbtq",
@@ -28,28 +32,43 @@ _SIGNS = {
     ),
     "marital status": (
         "married marriage divorced widowed spouse",
-        "marital civilstatus familystatus familienstand estadocivil étatcivil etatcivil 婚姻",
+        "marital married marstat civilstatus familystatus familienstand"
+        " estadocivil étatcivil etatcivil 婚姻",
         "married single divorced widowed separated",
     ),
-    SEX: ("sex gender female male geschlecht sexe sexo 性别 пол", "", "female male mr mrs ms"),
-    AGE: ("age alter âge edad 年龄 возраст senior birth born dob", "birthyear", ""),
+    SEX: (
+        "sex gender female male geschlecht sexe sexo 性别 пол",
+        "",
+        "female male mr mrs ms frau herr",
+    ),
+    AGE: (
+        "age alter âge edad 年龄 возраст senior birth born dob",
+        "birthyear custage customerage",
+        "",
+    ),
 }
 # Beside these, a word is about an account or a setting: `account_health`, `card_disabled`.
 _AMBIGUOUS = {"health", "disabled", "age"}
 _OF_THINGS = {"account", "acct", "card", "loan", "financial", "credit", "score", "index", "app"}
 _OF_THINGS |= {"email", "sms", "push", "alerts", "notifications", "login", "autopay", "device"}
+_OF_PEOPLE = {"holder", "owner", "at", "medical"}
+_COLOURS = {"gold", "silver", "platinum", "blue", "red", "green"}
+_UNMISTAKABLE = {"female", "male", "lesbian", "bisexual", "heterosexual"}
 
 
 def sensitive_kind(name: str, values: Iterable[object] = ()) -> str | None:
     """Such as `religion` or `sex`; None for any other column."""
     named, spelled = {*words(name)}, {"-".join(str(v).casefold().split()) for v in values}
-    named -= _AMBIGUOUS if named & _OF_THINGS else set()
+    if named & _OF_THINGS and not named & _OF_PEOPLE:
+        named -= _AMBIGUOUS
+    if {"black", "white"} <= spelled and not spelled & _COLOURS:
+        return next(iter(_SIGNS))
     for kind, (whole, parts, usual) in _SIGNS.items():
         if named & {*whole.split()} or any(part in fold_key(name) for part in parts.split()):
             return kind
         known = spelled & {*usual.split()}
-        # One such value may be a first name or a plan's, unless it is "female" or "male".
-        if (len(known) > 1 and len(spelled) <= 20) or known & {"female", "male"}:
+        # One such value may be a first name or a plan's,
+        if (len(known) > 1 and len(spelled) <= 20) or known & _UNMISTAKABLE:
             return kind
     return None
 

@@ -1,7 +1,7 @@
 """Applies the rules to records: mappings from a key to a cell, as JSON brings them."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import lru_cache
@@ -63,19 +63,14 @@ class Validator:
         for row, record in enumerate(records):
             keys = tuple(record) if type(record) is dict or is_record(record) else None
             layouts[keys].append(row)
-        checked = Checked(np.zeros((len(records), len(self.rules))))
-        ids: list[str | None] = [None] * len(records)
-        for row in layouts.pop(None, ()):
+        others = layouts.pop(None, [])
+        parts = (
+            (rows, self.check_columns(keys or (), _by_key([records[r] for r in rows]), len(rows)))
+            for keys, rows in layouts.items()
+        )
+        checked, ids = merged(len(records), len(self.rules), parts)
+        for row in others:
             checked.note(row, Note(WHOLE_RECORD, "must be an object of fields and their values"))
-        for keys, rows in layouts.items():
-            part, found = self.check_columns(
-                keys or (), _by_key([records[r] for r in rows]), len(rows)
-            )
-            checked.values[rows] = part.values
-            checked.warnings |= {rows[row]: notes for row, notes in part.warnings.items()}
-            checked.problems |= {rows[row]: notes for row, notes in part.problems.items()}
-            for row, customer in zip(rows, found, strict=True):
-                ids[row] = customer
         return checked, ids
 
     def check_columns(
@@ -113,6 +108,20 @@ class Validator:
             return []
         places = np.flatnonzero(~plain.all(axis=1)).tolist()
         return [(place, np.flatnonzero(~plain[place])) for place in places]
+
+
+def merged(
+    size: int, fields: int, parts: Iterable[tuple[list[int], tuple[Checked, Ids]]]
+) -> tuple[Checked, Ids]:
+    """Puts together parts that were checked alone, each with its rows."""
+    checked, ids = Checked(np.zeros((size, fields))), list[str | None]([None] * size)
+    for rows, (part, found) in parts:
+        checked.values[rows] = part.values
+        checked.warnings |= {rows[row]: notes for row, notes in part.warnings.items()}
+        checked.problems |= {rows[row]: notes for row, notes in part.problems.items()}
+        for row, customer in zip(rows, found, strict=True):
+            ids[row] = customer
+    return checked, ids
 
 
 def is_record(item: object) -> bool:

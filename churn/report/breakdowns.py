@@ -120,7 +120,7 @@ def drivers(model: ModelVersion, customers: Labelled) -> list[tuple[str, float]]
     """Each field's mean absolute effect on a sample of customers, largest first."""
     size = max(20, 2_000 // len(model.schema.fields))
     sample = customers.values[customers.sample(size)]
-    means = np.abs([model.explainer.effects(values) for values in sample]).mean(axis=0)
+    means = np.abs(model.explainer.effects(sample)).mean(axis=0)
     return sorted(zip(model.schema.names, means.tolist(), strict=True), key=lambda pair: -pair[1])
 
 

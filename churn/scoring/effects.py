@@ -13,7 +13,7 @@ class EffectReader:
     """Chunks must have the columns at `positions`."""
 
     def __init__(self, effects: Effects, model: ModelVersion, table: Table) -> None:
-        effects.refuse_other_horizon(model)
+        effects.refuse_unless_fit_for(model)
         self._effects, self._checker = effects, None
         if effects.manifest.moved:
             try:

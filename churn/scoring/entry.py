@@ -51,9 +51,9 @@ def score(
         probabilities = predict(model.engine, checked.values)
     explained = None
     if reasons:
+        found = iter(model.explainer.reasons(checked.values[checked.accepted], reasons))
         explained = [
-            [] if row in checked.problems else model.explainer.reasons(values, reasons)
-            for row, values in enumerate(checked.values)
+            [] if row in checked.problems else next(found) for row in range(len(probabilities))
         ]
     scores = Scores(model.version, ids, checked, probabilities, explained)
     for observe in observers:

@@ -9,10 +9,14 @@ class Risk(Frozen):
 
 
 class ScoreSummary(Frozen):
-    """`histogram` counts scores in twenty steps of 0.05. `refusals` are the first fifty."""
+    """`histogram` counts scores in twenty steps of 0.05. `refusals` are the first fifty.
+
+    `has_ids` is whether the model or the caller named a column of ids, as recording needs.
+    """
 
     model_version: str
     threshold: float
+    has_ids: bool
     scored: int
     warned: int
     refused: int

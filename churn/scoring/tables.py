@@ -107,7 +107,7 @@ def score_customers(
 
 
 def summarize_table(
-    model: ModelVersion, table: Table, frames: Iterable[pl.DataFrame]
+    model: ModelVersion, table: Table, frames: Iterable[pl.DataFrame], id_column: str | None
 ) -> ScoreSummary:
     """`frames` are those that `score_table` gives for it."""
     totals, histogram, flagged = Totals(), np.zeros(20, int), 0
@@ -123,6 +123,7 @@ def summarize_table(
     return ScoreSummary(
         model_version=model.version,
         threshold=model.threshold,
+        has_ids=TableChecker(model.validator, table, id_column).has_named_id,
         **vars(totals),
         flagged=flagged,
         histogram=histogram.tolist(),

@@ -11,6 +11,7 @@ from churn.errors import InputError
 from churn.history.features import Feature
 from churn.history.panels import grown_by_a_year
 from churn.history.tables import HistoryTable
+from churn.models.manifest import PROTECTED
 from churn.phrases import counted, listed
 from churn.records.ids import ID_KEY
 from churn.records.schema import Category, Field, Flags, Rows, Schema
@@ -174,9 +175,9 @@ class Features:
                 continue
             if kind not in (SEX, AGE) and position not in self._kept:
                 self._reasons[position] = (
-                    "it is protected"
+                    f"it {PROTECTED}"
                     if position in named
-                    else f"it holds {kind}, which is protected"
+                    else f"it holds {kind}, which {PROTECTED}"
                 )
                 self._computed.discard(position)
             column = self._classify(position, cells)

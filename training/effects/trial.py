@@ -35,6 +35,7 @@ if TYPE_CHECKING:
 # A plan's own columns, which a table has if it was joined to one.
 _STRATA = "campaign", "plan_id", "stratum", "chance"
 _OF_A_PLAN = "effect", "as_of", "horizon"
+_LEFT_OUT = "the churn model leaves it out"
 _OWN_RISK = "learned from the trial itself"
 
 
@@ -110,7 +111,7 @@ def from_table(table: Table, how: TrialOptions, model: ModelVersion | None) -> T
         customers=customers.customers,
     )
     risks, risk_source = _risks(source, customers, model, how.group)
-    reasons = features.left_out | dict.fromkeys(unused, "the churn model leaves it out")
+    reasons = features.left_out | dict.fromkeys(unused, _LEFT_OUT)
     return Trial(
         name=table.name,
         schema=Schema(fields=schema.fields),
@@ -176,7 +177,9 @@ def _risks(
     return risks, f"that of {where}"
 
 
-def from_journal(journal: "Journal", how: TrialOptions, who: str) -> Trial:
+def from_journal(
+    journal: "Journal", how: TrialOptions, model: ModelVersion | None, who: str
+) -> Trial:
     """The fields are those of the latest campaign's version. Earlier ones may lack some."""
     from churn.campaign.from_journal import inputs_of, places_of
     from churn.journal.campaigns import finished
@@ -195,7 +198,10 @@ def from_journal(journal: "Journal", how: TrialOptions, who: str) -> Trial:
     with journal.reading() as connection:
         latest = recorded_versions(connection)[rows["version"][-1]].manifest
     table = FrameTable("the journal's campaigns", inputs_of(journal, rows))
-    unwanted = [table.columns[table.require(name)] for name in how.exclude]
+    unwanted = {table.columns[table.require(name)]: "it was excluded" for name in how.exclude}
+    for name in latest.record_schema.names:
+        if model and model.manifest.forbids(name):
+            unwanted[name] = _LEFT_OUT
     fields = [field for field in latest.record_schema.fields if field.name not in unwanted]
     if not fields:
         raise InputError(advice="{exclude} leaves no field to learn from")
@@ -211,6 +217,6 @@ def from_journal(journal: "Journal", how: TrialOptions, who: str) -> Trial:
         risk_source="the probability in each plan",
         horizon=f"{rows['days'][-1]} days",
         features=latest.history.only(schema.names).features if latest.history else (),
-        left_out=dict.fromkeys(unwanted, "it was excluded"),
+        left_out=unwanted,
         remarks=remarks,
     ).usable()

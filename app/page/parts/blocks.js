@@ -20,6 +20,7 @@ export const Stat = ({ label, value, note, tone }) => html`
 export const Badge = ({ tone, children }) => html`<span class="badge ${tone}">${children}</span>`;
 export const Version = ({ name }) => html`<p class="soft version">Version ${name}</p>`;
 export const Empty = ({ children }) => html`<p class="empty">${children}</p>`;
+export const Warning = ({ text }) => text && html`<p class="notice">${sentence(text)}</p>`;
 export const Sentences = ({ items }) =>
   items.length > 0 && html`<ul class="sentences">${items.map((one) => html`<li>${sentence(one)}</li>`)}</ul>`;
 

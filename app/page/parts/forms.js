@@ -67,6 +67,10 @@ function FileBox({ label, file, onFile }) {
     setOver(over);
     if (event.type === "drop" && event.dataTransfer.files.length) onFile(event.dataTransfer.files[0]);
   };
+  function remove({ currentTarget }) {
+    currentTarget.parentNode.querySelector("input").focus();
+    onFile(undefined);
+  }
   function choose({ target }) {
     if (target.files.length) onFile(target.files[0]);
     target.value = ""; // Or choosing a mended file by the same name would be no change.
@@ -78,7 +82,7 @@ function FileBox({ label, file, onFile }) {
         <strong>${label}</strong>
         <span class="soft">${file ? file.name : "Drop it here or choose it: CSV, a workbook, Parquet, JSON or SAS"}</span>
       </label>
-      ${file && html`<button type="button" class="quiet" onClick=${() => onFile(undefined)}>Remove<span class="unseen"> ${file.name}</span></button>`}
+      ${file && html`<button type="button" class="quiet" onClick=${remove}>Remove<span class="unseen"> ${file.name}</span></button>`}
     </div>`;
 }
 

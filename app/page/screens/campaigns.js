@@ -8,12 +8,13 @@ import { Result } from "../parts/result.js";
 import { ask, link } from "../route.js";
 import { drop, job, mayWrite, run } from "../state.js";
 import { html, useEffect } from "../view.js";
+import { sentence } from "../words.js";
 
 const TONES = { running: "info", "awaiting outcomes": "warn", finished: "good" };
 const Status = ({ of }) => html`<${Badge} tone=${TONES[of.status]}>${of.status}<//>`;
 
 export function CampaignTable({ campaigns, brief }) {
-  const cut = (cells) => cells.slice(0, brief ? 4 : undefined);
+  const cut = (cells) => cells.slice(0, brief ? 3 : undefined);
   const rows = campaigns.toReversed().map((one) => cut([
     html`<a href=${link("campaign", one.name)}>${one.name}</a>`,
     html`<${Status} of=${one} />`,
@@ -58,10 +59,8 @@ export function Campaign({ name, asked }) {
           <${About} campaign=${found} />
           ${found.status === "finished" ? html`<${Measured} key=${name} title="Result" campaign=${name} by=${asked.by} />` : html`
             <${Card} title="Result">
-              <${Empty}>
-                ${found.status === "running" ? `It can be measured once its horizon has passed, on ${found.ends}.` : html`
-                  Its horizon has passed. It can be measured once the journal has <a href="#campaigns/outcomes">the outcomes</a> up to ${found.ends}.`}
-              <//>
+              <p>${sentence(`It cannot be measured yet: ${found.waits_for}`)}</p>
+              ${found.status !== "running" && mayWrite() && html`<p><a href="#campaigns/outcomes">Add the outcomes</a></p>`}
             <//>`}`;
       }}
     <//>`;
@@ -75,10 +74,12 @@ function About({ campaign }) {
     confirm("Cancel it only if no one on it has been called. Its groups are deleted for good.") &&
     run("cancel", remove, { then: () => (location.hash = "#campaigns") });
   const isRunning = campaign.status === "running";
+  const listed = useRead("listed", isRunning && withQuery("campaigns/calls", { ...named, format: "json" })).result;
   return html`
     <${Card} title=${html`${campaign.started} to ${campaign.ends} <${Status} of=${campaign} />`} aside=${html`<${Version} name=${campaign.model_version} />`}>
       <dl class="stats">
         <${Stat} label="To be called" value=${whole(campaign.calls)} />
+        ${listed && html`<${Stat} label="On the call list today" value=${whole(listed.calls)} />`}
         <${Stat} label="Held back" value=${whole(campaign.control)} />
         <${Stat} label="Cost" value=${whole(campaign.cost)} />
       </dl>

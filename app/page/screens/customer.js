@@ -71,7 +71,7 @@ function Wishes({ id, path, optedOut }) {
   const opt = () => run("opt", (how) => call(`opt-outs/${path}`, { ...how, method: optedOut ? "DELETE" : "PUT" }), { then: refresh });
   const erase = () =>
     confirm(`Erase ${id} from the journal? This cannot be undone.`) &&
-    run("erase", (how) => callJson(`customers/${path}`, { ...how, method: "DELETE" }));
+    run("erase", (how) => callJson(`customers/${path}`, { ...how, method: "DELETE" }), { then: () => document.querySelector("h1").focus() });
   return html`
     <${Card} title="Privacy">
       <p>${optedOut ? `Opted out of calls on ${optedOut}. No plan or call list takes this customer.` : "This customer has not opted out of calls."}</p>

@@ -1,34 +1,41 @@
 import { call, download, useRead, withQuery } from "../api.js";
 import { chance, plain, whole } from "../numbers.js";
-import { Badge, Card, Empty, Loaded, Table } from "../parts/blocks.js";
+import { Badge, Card, Empty, Loaded, Table, Warning } from "../parts/blocks.js";
 import { Action, Actions, Box } from "../parts/forms.js";
 import { valueField, ValueMenu } from "../parts/value.js";
 import { ask, link } from "../route.js";
-import { drop } from "../state.js";
+import { drop, refresh } from "../state.js";
 import { html, useEffect } from "../view.js";
 
 const PAGE = 50;
 const RISKIEST = "-churn_probability";
-const LEASTS = [["", "any"], ...[5, 10, 20, 30, 50, 75].map((least) => [`${least / 100}`, `${least}% or more`])];
+const LEASTS = [0.05, 0.1, 0.2, 0.3, 0.5, 0.75];
+const leastsWith = (least) => [
+  ["", "any"],
+  ...[...new Set([...LEASTS, Number(least) || LEASTS[0]])].sort().map((one) => [`${one}`, `${plain(100 * one)}% or more`]),
+];
 
 export function Customers({ asked: { search, least, sort = RISKIEST, offset = 0 } }) {
   const chosen = withQuery("customers", { search, least, sort, value: valueField() });
   const list = useRead("customers", `${chosen}&offset=${offset}`, { keep: true });
   useEffect(() => () => drop("export"), [chosen]);
   const exported = (format) => () =>
-    download("export", `customers.${format}`, (how) => call(`${chosen}&format=${format}`, how));
+    download("export", `customers.${format}`, (how) =>
+      call(`${chosen}&format=${format}&matching=${list.result.matching}`, how).finally(refresh),
+    );
   return html`
     <${Card}>
       <div class="fields">
         <${Box} label="Search by id" type="search" value=${search}
           onValue=${(search) => ask({ search, offset: "" }, { replace: true })} />
-        <${Box} label="Probability" value=${least} choices=${LEASTS} onValue=${(least) => ask({ least, offset: "" })} />
+        <${Box} label="Probability" value=${least} choices=${leastsWith(least)} onValue=${(least) => ask({ least, offset: "" })} />
         <${ValueMenu} />
       </div>
       <${Loaded} job=${list}>
         ${(found) => !found.total
-          ? html`<${Empty}>The journal has no scores yet. <a href="#file">Score a file</a> to begin.<//>`
+          ? html`<${Empty}>The journal has no scores yet. <a href="#file">Score a file</a> and record it.<//>`
           : html`
+            <${Warning} text=${found.warning} />
             <p class="soft" role="status">${whole(found.matching)} of ${whole(found.total)} customers, scored from ${found.since} on</p>
             ${found.customers.length ? html`<${Rows} customers=${found.customers} sort=${sort} />` : html`<${Empty}>No current customer matches.<//>`}
             ${search && !found.matching && html`<p><a href=${link("customers", search.trim())}>Look for ${search} among former customers</a></p>`}
@@ -66,7 +73,7 @@ function Rows({ customers, sort }) {
 
 const Pager = ({ offset, count }) => html`
   <div class="pager">
-    <button class="quiet" disabled=${!offset} onClick=${() => ask({ offset: Math.max(offset - PAGE, 0) || "" })}>Previous</button>
+    <button class="quiet" aria-disabled=${!offset} onClick=${() => offset && ask({ offset: Math.max(offset - PAGE, 0) || "" })}>Previous</button>
     <span class="soft">${whole(Math.min(offset + 1, count))} to ${whole(Math.min(offset + PAGE, count))}</span>
-    <button class="quiet" disabled=${offset + PAGE >= count} onClick=${() => ask({ offset: offset + PAGE })}>Next</button>
+    <button class="quiet" aria-disabled=${offset + PAGE >= count} onClick=${() => offset + PAGE < count && ask({ offset: offset + PAGE })}>Next</button>
   </div>`;

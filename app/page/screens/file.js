@@ -3,13 +3,13 @@ import { chance, whole } from "../numbers.js";
 import { Card, Problem, Sentences, Stat, Table, Version } from "../parts/blocks.js";
 import { Histogram } from "../parts/charts.js";
 import { Action, Actions, controlsOf, Form, picked, READING, readingBoxes } from "../parts/forms.js";
-import { drop, edit, job, run, state, typed } from "../state.js";
+import { drop, edit, job, mayWrite, run, state, typed } from "../state.js";
 import { html } from "../view.js";
 
 function score() {
   const sent = picked(typed("file"), ["file", ...READING]);
-  drop("scoring", "scores");
-  const work = async (how) => ({ ...(await callJson("predict/summary", { ...how, body: formOf(sent) })), sent });
+  drop("scoring", "scores", "record");
+  const work = async (how) => ({ ...(await callJson("predict/summary", { ...how, body: formOf({ ...sent, what_if: true }) })), sent });
   if (sent.file) run("scoring", work);
 }
 
@@ -24,20 +24,30 @@ export function ScoreFile() {
         ${more("How to read it", READING, html`
           ${readingBoxes(box)} ${values.file && html`<div class="actions"><button class="quiet">Read it again</button></div>`}`)}
       <//>
-      ${state.session.journal !== "absent" && html`<p class="soft">Scores that have an id are recorded in the journal, as of today.</p>`}
       ${waiting && html`<progress aria-label="Scoring" ...${progress < 1 && { value: progress }} key=${progress < 1}></progress>`}
       <${Problem} error=${error} />
     <//>
     ${result && html`<${Scored} found=${result} />`}`;
 }
 
+function recordingOf({ has_ids }) {
+  if (job("record").result) return "Recorded. These are now the customers' latest scores.";
+  if (!has_ids) return "To be recorded in the journal, scores need ids: name their column under “How to read it”.";
+  return "These scores are not in the journal. With a write key, they can be recorded as today's.";
+}
+
 function Scored({ found }) {
   const { model_version, refused, refusals, sent } = found;
   const save = (format) => () => {
-    // The same file and version, whatever has changed since. Only one download counts as traffic.
-    const body = formOf({ ...sent, format, model_version, what_if: typed("file").counted === sent });
+    // The same file and version, whatever has changed since. Without a journal, the first download
+    // counts towards drift. With one, recording does.
+    const what_if = state.session.journal !== "absent" || typed("file").counted === sent;
+    const body = formOf({ ...sent, format, model_version, what_if });
     download("scores", `scores.${format}`, (how) => call("predict/file", { ...how, body }), () => edit("file", { counted: sent }));
   };
+  const record = () => run("record", (how) => call("predict/file", { ...how, body: formOf({ ...sent, format: "parquet" }) }));
+  const isInService = model_version === state.model.model_version;
+  const mayRecord = mayWrite() && isInService && found.has_ids && !job("record").result;
   function plan() {
     edit("plan", { ...sent, source: "file" });
     drop("plan");
@@ -45,7 +55,7 @@ function Scored({ found }) {
   }
   return html`
     <${Card} title=${sent.file.name} aside=${html`<${Version} name=${model_version} />`}>
-      ${model_version !== state.model.model_version && html`
+      ${!isInService && html`
         <p class="notice">Version ${state.model.model_version} is now in service. <button class="quiet" onClick=${score}>Score again</button></p>`}
       <dl class="stats" id="counts">
         <${Stat} label="Scored" value=${whole(found.scored)} />
@@ -54,11 +64,13 @@ function Scored({ found }) {
         <${Stat} label="Refused" value=${whole(refused)} tone=${refused ? "bad" : ""} />
       </dl>
       <${Sentences} items=${found.remarks} />
-      <${Actions} jobs=${["scores"]}>
+      <${Actions} jobs=${["scores", "record"]}>
         <${Action} name="scores" onClick=${save("xlsx")}>Download the scores<//>
         <${Action} name="scores" kind="quiet" onClick=${save("csv")}>As CSV<//>
         <button class="quiet" onClick=${plan}>Plan a campaign from it</button>
+        ${mayRecord && html`<${Action} name="record" kind="quiet" onClick=${record}>Record in the journal<//>`}
       <//>
+      ${state.session.journal !== "absent" && html`<p class="soft" role="status">${recordingOf(found)}</p>`}
     <//>
     ${found.scored > 0 && html`
       <div class="columns">

@@ -42,11 +42,12 @@ export function News() {
         ])}`}
     <//>
     <${Posting} name="opt-outs" path="opt-outs" title="Who must not be called" action="Record the opt-outs">
-      ${({ box, file, more }) => html`
-        ${file("file", "A list of opt-outs")} ${more("How to read the list", ["id", "encoding"], [box("id"), box("encoding")])}`}
+      ${({ box, tick, file, more }) => html`
+        ${file("file", "A list of opt-outs")}
+        ${more("How to read the list", ["id", "encoding", "every_row"], [box("id"), box("encoding"), tick("every_row")])}`}
     <//>
     <${Posting} name="start" path="campaigns" title="A plan that was made elsewhere" action="Start the campaign" then=${showStarted}>
       ${({ box, tick, file }) => html`
-        ${file("file", "The plan's file")} <div class="fields"><${StartBoxes} box=${box} /></div> ${tick("drop_barred")}`}
+        ${file("file", "The plan's file")} <div class="fields"><${StartBoxes} box=${box} /></div> ${tick("drop_barred")} ${tick("unchecked")}`}
     <//>`;
 }

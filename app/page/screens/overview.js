@@ -1,6 +1,6 @@
 import { useRead, withQuery } from "../api.js";
 import { percent, short, whole } from "../numbers.js";
-import { Badge, Card, Empty, Loaded, Stat } from "../parts/blocks.js";
+import { Badge, Card, Empty, Loaded, Stat, Warning } from "../parts/blocks.js";
 import { Histogram, Lines } from "../parts/charts.js";
 import { valueField, ValueMenu } from "../parts/value.js";
 import { state } from "../state.js";
@@ -14,8 +14,9 @@ export function Overview() {
   return html`
     <${Loaded} job=${overview}>
       ${(found) => html`
+        <${Warning} text=${found.warning} />
         ${found.customers ? html`<${AtRisk} found=${found} />` : html`
-          <${Card}><${Empty}>The journal has no scores yet. <a href="#file">Score a file</a> to begin.<//><//>`}
+          <${Card}><${Empty}>The journal has no scores yet. <a href="#file">Score a file</a> and record it.<//><//>`}
         <div class="columns">
           <${Card} title="Running campaigns" aside=${html`<a href="#campaigns/plan">Plan one</a>`}>
             ${found.campaigns.length ? html`<${CampaignTable} campaigns=${found.campaigns} brief />` : html`<${Empty}>None is running.<//>`}
@@ -33,10 +34,10 @@ function AtRisk({ found }) {
     <${Card}>
       <dl class="stats">
         <${Stat} label="Customers" value=${whole(found.customers)}
-          note=${html`scored from ${found.since} on ${days > 45 && html`<${Badge} tone="warn">${days} days ago<//>`}`} />
+          note=${html`scored from <time>${found.since}</time> on ${days > 45 && html`<${Badge} tone="warn">${days} days ago<//>`}`} />
         <${Stat} label="Expected to leave" value=${whole(found.expected_leavers)}
           note="${percent(found.expected_leavers / found.customers)}${model.horizon ? `, within ${model.horizon}` : ""}" />
-        <${Stat} label="Above the threshold" value=${html`<a href="#customers">${whole(found.flagged)}</a>`}
+        <${Stat} label="Above the threshold" value=${html`<a href="#customers?least=${model.threshold}">${whole(found.flagged)}</a>`}
           note=${hasValue && `with a value of ${short(found.value_flagged)}`} />
         <${Stat} label="Value expected to leave" value=${hasValue ? short(found.value_at_risk) : "–"}
           note=${hasValue ? `probability × ${labelOf(model, valueField())}` : "choose a field below"} />

@@ -1,7 +1,7 @@
 // The terms of a campaign, and the plans that have been tried.
 
 import { callJson, formOf, useRead } from "../api.js";
-import { readAmount, readPercent, whole } from "../numbers.js";
+import { plain, readAmount, readPercent, whole } from "../numbers.js";
 import { Card, Table } from "../parts/blocks.js";
 import { Action, Actions, controlsOf, Form, picked, READING, readingBoxes } from "../parts/forms.js";
 import { amounts } from "../parts/value.js";
@@ -65,7 +65,7 @@ export function Plan() {
           ${term("control", { hint: "Held back, to measure the calls. It costs nothing." })}
           ${term("explore", { hint: "Calls at random, to learn from." })}
         </div>
-        <datalist id="amounts">${amounts().map(({ name }) => html`<option value=${name} />`)}</datalist>
+        <datalist id="amounts">${amounts().map(({ name, sentence }) => html`<option value=${name}>${sentence}</option>`)}</datalist>
         ${more("Whom to skip", SKIPPING.slice(0, 3), html`${file("skip", "A list of ids not to call")} ${box("skip_encoding")} ${tick("allow_unmatched_skip")}`)}
         ${more("How to read the customers", [...OF_A_FILE, "ignore_drift"], html`
           ${isFile && [box("target"), box("positive"), readingBoxes(box)]} ${tick("ignore_drift")}`)}
@@ -87,13 +87,16 @@ function Tried({ shown }) {
   if (plans.length < (shown ? 2 : 1)) return null;
   const rows = plans.map((plan) => [
     `${whole(plan.sent.budget)}${plan === shown ? " (shown)" : ""}`,
+    plain(plan.sent.cost),
+    plain(plan.sent.value),
     whole(plan.calls),
     whole(plan.control),
     whole(plan.expected_gain),
     whole(plan.expected_gain / plan.calls),
-    plan.effects?.name ?? `save rate ${Math.round(100 * plan.save_rate)}%`,
+    plan.effects?.name ?? `save rate ${plain(100 * plan.save_rate)}%`,
+    whole(plan.explored?.calls ?? 0),
     plan.model_version,
   ]);
-  const head = ["Budget", "Calls", "Held back", "Expected gain", "For each call", "Basis", "Version"];
-  return html`<${Card} title="Plans tried"><${Table} label="The plans tried" head=${head} rows=${rows} texts=${[5, 6]} /><//>`;
+  const head = ["Budget", "Cost", "Value", "Calls", "Held back", "Expected gain", "For each call", "Basis", "Exploring", "Version"];
+  return html`<${Card} title="Plans tried"><${Table} label="The plans tried" head=${head} rows=${rows} texts=${[7, 9]} /><//>`;
 }

@@ -45,8 +45,10 @@ export function Planned({ plan }) {
     ${mayWrite() ? html`<${Start} plan=${plan} keep=${saver("plan", "Download the plan", "quiet")} />` : html`
       <${Card} title="Take it away">
         <p>
-          The plan holds both groups: keep it, to measure the campaign. The call list holds no control customer.
-          ${state.session.journal !== "absent" && " Before the first call, have someone with a write key start the plan, so that the journal knows of it."}
+          The plan holds both groups: keep it, to measure the campaign.
+          ${state.session.journal === "absent"
+            ? " The call list holds no control customer."
+            : " It is no call list. That comes once someone with a write key has started the plan."}
         </p>
         <${Actions} jobs=${["plan-file", "calls-file"]}>
           ${saver("plan", "Download the plan")} ${state.session.journal === "absent" && saver("calls", "Download the call list", "quiet")}
@@ -85,7 +87,7 @@ function Start({ plan, keep }) {
 
 export const StartBoxes = ({ box }) => html`
   ${box("name", { hint: "By default, its first day." })} ${box("on", { type: "date", hint: "By default, today." })}
-  ${!state.model.horizon && box("horizon", { hint: "How long until it is measured: 90 days." })}`;
+  ${!state.model.horizon && box("horizon", { hint: "Required: how long until it is measured, such as “90 days”." })}`;
 
 export function showStarted({ name }) {
   drop("plan");

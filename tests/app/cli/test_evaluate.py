@@ -90,7 +90,7 @@ def test_a_report_opens_offline_and_leads_with_the_outcome(page, model, store, l
         for phrase in (
             "riskiest tenth",
             "uses sex and age",
-            '--exclude "Gender"',
+            '--protected "Gender"',
             "within 2 years",
             "60 and over",
         ):

@@ -23,7 +23,7 @@ def test_with_keys_everything_but_probes_docs_and_the_page_needs_one(store):
                         200 if path in OPEN else 401
                     )
                 assert ("security" in operation) == (path not in OPEN)
-        for path in ("/", "/docs", "/static/page.js", "/docs/assets/swagger-ui.css"):
+        for path in ("/", "/docs", "/static/main.js", "/docs/assets/swagger-ui.css"):
             assert server.get(path).status_code == 200
         assert server.get("/static/%2e%2e/settings.py").status_code == 404
         for headers in ({"X-API-Key": "old-key"}, {"Authorization": "bearer new-key"}):

@@ -1,13 +1,13 @@
 import re
-import shutil
 import signal
 
 import pytest
 from playwright.sync_api import expect
 
 from churn.models.store import Store
+from tests.firefox import firefox
 from tests.pages import assert_sound, box, visit
-from tests.support import serving
+from tests.support import eventually, serving
 
 GERMAN = pytest.mark.parametrize("page", [{}, {"locale": "de-DE"}], indirect=True, ids=["en", "de"])
 
@@ -59,20 +59,24 @@ def test_typed_numbers_are_read_rightly_or_refused(page, server):
         expect(page.locator("#probability")).to_have_text("–")
 
 
-def test_firefox_reads_them_alike(playwright, server, model):
-    if not (program := shutil.which("firefox-esr") or shutil.which("firefox")):
-        pytest.skip("needs Firefox")
-    with playwright.firefox.launch(channel="moz-firefox", executable_path=program) as firefox:
-        # A Firefox that is not Playwright's own cannot emulate these.
-        media = dict.fromkeys(
-            ("color_scheme", "reduced_motion", "forced_colors", "contrast"), "null"
-        )
-        page = firefox.new_page(no_viewport=True, **media)
-        visit(page, server, "customer")
-        box(page, "Balance").fill("150.000,50")
-        shows(page, server, model.manifest.example | {"Balance": 150_000.5})
-        box(page, "Balance").fill("60k")
-        expect(page.locator("#probability")).to_have_text("–")
+def test_firefox_reads_them_alike(server, model, tmp_path):
+    reply = server.post(
+        "/predict?what_if=true", json=model.manifest.example | {"Balance": 150_000.5}
+    )
+    balance = (
+        "[...document.querySelectorAll('input')].find((b) => b.labels[0].innerText == 'Balance')"
+    )
+    score = "document.querySelector('#probability')?.innerText"
+    with firefox(tmp_path) as browser:
+        browser.open(str(server.base_url))
+        eventually(lambda: "%" in (browser.evaluate(score) or ""))
+        for text, shown in {
+            "150.000,50": f"{reply.json()['churn_probability']:.1%}",
+            "60k": "–",
+        }.items():
+            browser.evaluate(f"{balance}.focus(), {balance}.select()")
+            browser.type(text)
+            eventually(lambda shown=shown: browser.evaluate(score) == shown)
 
 
 def test_a_tiny_probability_is_not_shown_as_none(page, server):

@@ -2,6 +2,7 @@
 
 from datetime import date
 
+import polars as pl
 from playwright.sync_api import expect
 
 from tests.journals import READ, WRITE
@@ -33,7 +34,7 @@ def test_from_the_latest_scores_to_what_was_learned(page, small_office, model):
         box(page, "Name").fill("New year")
         press(page, "Start the campaign")
         expect(page.locator("h1")).to_have_text("Campaign New year")
-        page.get_by_role("link", name="the outcomes").click()
+        page.get_by_role("link", name="Add the outcomes").click()
         leavers = scores.tail(500).gather_every(3).select("customer_id", closed=date(2022, 5, 1))
         choose(page, "A table of outcomes", office.folder / office.write("left.csv", leavers))
         box(page, "Complete up to the day before").fill("2024-02-01")
@@ -107,6 +108,32 @@ def test_customers_are_searched_sorted_exported_and_erased(page, office, model):
         press(page, "Erase this customer")
         expect(page.get_by_text("An erasure cannot reach")).to_be_visible()
         assert server.get(f"/customers?search={riskiest}", headers=READ).json()["matching"] == 0
+
+
+def test_a_file_is_recorded_only_on_request_and_its_leavers_are_not_called(page, small_office):
+    export = small_office.folder / small_office.write("export.csv", bank_table(2000, seed=8))
+    with small_office.serving() as server:
+        visit(page, server, "key=write-key")
+        page.get_by_role("link", name="Score a file").first.click()
+        choose(page, "A table of customers", export)
+        downloaded(page, "Download the scores")
+        assert small_office.ids() == []
+        press(page, "Record in the journal")
+        expect(page.get_by_text("Recorded. These are now")).to_be_visible()
+        visit(page, server, "campaigns/plan")
+        show_plan(page, **{"Control group (%)": ""})
+        expect(box(page, "Control group (%)")).to_have_accessible_description(
+            "must be from 0 to 90"
+        )
+        show_plan(page, **{"Control group (%)": "10"})
+        expect(page.get_by_role("alert")).to_contain_text("as gone, and the journal does not know")
+        assert server.post(
+            "/outcomes", headers=WRITE, params={"as_of": date.today()}, content=export.read_bytes()
+        ).is_success
+        page.reload()
+        press(page, "Show the plan")
+        planned = downloaded(page, "Download the plan")[1]["customer_id"].cast(int).implode()
+    assert pl.read_csv(export).filter(pl.col("CustomerId").is_in(planned))["Exited"].sum() == 0
 
 
 def test_each_route_of_the_journal_needs_its_right(small_office):

@@ -62,6 +62,7 @@ def test_a_lookup_needs_a_journal_key_is_logged_by_name_and_keeps_ids_out_of_log
         statuses = [server.get(path, headers=key).status_code for key in ({}, plain, READ, WRITE)]
         assert statuses == [401, 403, 200, 200]
         latest = server.get(path, headers=READ).json()["latest"]
+        assert all(reason.pop("words") for reason in latest["reasons"])
         for key in ("churn_probability", "churn", "model_version", "reasons", "warnings"):
             assert latest[key] == given[key]
         assert server.get(f"{path}?on=2020-01-01", headers=READ).status_code == 404
@@ -92,6 +93,9 @@ def test_with_no_key_the_routes_are_closed_but_to_someone_at_a_terminal(small_of
             with os.fdopen(ours) as terminal:
                 link = next(line for line in terminal if "#key=" in line).split()[-1]
                 page.goto(link)
+                page.get_by_text("at the terminal, may write").wait_for()
+                assert "key=" not in page.url
+                page.get_by_role("link", name="API").click()
                 page.get_by_text("Look a customer up").click()
                 page.get_by_role("button", name="Try it out").click()
                 page.get_by_placeholder("id", exact=True).fill("A-1")

@@ -40,14 +40,14 @@ def audited(tmp_path_factory):
 @pytest.mark.parametrize(
     ("names", "kind"),
     [
-        ("ethnicity Race ETHNIC_GROUP custEthnicOrigin", "ethnicity or race"),
-        ("Marital_Status maritalstatus is_married Familienstand", "marital status"),
+        ("RACECD Race ETHNIC_GROUP custEthnicOrigin", "ethnicity or race"),
+        ("Marital_Status maritalstatus ismarried MARSTAT Familienstand", "marital status"),
         ("HealthStatus health_condition", "health"),
-        ("has_disability Disabled", "disability"),
+        ("has_disability card_holder_disabled", "disability"),
         ("sexual_orientation", "sexual orientation"),
         ("religion", "religion"),
         ("Gender SEX", "sex"),
-        ("Age SeniorCitizen birth_year", "age"),
+        ("Age SeniorCitizen birth_year CUSTAGE account_holder_age age_at_account_opening", "age"),
         ("account_health health_score card_disabled account_age trace Mortgage Essex", None),
     ],
 )

@@ -99,4 +99,4 @@ def test_a_result_says_if_the_plan_was_edited_or_its_horizon_has_not_passed(mode
     outcomes = rows.select("customer_id", Exited=pl.int_range(pl.len()) % 2)
     [early] = result(rows, outcomes).remarks
     assert "horizon passes only on" in early
-    assert "removed or moved" in result(rows[3:], outcomes).remarks[1]
+    assert "has been changed" in result(rows[3:], outcomes).remarks[1]

@@ -68,6 +68,16 @@ def test_campaigns_keep_clear_of_each_other_and_are_pooled_once_their_outcomes_a
     assert office.json("campaign", "result", "jan.xlsx")["difference"] == first["difference"]
     assert "600 calls and 420 held back, in 3 strata" in office("campaign", "learn", "--name=e")
 
+    office(
+        "train",
+        office.write("t.csv", bank_table(600)),
+        "--recipe=logistic",
+        "--protected=Gender",
+        "--activate",
+        "--force",
+    )
+    assert "Gender" in office.json("campaign", "learn")["left_out"]
+
     office("customer", "forget", left["CustomerId"][0])
     held = "SELECT probability, value, inputs FROM journal_assignments WHERE customer_id IS NULL"
     assert execute(office.url, held) == [(None, None, None)]
@@ -101,11 +111,22 @@ def test_opt_outs_are_kept_in_any_spelling_and_checked_again_at_the_start(office
     assert "opted out: 3" in said
     assert not {first, second, third} & {*again["customer_id"]}
     office("customer", "opt-out", second, "--undo")
+    assert_fails(office.attempt("customer", "opt-out", third, "--undo"), "(by letter) may mean")
     said = office("campaign", "start", "plan.xlsx", "--drop-barred")
     assert f"Take off the call list: {first}, {third}" in said
     assert "298 calls" in said
     office("customer", "forget", first)
     assert len(execute(office.url, "SELECT * FROM journal_opt_outs")) == 2
+
+
+def test_a_table_of_everyones_wishes_is_no_list_of_opt_outs(small_office):
+    wishes = CUSTOMERS.select("CustomerId", do_not_call=pl.col("RowNumber") < 20)
+    command = "journal", "opt-outs", small_office.write("wishes.csv", wishes)
+    assert_fails(small_office.attempt(*command), "cannot tell which columns")
+    command += ("--id=CustomerId",)
+    assert_fails(small_office.attempt(*command), "do_not_call", "--every-row")
+    small_office.write("wishes.csv", wishes.filter("do_not_call"))
+    assert "19 new opt-outs" in small_office(*command)
 
 
 def test_a_plan_that_was_changed_is_not_started(small_office):
@@ -115,15 +136,20 @@ def test_a_plan_that_was_changed_is_not_started(small_office):
     for changed, phrase in [
         (rows.filter(group="contact"), "has been changed"),
         (rows.with_columns(pl.col("group").sort()), "has been changed"),
+        (rows.with_columns(call_cost=1), "has been changed"),
         (rows.with_columns(pl.col("input_Age").sort()), "do not give its scores"),
     ]:
         assert_fails(office.attempt("campaign", "start", office.write("p.csv", changed)), phrase)
-    office("campaign", "start", office.write("p.csv", rows.sort("customer_id")))
+    resaved = rows.sort("customer_id").select(sorted(rows.columns)).rename(str.upper)
+    office("campaign", "start", office.write("p.csv", resaved))
+    assert "running campaign: 500" in planned(office, "later.csv", "--as-of=2099-01-01")[1]
 
 
 def test_a_plan_of_an_earlier_release_can_be_started(small_office):
     stored = ROOT / "tests/released/format-3"
-    said = small_office("campaign", "start", stored / "plan.xlsx", "--on=2025-01-01")
+    command = "campaign", "start", stored / "plan.xlsx", "--on=2025-01-01"
+    assert_fails(small_office.attempt(*command), "--unchecked")
+    said = small_office(*command, "--unchecked")
     assert "27 calls and 11 held back" in said
     assert "nothing can be learned" in said
 

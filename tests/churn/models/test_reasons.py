@@ -27,7 +27,7 @@ def test_the_top_reason_is_that_of_exact_shapley_values(demo):
     exact = shap.ExactExplainer(lambda rows: predict(demo.engine, rows), background)(
         values, silent=True
     )
-    ours = np.array([demo.explainer.effects(row) for row in values])
+    ours = demo.explainer.effects(values)
     assert np.mean(np.abs(ours).argmax(axis=1) == np.abs(exact.values).argmax(axis=1)) >= 0.95
     assert np.abs(ours - exact.values).mean() < 0.002
 

@@ -18,6 +18,8 @@ CELLS = st.sampled_from(
     [
         *("null", "true", "false", "0", "1", "2", "-1", "1.0", "-0.0", "119", "121", "1e300"),
         *("1e999", "NaN", "9" * 30, "9" * 400, '"1"', '"Yes"', '""', '"Spain"', '"spain"', '"B2"'),
+        *('"42"', '"4.5e1"', '" 42"', '"042"', '"+4"', '"-0"', '"nan"', '"Infinity"', '"1e999"'),
+        *('"null"', '"NULL"', '"true"', '"1.0"', '"2"', '"0"', '"4_2"', '"0x10"', '".5"', "0.5"),
         *('"B999"', r'"\ud800"', r'"a\": 1"', '"x :y"', "[]", '{"Age": 1}'),
     ]
 )
@@ -27,8 +29,8 @@ CELLS = st.sampled_from(
 def records(draw):
     pairs = {key: json.dumps(value) for key, value in SENT.items()}
     pairs |= draw(st.dictionaries(st.sampled_from(list(SENT)), CELLS, max_size=2))
-    kept = draw(st.permutations(list(pairs.items())))[draw(st.sampled_from([0, 0, 0, 1])) :]
-    more = draw(st.sampled_from([None, None, None, None, "Age", r"\u0041ge", "age", "Other"]))
+    kept = draw(st.permutations(list(pairs.items())))[draw(st.sampled_from([0, 0, 1, 2])) :]
+    more = draw(st.sampled_from([None, None, None, None, "Age", r"\u0041ge", "age", "Tenur"]))
     colon = draw(st.sampled_from([":", " : ", "\n:"]))
     kept += [(more, "43")] if more else []
     return "{" + ",".join(f'"{key}"{colon}{value}' for key, value in kept) + "}"
@@ -44,7 +46,7 @@ def reader_of(model):
     return taught
 
 
-@settings(max_examples=400)
+@settings(max_examples=800)
 @given(st.lists(records(), min_size=1, max_size=3))
 def test_any_records_get_the_values_notes_and_ids_that_the_rules_give(reader_of, model, texts):
     expected, expected_ids = model.validator.check([parse(text.encode()) for text in texts])
@@ -60,10 +62,22 @@ def test_any_records_get_the_values_notes_and_ids_that_the_rules_give(reader_of,
 
 
 @pytest.mark.parametrize(
-    "changes", [{}, {"Tenure": None}, {"Age": 121}, {"HasCrCard": True}, {"Branch": "B999"}]
+    "changes",
+    [{}, {"Tenure": None}, {"Age": 121}, {"HasCrCard": True}, {"Branch": "B999"}, {"Age": "42"}],
 )
 def test_usual_records_take_the_compiled_decoder(reader_of, changes):
     assert not isinstance(reader_of().record(json.dumps(SENT | changes).encode()), dict)
+
+
+def test_two_callers_and_records_that_lack_a_key_take_it_too(reader_of, model):
+    reader, other = reader_of(), {key.lower(): value for key, value in RECORD.items()}
+    lacking = {key: value for key, value in SENT.items() if key != "Tenure"}
+    sent = [other, SENT, other, SENT, other, lacking]
+    records = [reader.record(json.dumps(one).encode()) for one in sent]
+    assert dict not in map(type, records[3:])
+    found, expected = reader.check(records)[0], model.validator.check(sent)[0]
+    np.testing.assert_array_equal(found.values, expected.values)
+    assert found.warnings == expected.warnings
 
 
 def test_a_key_that_cannot_be_compiled_is_still_read(reader_of):

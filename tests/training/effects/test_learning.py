@@ -168,3 +168,10 @@ def test_effects_score_without_the_training_libraries_and_damage_is_noticed(
     (manifest.parent / "model.onnx").write_bytes(b"")
     with pytest.raises(ModelError, match="recorded hash"):
         store.load_effects("e")
+
+
+def test_effects_cannot_bring_back_a_column_that_the_model_keeps_out(effects, tmp_path):
+    options = training.Options(recipe="logistic", protected=["Gender"])
+    model = training.train(synthetic.customers(600), options, models=tmp_path).model
+    with pytest.raises(InputError, match="use Gender, which"):
+        scored(model, effects)

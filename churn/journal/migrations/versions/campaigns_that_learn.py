@@ -38,6 +38,7 @@ def upgrade() -> None:
         Column("as_of", sql.Date, nullable=False),
         *(Column(name, sql.Integer, nullable=False) for name in ("version", "customers")),
         Column("mean_probability", sql.Double, nullable=False),
+        Column("marked", sql.Integer),
     )
     op.execute(
         "INSERT INTO journal_runs (as_of, version, customers, mean_probability)"
