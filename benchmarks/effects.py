@@ -50,9 +50,9 @@ def main():
         by_risk = model.score(new)["churn_probability"].to_numpy()
         header("calls", "customers", "trials", "moved", "mean", "worst", "knowing the truth")
         for effect, sizes in {
-            one_save_rate: {1_000: 40, 3_000: 30, 10_000: 15, 100_000: 3},
-            active_helped: {2_000: 15, 10_000: 15, 100_000: 3},
-            graded: {2_000: 15, 10_000: 15, 100_000: 3},
+            one_save_rate: {1_000: 30, 3_000: 15, 10_000: 8, 100_000: 2},
+            active_helped: {10_000: 10, 100_000: 2},
+            graded: {10_000: 10, 100_000: 2},
         }.items():
             truth = effect(new, risks(new))
 

@@ -29,7 +29,7 @@ from churn.scoring.entry import Scores
 # A table is a full run if it has at least this share of the customers of the year's largest.
 _FULL = 0.5
 _SAMPLE = 20_000
-_YEAR = timedelta(366)
+_YEAR = 366
 _WITHOUT_RUNS = timedelta(31)
 # A score is stamped before it is committed, by a machine whose clock may be a little behind.
 _LATE = timedelta(minutes=1)
@@ -38,14 +38,12 @@ _LATE = timedelta(minutes=1)
 def full_runs(connection: sql.Connection) -> list[Any]:
     """For each day that had one, its last, the oldest first."""
     every = connection.execute(runs.select().order_by(runs.c.as_of, runs.c.id)).all()
-    sizes: dict[date, int] = {}
-    for run in every:
-        sizes[run.as_of] = max(sizes.get(run.as_of, 0), run.customers)
-    least = {
-        day: _FULL * max(n for other, n in sizes.items() if day - _YEAR <= other <= day)
-        for day in sizes
-    }
-    return [*{run.as_of: run for run in every if run.customers >= least[run.as_of]}.values()]
+    days = np.array([run.as_of.toordinal() for run in every], int)
+    sizes = np.array([run.customers for run in every], int)
+    years = map(slice, days.searchsorted(days - _YEAR), days.searchsorted(days, "right"))
+    pairs = zip(every, years, strict=True)
+    full = {run.as_of: run for run, year in pairs if run.customers >= _FULL * sizes[year].max()}
+    return list(full.values())
 
 
 @dataclass(frozen=True)

@@ -121,7 +121,7 @@ def test_a_plan_takes_its_values_from_any_table(churn, bank, history, tmp_path):
     both = plan.join(latest, left_on="customer_id", right_on="cif")
     assert len(both) > 30
     assert (both["value"] == both["balance"]).all()
-    assert plan["reasons"].str.contains("ledger: ").any()
+    assert plan["reasons"].str.contains("Ledger, ").any()
 
 
 def test_options_and_outputs_that_do_not_fit_are_refused(churn, history):

@@ -5,8 +5,13 @@ import pytest
 
 
 def test_a_report_fits_a_phone_and_its_tables_keep_their_row_names(page, model):
-    page.set_viewport_size({"width": 390, "height": 800})
     page.goto((model.folder / "report.html").as_uri())
+    assert not any(
+        page.locator(".scroll").evaluate_all(
+            "all => all.map((one) => one.scrollWidth > one.clientWidth)"
+        )
+    )
+    page.set_viewport_size({"width": 390, "height": 800})
     assert page.evaluate("document.documentElement.scrollWidth") == 390
     assert page.locator(".layers span").first.bounding_box()["height"] > 24
     table = page.locator(".scroll").first
