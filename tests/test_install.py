@@ -17,7 +17,12 @@ def sh(*command, cwd=None):
 
 def assert_serves_the_demo(server):
     assert server.post("/predict", json=RECORD).json()["model_version"] == "demo"
-    for path in ("/", "/static/page.js", "/docs/assets/swagger-ui-bundle.js", "/model/report"):
+    for path in (
+        "/",
+        "/static/vendor/preact.js",
+        "/docs/assets/swagger-ui-bundle.js",
+        "/model/report",
+    ):
         assert server.get(path).is_success
 
 

@@ -15,6 +15,7 @@ from churn.journal.journal import Journal, Lock, note
 from churn.journal.monthly import Fates
 from churn.journal.replies import Campaign
 from churn.journal.schema import assignments, campaigns, now, outcomes, versions
+from churn.journal.spans import Spans
 from churn.phrases import counted, listed
 from churn.records.schema import CROWD
 
@@ -27,12 +28,14 @@ _SIZES = (
         assignments.c.campaign,
         sql.func.count().filter(_CALLED).label("calls"),
         sql.func.count().filter(~_CALLED).label("control"),
+        sql.func.count(assignments.c.customer_id).label("named"),
+        sql.func.count(assignments.c.left).label("settled"),
     )
     .group_by(assignments.c.campaign)
     .subquery()
 )
 _CAMPAIGNS = (
-    sql.select(campaigns, *_SIZES.c["calls", "control"], versions.c.name.label("model_version"))
+    sql.select(campaigns, *_SIZES.c[1:], versions.c.name.label("model_version"))
     .join(_SIZES, _SIZES.c.campaign == campaigns.c.id)
     .outerjoin(versions, versions.c.id == campaigns.c.version)
     .order_by(campaigns.c.started, campaigns.c.id)
@@ -53,29 +56,27 @@ class Finished:
 
 def list_campaigns(journal: Journal) -> list[Campaign]:
     with journal.reading() as connection:
-        fates = Fates(connection)
-        return [_described(row, fates) for row in connection.execute(_CAMPAIGNS)]
+        spans = Spans(connection)
+        return [_described(row, spans) for row in connection.execute(_CAMPAIGNS)]
 
 
-def _described(row: sql.Row[tuple[object, ...]], fates: Fates) -> Campaign:
-    is_in = fates.end_of(as_day(row.started), _horizon(row.started, row.ends)) is not None
+def _described(row: sql.Row[tuple[object, ...]], spans: Spans) -> Campaign:
+    # Pruning takes a campaign's ids and outcomes, and leaves each place's own.
+    is_pruned = row.settled and not row.named
+    is_in = is_pruned or spans.end_of_campaign(row.started, row.ends) is not None
     waiting = "running" if row.ends > now().date() else "awaiting outcomes"
     return Campaign(
         name=row.name,
         started=row.started,
         ends=row.ends,
         status="finished" if is_in else waiting,
-        waits_for=None if is_in else _waits_for(row.started, row.ends, fates.known_before),
+        waits_for=None if is_in else _waits_for(row.started, row.ends, spans.known_before),
         calls=row.calls,
         control=row.control,
         cost=row.calls * (row.call_cost or 0),
         model_version=row.model_version,
         plan_id=row.plan_id,
     )
-
-
-def _horizon(started: date, ends: date) -> Duration:
-    return Duration(days=(ends - started).days)
 
 
 def running_on(connection: sql.Connection, day: date) -> pl.DataFrame:
@@ -181,9 +182,9 @@ def _with_outcomes(
     """A place that has lost its id has kept its outcome, if that was known by then."""
     has_id = pl.col("customer_id").is_not_null()
     asked = places.filter(has_id).drop("left").with_columns(as_of=pl.lit(as_day(started), pl.Int64))
-    known, left_out = fates.known(asked, _horizon(started, ends))
+    known, left_out = fates.known(asked, Duration(days=(ends - started).days))
     nameless = places.filter(~has_id)
-    left_out["erased before the outcomes were in"] = nameless["left"].null_count()
+    left_out["erased or pruned, with no known outcome"] = nameless["left"].null_count()
     return pl.concat([known.select(places.columns), nameless.drop_nulls("left")]), left_out
 
 

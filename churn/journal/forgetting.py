@@ -21,6 +21,7 @@ from churn.journal.schema import (
     scores,
     unknown,
 )
+from churn.journal.spans import Spans
 from churn.phrases import counted
 
 _NOT_REACHED = "plan files and scored files", "tables written with -o db:NAME", "backups"
@@ -119,20 +120,28 @@ def _remove_ids(connection: sql.Connection, chosen: sql.ColumnElement[bool]) -> 
 
     Before the campaign's outcomes are in, only leavers' would be, and keeping those would bias it.
     """
-    campaign = campaigns.c.id == assignments.c.campaign
-    theirs = outcomes.c.customer_id == assignments.c.customer_id
-    left = sql.exists().where(
-        campaign,
-        theirs,
-        outcomes.c.day >= campaigns.c.started,
-        outcomes.c.day < campaigns.c.ends,
-        outcomes.c.back_on.is_(None) | (outcomes.c.back_on >= campaigns.c.ends),
-    )
-    is_in = sql.exists().where(campaign, outcome_spans.c.until >= campaigns.c.ends)
+    spans, count = Spans(connection), 0
+    concerned = campaigns.c.id.in_(sql.select(assignments.c.campaign).where(chosen))
+    for campaign in connection.execute(campaigns.select().where(concerned)).all():
+        end = spans.end_of_campaign(campaign.started, campaign.ends)
+        left = None if end is None else _left_between(campaign.started, as_date(end))
+        places = assignments.update().where(chosen, assignments.c.campaign == campaign.id)
+        count += connection.execute(
+            places.values(dict.fromkeys(_PERSONAL) | {"left": left})
+        ).rowcount
+    return count
+
+
+def _left_between(start: date, end: date) -> sql.ColumnElement[bool]:
+    """As `Fates.known` has it: null for someone whose fate is unknown, or who had left already."""
+    theirs, back_on = outcomes.c.customer_id == assignments.c.customer_id, outcomes.c.back_on
+
+    def is_away_on(day: date) -> sql.Exists:
+        return sql.exists().where(
+            theirs, outcomes.c.day < day, back_on.is_(None) | (back_on >= day)
+        )
+
     is_unknown = sql.exists().where(
-        campaign,
-        unknown.c.customer_id == assignments.c.customer_id,
-        unknown.c.since < campaigns.c.ends,
+        unknown.c.customer_id == assignments.c.customer_id, unknown.c.since < end
     )
-    changed = {"left": sql.case((is_in & ~is_unknown, left))} | dict.fromkeys(_PERSONAL)
-    return connection.execute(assignments.update().where(chosen).values(changed)).rowcount
+    return sql.case((~is_unknown & ~is_away_on(start), is_away_on(end)))

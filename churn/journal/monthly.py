@@ -1,9 +1,8 @@
 """Each customer's first score of a month, and what became of them within its horizon."""
 
 from collections import Counter
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from datetime import date
-from math import inf
 
 import polars as pl
 import sqlalchemy as sql
@@ -12,10 +11,8 @@ from churn.history.days import Duration, as_date, as_day
 from churn.journal.calls import Calls
 from churn.journal.days import EVERY_DAY
 from churn.journal.frames import frame_of
-from churn.journal.schema import outcome_spans, outcomes, scores, unknown
-
-# Outcomes with no dates judge a horizon if they are of a day within this share of it from its end.
-_NEAR = 0.1
+from churn.journal.schema import outcomes, scores, unknown
+from churn.journal.spans import Spans
 
 
 def months(connection: sql.Connection) -> list[date]:
@@ -42,28 +39,14 @@ def first_scores(
     return frame_of(connection, sql.select(*ranked.c[names]).where(ranked.c.place == 1))
 
 
-class Fates:
+class Fates(Spans):
     """All the outcomes and campaigns that the journal holds."""
 
     def __init__(self, connection: sql.Connection) -> None:
-        spans = frame_of(connection, outcome_spans.select()).sort("since")
-        self.known_before = as_date(max(spans["until"])) if len(spans) else None
-        self._dated = list(_merged(spans.filter("dated").select("since", "until").rows()))
-        self._undated = spans.filter(~pl.col("dated")).select("since", "until").rows()
+        super().__init__(connection)
         self._unknown = frame_of(connection, unknown.select())
         self._outcomes = frame_of(connection, outcomes.select())
         self._calls = Calls(connection)
-
-    def end_of(self, day: int, horizon: Duration) -> int | None:
-        """The day before which to count leavers, or None if not all of them are known."""
-        end = horizon.after(day)
-        if any(since <= day and end <= until for since, until in self._dated):
-            return end
-        if not self.known_before or end > as_day(self.known_before):
-            return None
-        near = [(abs(until - end), until) for since, until in self._undated if since <= day < until]
-        distance, until = min(near, default=(inf, None))
-        return until if distance <= max(_NEAR * horizon.about, 3) else None
 
     def of(self, rows: pl.DataFrame, horizon: Duration) -> tuple[pl.DataFrame, Counter[str]]:
         """As `known`, with the calls taken out: each row has a `weight` too."""
@@ -98,12 +81,3 @@ class Fates:
             left_out[reason] = size - len(rows)
         rows = rows.with_columns(pl.col("left").fill_null(False))
         return rows.drop("row", "since", "gone"), +left_out
-
-
-def _merged(spans: list[tuple[int, int]]) -> Iterator[tuple[int, int]]:
-    """Spans, in order of their start, with those that touch as one."""
-    while spans:
-        (since, until), *spans = spans
-        while spans and spans[0][0] <= until:
-            until = max(until, spans.pop(0)[1])
-        yield since, until

@@ -9,7 +9,6 @@ reasons do not depend on who else is scored.
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import chain
-from pathlib import Path
 from typing import TYPE_CHECKING, NotRequired, TypedDict
 
 import numpy as np
@@ -65,9 +64,9 @@ class Explainer:
     """`cost` is the rows of the network that a customer takes, at the least."""
 
     def __init__(
-        self, folder: Path, manifest: Manifest, engine: Engine, background: Values
+        self, stored: bytes, manifest: Manifest, engine: Engine, background: Values
     ) -> None:
-        self._folder, self._manifest, self._engine = folder, manifest, engine
+        self._stored, self._manifest, self._engine = stored, manifest, engine
         self._names, self._sentences = (
             manifest.record_schema.names,
             manifest.record_schema.sentences,
@@ -104,7 +103,7 @@ class Explainer:
         from churn.models.walks import SplitNetwork  # Its library is slow to import.
 
         fields = [one.field for one in self._manifest.inputs]
-        return SplitNetwork(self._folder, fields, self._manifest.layers[0].name == "ramps")
+        return SplitNetwork(self._stored, fields, self._manifest.layers[0].name == "ramps")
 
     @cached_property
     def _rounds(self) -> list[_Round]:

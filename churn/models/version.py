@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 
 from churn.models.engines import TOLERANCE, EngineName, open_engine, predict
-from churn.models.manifest import MANIFEST, REPORT, damaged, read_manifest, sha256
+from churn.models.manifest import MANIFEST, ONNX_NETWORK, REPORT, damaged, read_manifest, sha256
 from churn.models.reasons import Explainer
 from churn.records.ids import ID_KEY
 from churn.records.validator import Validator
@@ -29,6 +29,7 @@ class ModelVersion:
         self.engine_name = engine
         self.engine = open_engine(engine, folder, self.schema, manifest.inputs)
         self.report = (folder / REPORT).read_bytes()
+        self._network = (folder / ONNX_NETWORK).read_bytes()  # The folder may not last.
         self._check_probes()
 
     @property
@@ -46,7 +47,7 @@ class ModelVersion:
     @cached_property
     def explainer(self) -> Explainer:
         background, _ = self.validator.check(self.manifest.background)
-        return Explainer(self.folder, self.manifest, self.engine, background.values)
+        return Explainer(self._network, self.manifest, self.engine, background.values)
 
     def _check_probes(self) -> None:
         probes = self.manifest.probes

@@ -5,7 +5,6 @@ one vector, and only the small layers after that are run.
 """
 
 from collections.abc import Sequence
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -15,14 +14,13 @@ from onnx import TensorProto, helper, numpy_helper
 
 from churn.models.encoder import Matrix
 from churn.models.engines import open_session
-from churn.models.manifest import ONNX_NETWORK
 
 
 class SplitNetwork:
     """`input_fields` says which field each input is of. `has_ramps` is of the first layer."""
 
-    def __init__(self, folder: Path, input_fields: Sequence[int], has_ramps: bool) -> None:
-        model = onnx.load_from_string((folder / ONNX_NETWORK).read_bytes())
+    def __init__(self, stored: bytes, input_fields: Sequence[int], has_ramps: bool) -> None:
+        model = onnx.load_from_string(stored)
         weights = {one.name: numpy_helper.to_array(one) for one in model.graph.initializer}
         layers = _dense_layers(model.graph.node, weights, len(input_fields))
         ramps, offsets, _ = layers[0]

@@ -45,6 +45,7 @@ def test_a_score_can_be_told_again_with_its_day_its_version_and_its_reasons(offi
     office("score", office.write("april.csv", CUSTOMERS.with_columns(Age=33)), "--as-of=2026-04-01")
     now, then = (office.json("customer", "show", FIRST, *on) for on in ([], ["--on=2026-03-03"]))
     expected = model.score(CUSTOMERS.head(1), 3).row(0, named=True)
+    assert all(reason.pop("words") for reason in then["latest"]["reasons"])
     assert {
         key: then["latest"][key] for key in ("churn_probability", "reasons")
     }.items() < expected.items()

@@ -1,9 +1,11 @@
 import io
+import shutil
 
 import numpy as np
 import polars as pl
 import pytest
 
+import churn
 from churn.models.engines import predict
 from tests.support import bank_table
 from training import synthetic
@@ -46,3 +48,9 @@ def test_the_same_reasons_alone_in_a_batch_and_in_a_file(server):
     assert pl.read_ndjson(io.BytesIO(file.content))["reasons"].to_list() == alone
     sizes = [abs(reason["effect"]) for reason in alone[0]]
     assert sizes == sorted(sizes, reverse=True)
+
+
+def test_a_loaded_model_gives_its_reasons_after_its_folder_has_gone(model, tmp_path):
+    copy = churn.load(shutil.copytree(model.folder, tmp_path / model.version))
+    shutil.rmtree(copy.folder)
+    assert copy.score(bank_table(5), 3).equals(model.score(bank_table(5), 3))

@@ -43,7 +43,7 @@ PUBLIC = {
     "Customer-Churn-Records.csv": ("CustomerId", 2038, ["RowNumber", "Surname", "Complain"]),
     "Bank_Churn_DOJ.csv": ("CustomerId", 2037, ["RowNumber", "Bank DOJ"]),
     "BankCustomer.csv": (None, 2037, ["Name"]),
-    "BankChurners.csv": ("CLIENTNUM", 1627, ["Naive_Baye", "Naive_Baye"]),
+    "BankChurners.csv": ("CLIENTNUM", 1627, ["Marital_St", "Naive_Baye", "Naive_Baye"]),
     "Telco-Customer-Churn.csv": ("customerID", 1869, []),
     "mlc_churn.csv": (None, 707, ["rownames"]),
     "churn-bigml-80_semicolon.csv": (None, 388, []),

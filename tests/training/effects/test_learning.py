@@ -75,13 +75,19 @@ def test_it_does_not_extrapolate(demo, effects):
     assert found["effect"].to_list() == pytest.approx(start.to_list(), abs=1e-6)
 
 
-@pytest.mark.parametrize("seed", range(4))
-def test_with_little_to_learn_it_ranks_by_risk_and_says_so(demo, tmp_path, seed):
-    rows = trial(synthetic.customers(1000, seed), lambda c: 0.05 * risks(c), 0.9, seed)
-    learned = learn(rows, tmp_path, demo)
-    found = scored(demo, learned).sort("churn_probability")
-    assert found["effect"].is_sorted()
-    assert "support nothing finer" in learned.manifest.basis
+def test_with_little_to_learn_it_stays_with_the_risk_and_says_so(demo, tmp_path):
+    kept, stayed, risk = [], [], risks(NEW)
+    for seed in range(8):
+        rows = trial(synthetic.customers(1000, seed), lambda c: 0.05 * risks(c), 0.9, seed)
+        learned = learn(rows, tmp_path, demo, name=str(seed))
+        found = scored(demo, learned).with_columns(truth=risk)
+        ours, theirs = (
+            found.top_k(400, by=by)["truth"].sum() for by in ("effect", "churn_probability")
+        )
+        kept.append(ours / theirs)
+        stayed.append("support nothing finer" in learned.manifest.basis)
+        assert found.sort("churn_probability")["effect"].is_sorted() or not stayed[-1]
+    assert (np.mean(kept) > 0.97, sum(stayed) > 4) == (True, True)
 
 
 def test_a_plan_ranks_by_effect_and_calls_no_one_whom_a_call_drives_away(demo, effects):

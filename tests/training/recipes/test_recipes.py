@@ -75,7 +75,7 @@ def test_a_wide_model_gives_one_score_on_either_engine_and_reasons_that_add_up(t
         for engine in ("onnx", "keras")
     )
     np.testing.assert_allclose(ours, stock, atol=1e-5, rtol=0)
-    effects = model.explainer.effects(model.validator.check(table.head(1).to_dicts())[0].values[0])
+    effects = model.explainer.effects(model.validator.check(table.head(1).to_dicts())[0].values)
     assert effects.sum() == pytest.approx(ours[0] - model.explainer.base, abs=1e-5)
 
 
