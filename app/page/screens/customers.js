@@ -36,7 +36,7 @@ export function Customers({ asked: { search, least, sort = RISKIEST, offset = 0 
           ? html`<${Empty}>The journal has no scores yet. <a href="#file">Score a file</a> and record it.<//>`
           : html`
             <${Warning} text=${found.warning} />
-            <p class="soft" role="status">${whole(found.matching)} of ${whole(found.total)} customers, scored from ${found.since} on</p>
+            <p class="soft" role="status">${whole(found.matching)} of ${whole(found.total)} customers, scored from <time>${found.since}</time> on</p>
             ${found.customers.length ? html`<${Rows} customers=${found.customers} sort=${sort} />` : html`<${Empty}>No current customer matches.<//>`}
             ${search && !found.matching && html`<p><a href=${link("customers", search.trim())}>Look for ${search} among former customers</a></p>`}
             ${found.matching > 0 && html`
