@@ -5,12 +5,10 @@ from collections.abc import Callable
 import polars as pl
 
 from churn.campaign.call_reasons import call_reasons
-from churn.campaign.skips import named_by
+from churn.campaign.opt_outs import opted_out
 from churn.errors import ModelError
 from churn.journal.campaigns import to_call
-from churn.journal.frames import frame_of
 from churn.journal.journal import Journal, note
-from churn.journal.schema import opt_outs
 from churn.journal.versions import RecordedVersion, recorded_versions
 from churn.models.version import ModelVersion
 from churn.records.ids import ID_KEY
@@ -22,10 +20,8 @@ def still_to_call(journal: Journal, name: str) -> tuple[RecordedVersion, pl.Data
     """The best first, with no control, and no one who has since opted out, left or been erased."""
     with journal.reading() as connection:
         version, rows = to_call(connection, name)
-        refusing = frame_of(connection, opt_outs.select())[ID_KEY]
-        return recorded_versions(connection)[version], rows.filter(
-            ~named_by(refusing, rows[ID_KEY])
-        )
+        refuses = opted_out(connection, rows[ID_KEY])
+        return recorded_versions(connection)[version], rows.filter(~refuses)
 
 
 def call_list(

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from contextlib import suppress
 
 import polars as pl
+import sqlalchemy as sql
 
 from churn.campaign.skips import SkipList, listed_ids, named_by
 from churn.database.inserting import insert_frame
@@ -55,11 +56,16 @@ def _refuse_everyone(sheets: SkipList, named: int, known: int) -> None:
                     raise InputError(fact, advice)
 
 
+def opted_out(connection: sql.Connection, ids: pl.Series) -> pl.Series:
+    """For each id, whether an opt-out in the journal may mean them."""
+    return named_by(_held(connection), ids)
+
+
 def opt_out(journal: Journal, customers: Sequence[str], who: str) -> list[str]:
     """Gives what was done, and whom to take off a running campaign's list, in words."""
     today, ids = now().date(), pl.Series(ID_KEY, customers, pl.String).unique()
     with journal.writing(Lock.WRITING) as connection:
-        held = frame_of(connection, opt_outs.select())[ID_KEY]
+        held = _held(connection)
         barred = [*held, *journal.erased.among(connection, customers)]
         new = ids.filter(~ids.is_in(barred)).sort()
         insert_frame(connection, opt_outs, new.to_frame().with_columns(since=today))
@@ -79,7 +85,7 @@ def opt_out(journal: Journal, customers: Sequence[str], who: str) -> list[str]:
 def opt_in(journal: Journal, customer: str, who: str) -> None:
     """Takes back a customer's opt-out. An entry that may be another's too must be named exactly."""
     with journal.writing(Lock.WRITING) as connection:
-        held, asked = frame_of(connection, opt_outs.select())[ID_KEY], pl.Series([customer])
+        held, asked = _held(connection), pl.Series([customer])
         is_theirs = held.str.strip_chars_start("0") == customer.lstrip("0")
         if not is_theirs.any() and named_by(held, asked).any():
             while len(held) > 1:
@@ -94,3 +100,7 @@ def opt_in(journal: Journal, customer: str, who: str) -> None:
         theirs = opt_outs.c.customer_id.in_(held.filter(is_theirs).to_list())
         connection.execute(opt_outs.delete().where(theirs))
         note(connection, who, "took back an opt-out", customer)
+
+
+def _held(connection: sql.Connection) -> pl.Series:
+    return frame_of(connection, opt_outs.select())[ID_KEY]

@@ -5,14 +5,13 @@ from dataclasses import dataclass
 import numpy as np
 import polars as pl
 
-from churn.campaign.skips import named_by
+from churn.campaign.opt_outs import opted_out
 from churn.campaign.views import CustomerList, Listed, Overview, Run
 from churn.formats.frames import FrameTable
 from churn.journal.campaigns import list_campaigns, running_on
-from churn.journal.frames import frame_of
 from churn.journal.journal import note
 from churn.journal.latest import LatestScores, full_runs
-from churn.journal.schema import now, opt_outs
+from churn.journal.schema import now
 from churn.journal.versions import recorded_versions
 from churn.phrases import counted
 from churn.records.ids import ID_KEY
@@ -106,6 +105,6 @@ def _marked(latest: LatestScores, rows: pl.DataFrame, who: str, verb: str) -> pl
         note(connection, who, f"{verb} {counted(len(rows), 'customer')}")
     with latest.journal.reading() as connection:
         running = running_on(connection, now().date()).select(ID_KEY, campaign="name")
-        refusing = frame_of(connection, opt_outs.select())[ID_KEY]
+        refuses = opted_out(connection, rows[ID_KEY])
     rows = rows.join(running.unique(ID_KEY), ID_KEY, "left", maintain_order="left")
-    return rows.with_columns(opted_out=named_by(refusing, rows[ID_KEY]))
+    return rows.with_columns(opted_out=refuses)

@@ -14,7 +14,7 @@ from churn.journal.frames import frame_of
 from churn.journal.journal import Journal, Lock, note
 from churn.journal.monthly import Fates
 from churn.journal.replies import Campaign
-from churn.journal.schema import assignments, campaigns, now, outcomes, versions
+from churn.journal.schema import GONE, assignments, campaigns, now, versions
 from churn.journal.spans import Spans
 from churn.phrases import counted, listed
 from churn.records.schema import CROWD
@@ -90,9 +90,8 @@ def running_on(connection: sql.Connection, day: date) -> pl.DataFrame:
 def to_call(connection: sql.Connection, name: str) -> tuple[int, pl.DataFrame]:
     """A campaign's version, and those of its contact group who are not known to have left."""
     [row] = _named(connection.execute(_CAMPAIGNS).all(), [name])
-    gone = sql.select(outcomes.c.customer_id).where(outcomes.c.back_on.is_(None))
     places = assignments.select().filter_by(campaign=row.id).order_by(assignments.c.id)
-    places = places.where(_CALLED, assignments.c.customer_id.not_in(gone))
+    places = places.where(_CALLED, assignments.c.customer_id.not_in(GONE))
     return row.version, frame_of(connection, places).drop_nulls("customer_id")
 
 

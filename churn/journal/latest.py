@@ -17,7 +17,7 @@ import sqlalchemy as sql
 from churn.errors import InputError
 from churn.journal.frames import frame_of
 from churn.journal.journal import Journal
-from churn.journal.schema import KNOWN_BEFORE, erasures, now, outcomes, runs, scores
+from churn.journal.schema import GONE, KNOWN_BEFORE, erasures, now, runs, scores
 from churn.journal.versions import RecordedVersion, recorded_versions
 from churn.models.version import ModelVersion
 from churn.phrases import counted
@@ -186,5 +186,4 @@ def _read(
 
 
 def _gone(connection: sql.Connection) -> pl.Series:
-    left = sql.select(outcomes.c.customer_id).where(outcomes.c.back_on.is_(None))
-    return frame_of(connection, left)[ID_KEY]
+    return frame_of(connection, GONE)[ID_KEY]

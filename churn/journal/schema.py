@@ -141,6 +141,8 @@ assignments = Table(
 )
 
 KNOWN_CUSTOMERS = union(select(scores.c.customer_id), select(assignments.c.customer_id))
+# Those who have left and are not back.
+GONE = select(outcomes.c.customer_id).where(outcomes.c.back_on.is_(None))
 
 opt_outs = Table(
     "journal_opt_outs",
