@@ -5,9 +5,10 @@ import secrets
 import signal
 import socket
 import sys
+from collections.abc import Callable
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any, NamedTuple
 
 from pydantic import SecretStr
 from typer import Option
@@ -20,9 +21,15 @@ from churn.errors import ChurnError, InputError
 from churn.models.store import user
 
 if TYPE_CHECKING:
-    from fastapi import FastAPI
+    from multiprocessing.connection import Connection
 
-_UVICORNS_OWN = "auto"
+_FAST = "app.server.fast_protocol:FastProtocol"
+_GUARDED = "app.server.guarded_protocol:GuardedProtocol"
+
+
+class _Loaded(NamedTuple):
+    remarks: list[str]
+    has_journal: bool
 
 
 def serve(
@@ -54,8 +61,7 @@ def serve(
     ] = None,
 ) -> None:
     """Serve the active model over HTTP, or the demo if there is none."""
-    from app.http.access import is_loopback
-    from app.server.application import create_app
+    from app.http.access import Access, is_loopback
     from app.server.supervisor import supervise
     from app.telemetry import logs
     from app.telemetry.counters import SharedFolder
@@ -70,54 +76,71 @@ def serve(
         key = secrets.token_urlsafe(24)
         listed = SecretStr(f"{re.sub('[:,]', ' ', user())} at the terminal:write:{key}")
         settings = settings.model_copy(update={"journal_keys": listed})
-    app = create_app(settings)
-    app.state.runtime.access.refuse_address(host)
-    options = _tls(ssl_certfile, ssl_keyfile, ssl_ca_certs) | {"http": _protocol(fast_protocol)}
+    Access(settings).refuse_address(host)
+    options = _tls(ssl_certfile, ssl_keyfile, ssl_ca_certs)
 
     with _listen(host, port) as listener:
         name = f"[{host}]" if ":" in host else host
         url = f"{'https' if ssl_certfile else 'http'}://{name}:{listener.getsockname()[1]}"
-        say(announce(app.state.runtime.served.model), f"Serving on {url} (Swagger UI: {url}/docs)")
-        if app.state.runtime.served.writer and key:
-            say(f"The journal's key for this run is in this link: {url}/#key={key}")
-        logs.start()
+
+        def greet(loaded: _Loaded) -> None:
+            say(*loaded.remarks, f"Serving on {url} (Swagger UI: {url}/docs)")
+            if loaded.has_journal and key:
+                say(f"The journal's key for this run is in this link: {url}/#key={key}")
+            logs.start()
+
         if workers == 1:
-            _run(app, settings, options, listener)
+            _run(settings, options, fast_protocol, listener, greet)
             return
-        if app.state.runtime.served.writer:
-            app.state.runtime.served.writer.stop()
-        del app  # Each worker loads its own model.
         _exit_quietly_on_signals()
-        try:
-            supervise(partial(_work, settings, options), listener, workers)
+        try:  # Only the workers load the model.
+            supervise(partial(_work, settings, options, fast_protocol), listener, workers, greet)
         finally:
             SharedFolder().remove()
 
 
-def _work(settings: Settings, options: dict[str, Any], listener: socket.socket) -> None:
+def _work(
+    settings: Settings,
+    options: dict[str, Any],
+    fast: bool,
+    listener: socket.socket,
+    parent: "Connection",
+) -> None:
     """One of several workers, each of which is a new process."""
     collect_garbage_seldom()
-    from app.server.application import create_app
-    from app.server.supervisor import FAILED_TO_START
-
     try:
-        app = create_app(settings)
+        _run(settings, options, fast, listener, parent.send)
     except ChurnError as error:
-        say(f"churn: {error}")
-        sys.exit(FAILED_TO_START)
-    _run(app, settings, options, listener)
+        parent.send(error)
 
 
 def _run(
-    app: "FastAPI", settings: Settings, options: dict[str, Any], listener: socket.socket
+    settings: Settings,
+    options: dict[str, Any],
+    fast: bool,
+    listener: socket.socket,
+    greet: Callable[[_Loaded], None],
 ) -> None:
     import uvicorn
 
+    from app.server.application import create_app
     from app.server.draining import DrainingServer
+    from app.server.uvicorn_fit import misfit
     from app.telemetry import logs
 
+    app = create_app(settings)
+    served, cause = app.state.runtime.served, misfit()
+    remarks = [announce(served.model)]
+    if cause:
+        remarks.append(
+            "Serving without the fast protocol and the limits on connections, which do not fit"
+            f" uvicorn {uvicorn.__version__}: {cause}"
+        )
+    greet(_Loaded(remarks, served.writer is not None))
+    del served  # It must not outlive a change of model.
     config = uvicorn.Config(
         app,
+        http="auto" if cause else _FAST if fast else _GUARDED,
         ws="none",
         lifespan="on",
         log_config=None,
@@ -129,7 +152,7 @@ def _run(
         **options,
     )
     server: uvicorn.Server = DrainingServer(config, settings.shutdown_seconds)
-    if options["http"] == _UVICORNS_OWN:
+    if cause:
         config.timeout_graceful_shutdown = round(settings.shutdown_seconds)
         server = uvicorn.Server(config)
     logs.start()
@@ -161,22 +184,6 @@ def _tls(certfile: Path | None, keyfile: Path | None, ca_certs: Path | None) -> 
         "ssl_ca_certs": ca_certs,
         "ssl_cert_reqs": ssl.CERT_REQUIRED if ca_certs else ssl.CERT_NONE,
     }
-
-
-def _protocol(fast: bool) -> str:
-    from uvicorn import __version__ as installed
-
-    from app.server.uvicorn_fit import misfit
-
-    if cause := misfit():
-        say(
-            "Serving without the fast protocol and the limits on connections, which do not fit"
-            f" uvicorn {installed}: {cause}"
-        )
-        return _UVICORNS_OWN
-    if fast:
-        return "app.server.fast_protocol:FastProtocol"
-    return "app.server.guarded_protocol:GuardedProtocol"
 
 
 def _listen(host: str, port: int) -> socket.socket:

@@ -1,7 +1,5 @@
 """Takes an uploaded table to a temporary file, and works on it in a thread."""
 
-import asyncio
-import shutil
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import AbstractContextManager, ExitStack
 from dataclasses import dataclass, replace
@@ -9,13 +7,12 @@ from functools import partial
 from pathlib import Path
 from typing import IO, TYPE_CHECKING, Any
 
-from starlette.datastructures import UploadFile
-from starlette.formparsers import MultiPartException, MultiPartParser
 from starlette.requests import Request
 from starlette.responses import Response, StreamingResponse
 
 from app.http.bodies import bounded, declared_charset
-from app.http.errors import BusyError, HttpError
+from app.http.errors import BusyError
+from app.http.forms import read_form
 from app.http.limits import UPLOAD_ROOM, Limits
 from app.serving.runtime import Runtime
 from churn.errors import InputError
@@ -28,7 +25,6 @@ if TYPE_CHECKING:
 
 MOST_IN_MEMORY = 64 * MB
 MOST_HELD = 128 * MB
-_LONGEST_FIELD = 4_096
 _BLOCK = MB // 4
 # What a row of a workbook takes in the temporary folder while it is written.
 _BYTES_A_SHEET_ROW = 1_024
@@ -179,39 +175,19 @@ async def _receive(
             async for block in request.stream():
                 file.write(block)
         return {"encoding": declared_charset(content_type) or ""} | fields, files
-    form = _FormParser(
-        request.headers, request.stream(), max_files=2, max_fields=32, max_part_size=_LONGEST_FIELD
-    )
-    try:
-        parts = await form.parse()
-    except MultiPartException as error:
-        raise HttpError(400, error.message) from None
-    try:
-        for name, part in parts.multi_items():
-            if not isinstance(part, UploadFile):
-                fields[name] = part
-            elif name in ("file", "skip", "plan") and name not in files:
-                files[name] = stack.enter_context(scratch_file())
-                take_disk(part.size or 0)
-                with files[name].open("wb") as file:
-                    await asyncio.to_thread(shutil.copyfileobj, part.file, file, MB)
-                await part.close()
-                take_disk(-(part.size or 0))
-                if charset := declared_charset(part.content_type or ""):
-                    fields.setdefault(f"{_prefix(name)}encoding", charset)
-            else:
-                raise InputError("send one table, as the form field `file`")
-    finally:
-        await parts.close()
+    texts, sent = await read_form(request, stack)
+    fields |= texts
+    for field, path, kind in sent:
+        if field not in ("file", "skip", "plan") or field in files:
+            raise InputError("send one table, as the form field `file`")
+        files[field] = path
+        if charset := declared_charset(kind):
+            fields.setdefault(f"{_prefix(field)}encoding", charset)
     return fields, files
 
 
 def _prefix(field: str) -> str:
     return "" if field == "file" else f"{field}_"
-
-
-class _FormParser(MultiPartParser):
-    spool_max_size = 32_768  # Past this, a file that is arriving waits on disk, not in memory.
 
 
 def documented(*required: str, **fields: Any) -> dict[str, Any]:

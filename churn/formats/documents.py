@@ -1,12 +1,10 @@
-"""JSON, JSON Lines and lists of records."""
+"""JSON documents and lists of records."""
 
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
-from itertools import chain, islice
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 import polars as pl
 
 from churn.errors import InputError, TooLargeError
@@ -15,7 +13,7 @@ from churn.records.json_parser import RepeatedKeys, containers_in, parse
 from churn.records.schema import Rows
 from churn.records.spelling import fold_key
 from churn.records.validator import flattened, is_record
-from churn.tables.options import LONGEST_ROW, MB, ReadOptions
+from churn.tables.options import ReadOptions
 from churn.tables.table import Chunk, Table, cell_text, refuse_width
 
 _RECORDS_A_CHUNK = 10_000
@@ -26,9 +24,8 @@ _BYTES_AN_OBJECT = 64
 _Batch = tuple[Sequence[Any], Rows | None]
 
 
-@dataclass(frozen=True)
-class _BrokenLine:
-    pass
+class BrokenLine:
+    """Stands for a line of JSON Lines that is not JSON."""
 
 
 class RecordTable(Table):
@@ -86,7 +83,7 @@ class RecordTable(Table):
         faults = {}
         for row, record in enumerate(records):
             if not is_record(record):
-                broken = isinstance(record, _BrokenLine)
+                broken = isinstance(record, BrokenLine)
                 faults[row] = "is not valid JSON" if broken else "is not an object of fields"
             elif wanted:
                 keys = tuple(record)
@@ -106,8 +103,6 @@ class RecordTable(Table):
 
 
 def open_json(name: str, path: Path, options: ReadOptions) -> RecordTable:
-    if _is_json_lines(path):
-        return RecordTable(name, lambda: _lines(name, path))
     if path.stat().st_size > options.most_in_memory:
         raise too_large(name, options.most_in_memory, "save it as JSON Lines")
     text, most = path.read_bytes(), options.most_in_memory // _BYTES_AN_OBJECT
@@ -129,33 +124,6 @@ def _listed(document: object) -> Iterator[object]:
                 pending.append(item)
             elif isinstance(part, list):
                 yield item
-
-
-def _is_json_lines(path: Path) -> bool:
-    with path.open(encoding="utf-8", errors="replace") as file:
-        filled = filter(str.strip, iter(lambda: file.readline(LONGEST_ROW), ""))
-        lines = [line.strip() for line in islice(filled, 2)]
-    return len(lines) == 2 and all(line.startswith("{") for line in lines)
-
-
-def _lines(name: str, path: Path) -> Iterator[_Batch]:
-    first = 1
-    with path.open(encoding="utf-8", errors="surrogateescape") as file:
-        while block := file.read(LONGEST_ROW):
-            lines = (block + file.readline(LONGEST_ROW)).split("\n")
-            if max(map(len, lines)) >= LONGEST_ROW:
-                raise TooLargeError(f"{name} has a line over the limit of {LONGEST_ROW // MB} MB")
-            filled = [place for place, line in enumerate(lines) if line.strip()]
-            texts = [lines[place].encode(errors="surrogateescape") for place in filled]
-            yield list(map(_line, texts)), first + np.array(filled, np.intp)
-            first += len(lines) - 1
-
-
-def _line(text: bytes) -> object:
-    try:
-        return parse(text)
-    except InputError:
-        return _BrokenLine()
 
 
 def _lists_of_records(objects: list[dict[str, Any]]) -> list[list[object]]:

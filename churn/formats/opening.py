@@ -15,6 +15,7 @@ from churn.errors import InputError
 from churn.formats.delimited import DelimitedTable
 from churn.formats.documents import RecordTable, open_json
 from churn.formats.encoding import as_utf8
+from churn.formats.json_lines import is_json_lines, open_json_lines
 from churn.formats.signatures import form_of, is_json
 from churn.formats.unpack import unpacked
 from churn.scratch import scratch_file
@@ -100,7 +101,12 @@ def _open_file(
 
             return [SasTable(name, path, options, form)]
     path, decoding = as_utf8(path, name, options, stack)
-    table = open_json(name, path, options) if is_json(path) else DelimitedTable(name, path, options)
+    if not is_json(path):
+        table: Table = DelimitedTable(name, path, options)
+    elif is_json_lines(path):
+        table = open_json_lines(name, path)
+    else:
+        table = open_json(name, path, options)
     table.decoding = decoding
     return [table]
 

@@ -9,6 +9,7 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from functools import cached_property, lru_cache, partial
 from itertools import islice
+from operator import itemgetter
 from pathlib import Path
 from typing import Any
 from xml.etree.ElementTree import ParseError
@@ -33,7 +34,7 @@ from churn.formats.notation import WrittenTable
 from churn.formats.unpack import too_large
 from churn.phrases import listed
 from churn.tables.options import MB, ReadOptions
-from churn.tables.table import Chunk, cell_text
+from churn.tables.table import Chunk, as_text, cell_text
 
 _LARGEST_TRIED = 64 * MB
 _MEMORY_FOR_A_SHEET = 384 * MB
@@ -88,8 +89,9 @@ class SheetTable(WrittenTable):
     def _read(self, wanted: Sequence[int]) -> Iterator[Chunk]:
         rows = islice(self._rows(), self._header_rows, None)
         while part := list(islice(rows, self._chunk_rows)):
-            columns = {at: _column([row[at] for _, row in part]) for at in wanted}
-            sheet_rows = np.array([number for number, _ in part])
+            numbers, cells = zip(*part, strict=True)
+            columns = {at: _column(list(map(itemgetter(at), cells))) for at in wanted}
+            sheet_rows = np.array(numbers)
             faults: dict[int, str] = {}
             for at in self._uncalculated.keys() & columns.keys():
                 unknown = np.flatnonzero(np.isin(sheet_rows, self._uncalculated[at])).tolist()
@@ -173,6 +175,14 @@ def _unmerged(sheet: CalamineSheet, rows: Iterator[list[Any]]) -> Iterator[list[
 
 
 def _column(cells: list[object]) -> pl.Series:
+    """`_text` of each cell. A column of text alone, or of everyday numbers, is taken at once."""
+    kinds = {*map(type, cells)} - {type(None)}
+    if kinds <= {str}:
+        return pl.Series(cells, dtype=pl.String)
+    if kinds <= {int, float}:
+        numbers = pl.Series(cells, dtype=pl.Float64)
+        if ((numbers == 0) | numbers.abs().is_between(1e-4, 1e15, "left")).all():
+            return as_text(numbers).str.replace(r"\.[0-9]{3}$", "${0}0")
     return pl.Series(list(map(_text, cells)), dtype=pl.String)
 
 

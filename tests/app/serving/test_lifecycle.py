@@ -38,7 +38,7 @@ def changes_to(server, version):
 
 
 def workers(server):
-    return changes_to(server, "first") - {server.process.pid}
+    return changes_to(server, "first")
 
 
 def has_logged(server, phrase):
@@ -77,8 +77,10 @@ def test_never_starts_without_a_usable_model(own_store, tmp_path):
         "empty": "no active model",
         "models": "damaged",
     }.items():
-        assert_fails(run("serve", "--models", name, cwd=tmp_path), cause)
-    assert_fails(run("serve", cwd=tmp_path), "damaged")
+        assert_fails(run("serve", "--port=0", "--models", name, cwd=tmp_path), cause)
+    assert_fails(run("serve", "--port=0", cwd=tmp_path), "damaged")
+    assert_fails(result := run("serve", "--workers=2", "--port=0", cwd=tmp_path), "damaged")
+    assert result.stderr.count("\n") == 1
     assert_fails(run("serve", "--demo", CHURN_ENGINE="torch"), "CHURN_ENGINE")
     result = subprocess.run(
         UVICORN, cwd=tmp_path, env=environment(), capture_output=True, text=True
@@ -107,7 +109,7 @@ def test_workers_change_model_with_no_failed_or_mixed_reply(own_store):
             replies.append(server.fresh("POST", "/predict", json=RECORD).json())
 
     with serving("--models", own_store, "--workers=2") as server, ThreadPoolExecutor() as pool:
-        eventually(lambda: len(changes_to(server, "first")) >= 3)
+        eventually(lambda: len(changes_to(server, "first")) == 2)
         callers = [pool.submit(call, server) for _ in range(2)]
         try:
             assert run("models", "use", "second", "--models", own_store).returncode == 0
@@ -128,19 +130,30 @@ def test_workers_change_model_with_no_failed_or_mixed_reply(own_store):
 
 def test_a_damaged_version_is_refused_even_by_the_worker_that_replaces_a_dead_one(own_store):
     with serving("--models", own_store, "--workers=2") as server:
-        eventually(lambda: len(changes_to(server, "first")) == 3)
+        eventually(lambda: len(changes_to(server, "first")) == 2)
         shutil.copytree(own_store, elsewhere := own_store.with_name("elsewhere"))
         Store(elsewhere).activate("second")
         os.truncate(own_store / "second" / "model.onnx", 99)
         (elsewhere / "active.json").replace(own_store / "active.json")
         eventually(lambda: has_logged(server, "Still serving first"))
         psutil.Process(max(workers(server))).kill()
-        eventually(lambda: len(changes_to(server, "first")) == 4)
+        eventually(lambda: len(changes_to(server, "first")) == 3)
         assert {server.fresh("GET", "/ready").json()["model_version"] for _ in range(20)} == {
             "first"
         }
         shutil.copy(elsewhere / "second" / "model.onnx", own_store / "second")
         eventually(lambda: len(changes_to(server, "second")) == 2)
+
+
+def test_the_parent_of_workers_loads_no_model(store):
+    with serving("--models", store, "--workers=2") as server:
+        eventually(lambda: len(workers(server)) == 2)
+
+        def has_the_engine(pid):
+            return any("onnxruntime" in one.path for one in psutil.Process(pid).memory_maps())
+
+        assert all(map(has_the_engine, workers(server)))
+        assert not has_the_engine(server.process.pid)
 
 
 def test_a_worker_that_dies_while_it_is_unresponsive_is_replaced_at_once(store):
