@@ -84,15 +84,15 @@ class Settings(BaseSettings):
         raise JournalError(f"{NO_JOURNAL}; `churn journal init` makes one")
 
     @property
-    def effects_store(self) -> Store:
+    def store_or_usual(self) -> Store:
         """With the demo, that is the usual store."""
         return self.store_in_use or self.store
 
     def load_effects(self, name: str | None) -> Effects | None:
-        return None if name is None else self.effects_store.load_effects(name)
+        return None if name is None else self.store_or_usual.load_effects(name)
 
     def load_version(self, name: str) -> ModelVersion:
-        store = self.effects_store
+        store = self.store_or_usual
         if name == DEMO and not (store.root / name).is_dir():
             return ModelVersion(demo_folder())
         return store.load(name)

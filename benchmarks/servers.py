@@ -50,7 +50,7 @@ class Server:
         family = [self.process, *self.process.children(recursive=True)]
         return sum(member.memory_info().rss for member in family) / 2**20
 
-    def load(self, work, seconds):
+    def load(self, work, seconds, rate=0):
         with tempfile.TemporaryDirectory() as folder:
             for number, body in enumerate(work.bodies, 1):
                 Path(folder, str(number)).write_bytes(body)
@@ -65,7 +65,8 @@ class Server:
             ]
             command += [f"-H{name}: {value}" for name, value in headers(work).items()]
             command += ["--timeout=60", "-s", HERE / "load.lua", self.url + work.path]
-            printed = subprocess.check_output([*command, folder, str(len(work.bodies))], text=True)
+            command += [folder, str(len(work.bodies)), str(rate)]
+            printed = subprocess.check_output(command, text=True)
         self.post(work, work.bodies[0])  # Waits out the requests that wrk left in the queue.
         return json.loads(printed.splitlines()[-1])
 

@@ -21,6 +21,8 @@ WORK = {
         f"batch of {size:,}": workloads.batches(workloads.customers(size * 3), size)
         for size in (10, 100, 1000, 10_000)
     },
+    "single, no id": workloads.singles(workloads.customers(1000).drop("CustomerId")),
+    "batch of 1,000, no ids": workloads.batches(workloads.customers(3000).drop("CustomerId"), 1000),
     "batch of 1,000, some bad": workloads.batches(
         workloads.troubled(workloads.customers(3000)), 1000
     ),
@@ -42,9 +44,8 @@ def work_for(server):
         return ["single"]
     if server == "churn, plain uvicorn":
         return ["single", "batch of 1,000"]
-    return [
-        name for name in WORK if server == "churn" or not re.search("v2|bad|text|key|with", name)
-    ]
+    ours_alone = "v2|bad|text|key|with" + "|no id" * (server != "mosec")
+    return [name for name in WORK if server == "churn" or not re.search(ours_alone, name)]
 
 
 def measure(servers, rounds, seconds):

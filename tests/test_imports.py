@@ -36,8 +36,8 @@ EXCEPTIONS = {
 ORDER = {
     "churn": "errors phrases scratch atomic records statistics tables database formats history"
     " models scoring outcomes drift evaluation report journal campaign api spark __init__",
-    "training": "options data repeating recipes artifacts effects pipeline learning synthetic"
-    " __init__",
+    "training": "options data repeating recipes artifacts effects trained pipeline learning"
+    " synthetic __init__",
     "app": "__init__ settings telemetry http serving kserve openapi routes server main cli",
 }
 

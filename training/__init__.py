@@ -5,6 +5,7 @@ Training needs the `train` extra. Importing this package does not.
 
 from training.learning import learn
 from training.options import Options, TrialOptions
-from training.pipeline import Trained, retrain, train
+from training.pipeline import retrain, train
+from training.trained import Trained
 
 __all__ = ["Options", "Trained", "TrialOptions", "learn", "retrain", "train"]

@@ -4,13 +4,12 @@ import os
 import secrets
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
-from dataclasses import asdict, dataclass, replace
+from dataclasses import asdict, replace
 from datetime import UTC, date, datetime
 from importlib.util import find_spec
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-import numpy as np
 from pydantic_core import to_jsonable_python
 
 from churn.api import Model
@@ -19,46 +18,16 @@ from churn.journal.location import find_journal, find_weighing
 from churn.models.manifest import Manifest, sha256
 from churn.models.store import DEFAULT_STORE, Store
 from churn.models.version import ModelVersion
-from churn.phrases import listed
-from churn.records.schema import Floats
-from churn.records.sensitive import kind_of_field
 from churn.scratch import scratch_folder
 from churn.tables.options import Progress, ReadOptions, quietly
 from training.options import Options
+from training.trained import Trained, notices_of, split_of
 
 if TYPE_CHECKING:
-    import polars as pl
-
-    from churn.evaluation.contest import Contest
     from churn.formats.opening import Customers
     from churn.tables.table import Table
-    from training.data.dataset import Dataset
 
 _EXTRA = ("sklearn", "pandas", "catboost", "keras", "tensorflow")
-# A verdict is of little use if it flags fewer than this many customers for each leaver.
-_FEW_FLAGGED = 0.25
-
-
-@dataclass(frozen=True)
-class Trained:
-    """What `train` gives.
-
-    Attributes:
-        model: The new version.
-        activated: Whether it is now active: the store had no active version, and this one's
-            held-out AUC is shown to be above 0.5.
-        split: Each row's `row` number in its table, its `side` (`train`, `test` or `left out`), and
-            its `label` and `score`. A history's rows have `customer_id` and `cut_off` too.
-        notices: How files that were not UTF-8 were read, with a few of their words; which
-            fields hold sex or age; and whether the threshold flags next to no one.
-        contest: After `retrain`, the backtest against the earlier version, if there could be one.
-    """
-
-    model: Model
-    activated: bool
-    split: "pl.DataFrame"
-    notices: list[Message]
-    contest: "Contest | None" = None
 
 
 def train(
@@ -206,10 +175,10 @@ def _train(
         name, "the store's first version", only_if=lambda active: active is None
     )
     notices = [remark for each in tables for remark in each.remarks if remark not in each.notices]
-    split = _split(data, *scores)
+    split = split_of(data, *scores)
     if isinstance(opened[0], HistoryTable):
         split = opened[0].rows[:, :2].hstack(split)
-    notices += [*_of_sensitive_fields(model), *_of_threshold(model, options)]
+    notices += notices_of(model, options)
     found = against_earlier(data, earlier, theirs, scores[1]) if earlier else None
     if isinstance(found, Message):
         return Trained(model, activated, split, [*notices, found])
@@ -269,39 +238,6 @@ def _open(
     return past_of(path, None, as_of, most=MOST_ROWS, progress=progress)
 
 
-def _of_sensitive_fields(model: Model) -> list[Message]:
-    used = [f"{f.name} ({kind})" for f in model.schema.fields if (kind := kind_of_field(f))]
-    fact = f"The model uses {listed(used)}, which law or policy may not allow for your purpose"
-    return [Message(fact, "{protected} keeps a column out, and still compares groups")] * bool(used)
-
-
-def _of_threshold(model: Model, options: Options) -> list[Message]:
-    metrics = model.manifest.metrics
-    flagged = metrics.true_positives + metrics.false_positives
-    if options.top_share or flagged >= _FEW_FLAGGED * metrics.leavers:
-        return []
-    fact = (
-        f"At a threshold of {model.threshold}, only {flagged:,} of {metrics.rows:,} held-out rows"
-        f" are flagged, though {metrics.leavers:,} left"
-    )
-    return [Message(fact, "to flag the riskiest tenth, train with {threshold} top:10%")]
-
-
 def file_name(source: object) -> str | None:
     """A file's name without its folder, since the manifest must not hold a local path."""
     return Path(source).name or None if isinstance(source, str | os.PathLike) else None
-
-
-def _split(data: "Dataset", train_scores: Floats, test_scores: Floats) -> "pl.DataFrame":
-    import polars as pl
-
-    starts = 0, sum(data.sizes[:-1])
-    sides = np.full(sum(data.sizes), "left out")
-    labels, scores = np.full((2, len(sides)), np.nan)
-    parts = ("train", data.train, train_scores), ("test", data.test, test_scores)
-    for start, (side, customers, side_scores) in zip(starts, parts, strict=True):
-        rows = start + customers.rows
-        sides[rows], labels[rows], scores[rows] = side, customers.left, side_scores
-    numbers = np.concatenate([np.arange(size) + 1 for size in data.sizes])
-    columns = {"row": numbers, "side": sides, "label": labels, "score": scores}
-    return pl.DataFrame(columns, nan_to_null=True).cast({"label": pl.Int8})

@@ -79,7 +79,7 @@ def list_all(
     from churn.journal.campaigns import list_campaigns
 
     settings = Settings.read(models, False, journal)
-    learned, found = settings.effects_store.effects_names(), []
+    learned, found = settings.store_or_usual.effects_names(), []
     if opened := settings.find_journal() if learned else settings.require_journal():
         with opened:
             found = list_campaigns(opened)

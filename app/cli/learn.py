@@ -63,7 +63,7 @@ def learn(
     effects, notices = training.learn(
         trial,
         options,
-        models=settings.effects_store.root,
+        models=settings.store_or_usual.root,
         model=settings.load_model() if demo else None,
         reading=ReadOptions(encoding, decimal, sheet),
         journal=journal,

@@ -23,6 +23,7 @@ from churn.models.store import user
 if TYPE_CHECKING:
     from multiprocessing.connection import Connection
 
+_BACKLOG = 2_048
 _FAST = "app.server.fast_protocol:FastProtocol"
 _GUARDED = "app.server.guarded_protocol:GuardedProtocol"
 
@@ -79,7 +80,7 @@ def serve(
     Access(settings).refuse_address(host)
     options = _tls(ssl_certfile, ssl_keyfile, ssl_ca_certs)
 
-    with _listen(host, port) as listener:
+    with _bind(host, port) as listener:
         name = f"[{host}]" if ":" in host else host
         url = f"{'https' if ssl_certfile else 'http'}://{name}:{listener.getsockname()[1]}"
 
@@ -136,6 +137,7 @@ def _run(
             "Serving without the fast protocol and the limits on connections, which do not fit"
             f" uvicorn {uvicorn.__version__}: {cause}"
         )
+    listener.listen(_BACKLOG)
     greet(_Loaded(remarks, served.writer is not None))
     del served  # It must not outlive a change of model.
     config = uvicorn.Config(
@@ -186,11 +188,17 @@ def _tls(certfile: Path | None, keyfile: Path | None, ca_certs: Path | None) -> 
     }
 
 
-def _listen(host: str, port: int) -> socket.socket:
-    family = socket.AF_INET6 if ":" in host else socket.AF_INET
+def _bind(host: str, port: int) -> socket.socket:
+    """It listens only once a model has loaded, so that an open port means a working service."""
+    listener = socket.socket(socket.AF_INET6 if ":" in host else socket.AF_INET)
+    # On Windows this option would let two servers share the port.
+    listener.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, os.name == "posix")
+    if ":" in host:
+        listener.setsockopt(socket.IPPROTO_IPV6, socket.IPV6_V6ONLY, 1)
     try:
-        listener = socket.create_server((host, port), family=family, backlog=2048)
+        listener.bind((host, port))
     except OSError as error:
+        listener.close()
         cause = os.strerror(error.errno) if error.errno and error.errno > 0 else "no such address"
         cure = "; stop what is there, or add --port" if error.errno == errno.EADDRINUSE else ""
         raise InputError(f"cannot listen on {host} port {port}: {cause}{cure}") from None

@@ -30,7 +30,8 @@ def show(*lines: str) -> None:
 def say(*lines: str | Message) -> None:
     sys.stdout.flush()
     for line in lines:
-        print(_safe(line if isinstance(line, str) else line.worded(as_option)), file=sys.stderr)
+        # In one write, so that a worker's log cannot come between a line and its end.
+        sys.stderr.write(_safe(line if isinstance(line, str) else line.worded(as_option)) + "\n")
 
 
 def as_option(parameter: str) -> str:

@@ -161,7 +161,7 @@ def _effects(runtime: Runtime, name: str | None) -> Effects | None:
     try:
         return runtime.settings.load_effects(name)
     except ModelError:
-        known = listed(runtime.settings.effects_store.effects_names()) or "none"
+        known = listed(runtime.settings.store_or_usual.effects_names()) or "none"
         fact = f"these effects are missing or damaged; the store has {known}"
         raise InputError(fact, "check {effects}") from None
 

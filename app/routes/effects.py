@@ -1,3 +1,4 @@
+import json
 import os
 import subprocess
 import sys
@@ -13,12 +14,19 @@ from app.openapi import document as openapi
 from app.routes.dependencies import CurrentRuntime, Writer
 from app.routes.model import report_reply
 from app.settings import Settings, revealed
-from churn.errors import InputError, ModelError
+from churn.errors import InputError, Message, ModelError
 from churn.models.effects import Effects, Kept
 from churn.models.manifest import REPORT
 from churn.records.schema import Frozen
 
 _LONGEST_SECONDS = 1_800
+_LEARN = """
+import json, os, churn, training
+try:
+    training.learn(models=os.environ["CHURN_MODELS"])
+except churn.ChurnError as error:
+    print(json.dumps(error.messages))
+"""
 
 router = APIRouter(prefix="/effects", tags=["Campaign"], responses=openapi.errors(404, 422, 503))
 
@@ -46,7 +54,7 @@ async def list_effects(runtime: CurrentRuntime) -> Response:
 
 @router.post("", summary="Learn from the finished campaigns", response_model=EffectsList)
 async def learn_effects(runtime: CurrentRuntime, writer: Writer) -> Response:
-    """Runs `churn campaign learn`, which needs the `train` extra and a store that it may write."""
+    """As `churn campaign learn`. It needs the `train` extra, and a store that it may write."""
     await runtime.limits.uploads.run(_learn, runtime.settings)
     return await runtime.limits.lookups.run(_listing, runtime.settings)
 
@@ -55,7 +63,7 @@ async def learn_effects(runtime: CurrentRuntime, writer: Writer) -> Response:
 async def effects_report(name: str, runtime: CurrentRuntime) -> Response:
     try:
         effects = await runtime.limits.lookups.run(
-            runtime.settings.effects_store.load_effects, name
+            runtime.settings.store_or_usual.load_effects, name
         )
     except ModelError:
         raise HttpError(404, "the store has no such effects, or they are damaged") from None
@@ -63,7 +71,7 @@ async def effects_report(name: str, runtime: CurrentRuntime) -> Response:
 
 
 def _listing(settings: Settings) -> Response:
-    store, found = settings.effects_store, []
+    store, found = settings.store_or_usual, []
     for name in store.effects_names():
         with suppress(ModelError):
             found.append(_described(store.load_effects(name)))
@@ -84,17 +92,16 @@ def _described(effects: Effects) -> Learned:
 def _learn(settings: Settings) -> None:
     """In a process of its own, so that the service loads no training library."""
     variables = {
-        "CHURN_MODELS": str(settings.effects_store.root),
+        "CHURN_MODELS": str(settings.store_or_usual.root),
         "CHURN_JOURNAL": revealed(settings.journal) or "",
     }
-    command = sys.executable, "-P", "-c", "from app.cli import main; main()", "campaign", "learn"
     done = subprocess.run(
-        command,
+        [sys.executable, "-P", "-c", _LEARN],
         env=os.environ | variables,
         capture_output=True,
-        text=True,
         timeout=_LONGEST_SECONDS,
+        check=True,
     )
-    if done.returncode == 2:
-        raise InputError(done.stderr.splitlines()[-1].removeprefix("churn: ").partition("; if ")[0])
-    done.check_returncode()
+    for fact, advice in json.loads(done.stdout or b"[]"):
+        # This route has no parameters that could mend anything.
+        raise InputError(fact, "" if Message(fact, advice).parameters else advice)

@@ -1,6 +1,6 @@
 """What the bank tells the journal of its customers: who has left, and who has opted out."""
 
-from typing import Any
+from typing import Any, get_args
 
 from fastapi import APIRouter, Request, Response
 
@@ -11,10 +11,11 @@ from app.routes.customers import ID_PARAMETER
 from app.routes.dependencies import CurrentRuntime, UntilReplied, Writer
 from app.routes.uploads import TEXT, Upload, work_on_upload
 from churn.history.days import read_as_of
+from churn.history.definition import Order
 from churn.records.schema import Frozen
 
 _ABSENCES = "", "left", "unknown"
-_ORDERS = "", "day first", "month first", "year first"
+_ORDERS = "", *get_args(Order)
 
 router = APIRouter(tags=["Journal"], responses=openapi.errors(404, 413, 422, 503))
 

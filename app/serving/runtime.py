@@ -58,7 +58,7 @@ class Runtime:
         if name in (None, model.version):
             return model
         with suppress(ModelError):
-            store = self.settings.effects_store
+            store = self.settings.store_or_usual
             if name == DEMO or name in (one.version for one in store.activations()):
                 return self.settings.load_version(str(name))
         raise InputError(advice="{model_version} must be a version that has been in service")

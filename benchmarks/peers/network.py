@@ -29,9 +29,9 @@ class Network:
         options.intra_op_num_threads = threads
         self.session = onnxruntime.InferenceSession(DEMO / "model.onnx", options)
         self.sources = [one["field"] for one in INPUTS]
-        self.is_level = np.array([one["kind"] == "level" for one in INPUTS])
+        self.is_level = np.array([[one["kind"] == "level"] for one in INPUTS])
         self.level, self.center, self.scale = (
-            np.array([one[key] or 0 for one in INPUTS]) for key in ("level", "center", "scale")
+            np.array([[one[key] or 0] for one in INPUTS]) for key in ("level", "center", "scale")
         )
 
     def run(self, inputs):
@@ -43,9 +43,14 @@ class Network:
             [CODES[name][cell] for cell in cells] if name in CODES else cells
             for name, cells in zip(NAMES, columns, strict=True)
         ]
-        values = np.array(coded, float).T[:, self.sources]
+        return self.score_values(np.array(coded, float))
+
+    def score_values(self, by_field):
+        values = by_field.take(self.sources, axis=0)
         values = np.where(self.is_level, values == self.level, values)
-        return self.run(((values - self.center) / self.scale).astype(np.float32))
+        values -= self.center
+        values /= self.scale
+        return self.run(values.T.astype(np.float32, order="C"))
 
     def score(self, customers):
         scores = self.score_columns(zip(*map(attrgetter(*NAMES), customers), strict=True))

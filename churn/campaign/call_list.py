@@ -6,7 +6,6 @@ import polars as pl
 
 from churn.campaign.call_reasons import call_reasons
 from churn.campaign.opt_outs import opted_out
-from churn.errors import ModelError
 from churn.journal.campaigns import to_call
 from churn.journal.journal import Journal, note
 from churn.journal.versions import RecordedVersion, recorded_versions
@@ -32,11 +31,7 @@ def call_list(
     with journal.writing() as connection:
         note(connection, who, f"took the call list of {name}")
     listed = rows.select(ID_KEY, "value", churn_probability="probability")
-    try:
-        model = load(recorded.name)
-    except ModelError:
-        return listed
-    if not recorded.is_of(model) or rows["inputs"].has_nulls():
+    if rows["inputs"].has_nulls() or not (model := recorded.loaded(load)):
         return listed
     values = recorded.values(b"".join(rows["inputs"].to_list()))
     return listed.with_columns(

@@ -3,11 +3,11 @@
 import numpy as np
 import polars as pl
 
-from churn.evaluation.fairness import sensitive_fields
 from churn.models.engines import DIGITS
 from churn.models.version import ModelVersion
 from churn.models.wording import Wording
 from churn.records.schema import Floats, Values
+from churn.records.sensitive import sensitive_fields
 
 # A field that accounts for less of the probability than this share is not worth a word.
 _LEAST_SHARE = 0.02

@@ -1,7 +1,7 @@
 """Measures one campaign from its plan and a later table of who left. Needs no journal."""
 
 from collections.abc import Iterator
-from datetime import date
+from datetime import UTC, datetime
 
 import numpy as np
 
@@ -60,7 +60,7 @@ def _remarks(plan: PlanFile) -> Iterator[str]:
     if (
         plan.as_of
         and horizon
-        and (ends := as_date(horizon.after(as_day(plan.as_of)))) > date.today()
+        and (ends := as_date(horizon.after(as_day(plan.as_of)))) > datetime.now(UTC).date()
     ):
         yield f"The plan's horizon passes only on {ends}. Until then, some leavers are yet to go"
     if plan.is_changed:

@@ -1,7 +1,7 @@
 """Chooses whom to call, and whom to hold back so that the calls' effect can be measured."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import date
 from itertools import chain
 from typing import TYPE_CHECKING
@@ -49,7 +49,9 @@ class Plan:
 
     def call_list(self, reasons: int = 3) -> pl.DataFrame:
         """For whoever phones: no control, and nothing that is only for measuring."""
-        rows = self.rows(reasons).filter(group="contact")
+        called = self.chosen["called"]
+        chosen, values = self.chosen.filter(called), self.values[called.to_numpy()]
+        rows = replace(self, chosen=chosen, values=values).rows(reasons)
         return rows.select(ID_KEY, "value", "churn_probability", pl.col("^reasons$"))
 
     def rows(self, reasons: int = 3) -> pl.DataFrame:

@@ -105,7 +105,7 @@ def _read(table: Table) -> tuple[Chunk, pl.DataFrame]:
     ids = unguarded(ids_in(table, cells, id_at))
     refuse_bad_ids(table, cells, ids)
     columns = {
-        _usual_name(table, at): typed(table, at, each)
+        _usual_name(table, at): _typed(table, at, each)
         for at, each in cells.columns.items()
         if at != id_at
     }
@@ -125,7 +125,7 @@ def _usual_name(table: Table, position: int) -> str:
     return next(usual, INPUT + name[len(INPUT) :] if name.lower().startswith(INPUT) else name)
 
 
-def typed(table: Table, position: int, cells: pl.Series) -> pl.Series:
+def _typed(table: Table, position: int, cells: pl.Series) -> pl.Series:
     """Numbers, if every cell is one or is blank; otherwise text."""
     numbers = table.numbers(position, cells)
     return unguarded(as_text(cells).str.strip_chars()) if numbers.is_nan().any() else numbers

@@ -11,11 +11,6 @@ from churn.tables.checking import TableChecker
 from churn.tables.table import Table
 
 
-def sensitive_fields(schema: Schema) -> dict[str, str]:
-    """The model's own fields that hold sex, age or anything protected, each with which."""
-    return {field.name: kind for field in schema.fields if (kind := kind_of_field(field))}
-
-
 def audited_features(schema: Schema, values: Values) -> list[Audited]:
     pairs = zip(schema.fields, values.T, strict=True)
     return [Audited(field, column) for field, column in pairs if kind_of_field(field)]

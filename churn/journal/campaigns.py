@@ -12,15 +12,11 @@ from churn.errors import InputError
 from churn.history.days import Duration, as_day
 from churn.journal.frames import frame_of
 from churn.journal.journal import Journal, Lock, note
-from churn.journal.monthly import Fates
+from churn.journal.monthly import Fates, may_hide_leavers
 from churn.journal.replies import Campaign
 from churn.journal.schema import GONE, assignments, campaigns, now, versions
 from churn.journal.spans import Spans
 from churn.phrases import counted, listed
-from churn.records.schema import CROWD
-
-# More unknown fates than this share of the leavers could be leavers enough to matter.
-_MOST_UNKNOWN = 0.1
 
 _CALLED = assignments.c.group != "control"
 _SIZES = (
@@ -130,9 +126,7 @@ def finished(journal: Journal, names: Sequence[str], who: str, purpose: str) -> 
                 continue
             places = frame_of(connection, assignments.select().filter_by(campaign=row.id))
             known, left_out = _with_outcomes(places, fates, row.started, row.ends)
-            if left_out["not in the outcomes"] > max(
-                _MOST_UNKNOWN * int(known["left"].sum()), CROWD
-            ):
+            if may_hide_leavers(left_out["not in the outcomes"], int(known["left"].sum())):
                 remarks.append(
                     f"{row.name} cannot be measured: the outcomes lack"
                     f" {left_out['not in the outcomes']:,} of its customers, who may be leavers"

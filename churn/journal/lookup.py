@@ -8,7 +8,7 @@ from typing import Any
 import sqlalchemy as sql
 from msgspec import UNSET, structs
 
-from churn.errors import InputError, ModelError
+from churn.errors import InputError
 from churn.journal import schema
 from churn.journal.days import LATEST_OF_CUSTOMER
 from churn.journal.journal import Journal, note
@@ -133,13 +133,6 @@ class Lookup:
         return latest
 
     def _model(self, version: RecordedVersion) -> ModelVersion | None:
-        """Another version under the same name would give plausible reasons, and wrong ones."""
-        if version.id not in self._models:
-            try:
-                model = self._load(version.name)
-            except ModelError:
-                return None
-            if model.sha256 != version.sha256:
-                return None
+        if version.id not in self._models and (model := version.loaded(self._load)):
             self._models[version.id] = model
-        return self._models[version.id]
+        return self._models.get(version.id)

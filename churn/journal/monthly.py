@@ -13,6 +13,7 @@ from churn.journal.days import EVERY_DAY
 from churn.journal.frames import frame_of
 from churn.journal.schema import outcomes, scores, unknown
 from churn.journal.spans import Spans
+from churn.records.schema import CROWD
 
 
 def months(connection: sql.Connection) -> list[date]:
@@ -37,6 +38,11 @@ def first_scores(
         .subquery()
     )
     return frame_of(connection, sql.select(*ranked.c[names]).where(ranked.c.place == 1))
+
+
+def may_hide_leavers(unknown: int, leavers: int) -> bool:
+    """Whether so many customers of unknown fate could be leavers enough to matter."""
+    return unknown > max(0.1 * leavers, CROWD)
 
 
 class Fates(Spans):

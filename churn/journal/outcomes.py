@@ -12,6 +12,7 @@ from churn.history.days import as_date, as_day
 from churn.journal.accuracy import accuracy_in_use
 from churn.journal.frames import frame_of
 from churn.journal.journal import Journal, Lock, note
+from churn.journal.monthly import may_hide_leavers
 from churn.journal.schema import (
     KNOWN_BEFORE,
     assignments,
@@ -30,8 +31,6 @@ from churn.tables.ids import refuse_near_matches
 Absence = Literal["left", "unknown"]
 
 _ID = "customer_id"
-# More absent customers than this share of the leavers could be leavers enough to matter.
-_MOST_ABSENT = 0.1
 
 
 def add_outcomes(
@@ -107,7 +106,7 @@ def _mark_unknown(
     marks = frame_of(connection, unknown.select())
     new = absent.filter(~_among(absent, marks[_ID])) if found.until > before else absent.clear()
     leavers = int(_among(found.leavers["id"], scored).sum())
-    if not meaning and len(new) > max(_MOST_ABSENT * leavers, CROWD):
+    if not meaning and may_hide_leavers(len(new), leavers):
         raise InputError(
             f"{found.name} lacks {len(new):,} of the {len(scored):,} customers who were scored,"
             " and leavers often vanish from exports",

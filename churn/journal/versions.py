@@ -1,5 +1,6 @@
 """The versions that the journal's scores are of. It has their manifests, but no network."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import lru_cache
 from typing import TYPE_CHECKING
@@ -7,6 +8,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 import sqlalchemy as sql
 
+from churn.errors import ModelError
 from churn.history.days import Duration
 from churn.journal.journal import Journal
 from churn.journal.schema import versions
@@ -42,6 +44,14 @@ class RecordedVersion:
 
     def is_of(self, model: ModelVersion) -> bool:
         return (self.name, self.sha256) == (model.version, model.sha256)
+
+    def loaded(self, load: Callable[[str], ModelVersion]) -> ModelVersion | None:
+        """None if the store lacks it. Another of its name would give plausible, wrong reasons."""
+        try:
+            model = load(self.name)
+        except ModelError:
+            return None
+        return model if model.sha256 == self.sha256 else None
 
 
 def recorded_versions(connection: sql.Connection) -> dict[int, RecordedVersion]:

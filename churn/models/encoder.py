@@ -10,6 +10,9 @@ from churn.records.schema import Frozen, Values
 
 Matrix = NDArray[np.float32]
 
+# The steps take five times the result's memory, so a long table goes so many rows at a time.
+_BLOCK = 4_096
+
 
 class Input(Frozen):
     """One input of the network: `(x - center) / scale`, where x is `if_blank` for a blank field.
@@ -39,6 +42,14 @@ class Encoder:
         self._scale = column("scale")
 
     def __call__(self, values: Values) -> Matrix:
+        if len(values) <= _BLOCK:
+            return self._encode(values)
+        inputs = np.empty((len(values), len(self._fields)), np.float32)
+        for start in range(0, len(values), _BLOCK):
+            inputs[start : start + _BLOCK] = self._encode(values[start : start + _BLOCK])
+        return inputs
+
+    def _encode(self, values: Values) -> Matrix:
         # One row for each input, so that every step runs along contiguous memory.
         cells: Values = values.T.take(self._fields, axis=0)
         inputs = np.where(self._compared, cells == self._levels, cells)

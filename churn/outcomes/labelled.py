@@ -3,9 +3,10 @@
 import hashlib
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from churn.errors import InputError
 from churn.history.days import Days
@@ -58,13 +59,16 @@ class Labelled:
 
     def keys(self) -> list[bytes]:
         """For each row, bytes that are the same from any form of file."""
-        cells = np.nan_to_num(np.c_[self.values, self.left], nan=-np.pi).astype("<f4", order="C")
-        keys: list[bytes] = cells.view(f"V{cells.shape[1] * 4}").ravel().tolist()
+        keys: list[bytes] = self._packed("V").tolist()
         return keys
 
     def fingerprint(self) -> str:
         """The same for the same rows, in any order."""
-        return hashlib.sha256(b"".join(sorted(self.keys()))).hexdigest()
+        return hashlib.sha256(np.sort(self._packed("S")).tobytes()).hexdigest()
+
+    def _packed(self, kind: str) -> NDArray[Any]:
+        cells = np.nan_to_num(np.c_[self.values, self.left], nan=-np.pi).astype("<f4", order="C")
+        return np.ravel(cells.view(f"{kind}{cells.shape[1] * 4}"))
 
     def require_both_classes(self, name: str) -> None:
         leavers, stayers = self.count(self.left), self.count(~self.left)

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 
-from churn.records.schema import Field, Number
+from churn.records.schema import Field, Number, Schema
 from churn.records.spelling import fold_key, words
 
 SEX, AGE = "sex", "age"
@@ -75,3 +75,8 @@ def sensitive_kind(name: str, values: Iterable[object] = ()) -> str | None:
 
 def kind_of_field(field: Field) -> str | None:
     return sensitive_kind(field.name, () if isinstance(field, Number) else field.values)
+
+
+def sensitive_fields(schema: Schema) -> dict[str, str]:
+    """The model's own fields that hold sex, age or anything protected, each with which."""
+    return {field.name: kind for field in schema.fields if (kind := kind_of_field(field))}

@@ -7,11 +7,11 @@ import numpy as np
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from churn.evaluation.evaluate import Evaluation
-from churn.evaluation.fairness import sensitive_fields
 from churn.models.effects import EffectsManifest
 from churn.models.version import ModelVersion
 from churn.outcomes.labelled import Labelled
 from churn.records.schema import CROWD, Floats
+from churn.records.sensitive import sensitive_fields
 from churn.report import breakdowns, charts
 from churn.statistics.parity import Audited
 

@@ -3,7 +3,9 @@
 import math
 from statistics import NormalDist
 
-from churn.records.schema import Frozen
+import numpy as np
+
+from churn.records.schema import Floats, Frozen, Rows
 
 Z95 = NormalDist().inv_cdf(0.975)
 
@@ -55,3 +57,8 @@ def chi_squared(freedom: int, chance: float) -> float:
     """The value that chi-squared passes with this chance (Wilson and Hilferty)."""
     variance = 2 / (9 * freedom)
     return float(freedom * (1 - variance + NormalDist().inv_cdf(1 - chance) * variance**0.5) ** 3)
+
+
+def error_of_sum(terms: Floats, customers: Rows) -> float:
+    """The standard error of a sum of centred terms, where a customer's rows may go together."""
+    return float(np.linalg.norm(np.bincount(customers, terms)))

@@ -29,6 +29,7 @@ from training.artifacts import reference_records
 from training.artifacts.export import describe_layers, export
 from training.artifacts.fitting import fit, judge
 from training.data.dataset import Dataset
+from training.data.protection import examined
 from training.options import Options
 
 _LIBRARIES = ("churn", "catboost", "joblib", "keras", "numpy", "onnx", "pandas", "scikit-learn")
@@ -70,9 +71,7 @@ def write_version(
         target=data.target,
         record_schema=schema,
         left_out=data.left_out,
-        protected=tuple(
-            one.examined(judged.train, judged.held_out, options.seed) for one in data.kept_out
-        ),
+        protected=tuple(examined(data.kept_out, judged.train, judged.held_out, options.seed)),
         remarks=tuple(remarks),
         inputs=context.encoded,
         layers=describe_layers(fitted.engine.network),

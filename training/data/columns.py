@@ -1,12 +1,13 @@
 """Decides what each column of a training table is: a number, a flag, a category, or no feature."""
 
 from collections import Counter
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Literal
 
 import numpy as np
 import polars as pl
 
+from churn.errors import InputError
 from churn.records.schema import Floats
 from churn.records.spelling import FLAG_WORDS, fold_value, is_id_name, words
 from churn.tables.appearance import (
@@ -20,6 +21,7 @@ from churn.tables.appearance import (
     shape_of,
 )
 from churn.tables.table import NESTED, Table, as_text
+from training.options import Limits
 
 _IS_DATE = "a date would mean something else next year; give an age or a tenure instead"
 
@@ -143,3 +145,18 @@ def _choices(name: str, texts: pl.Series) -> Column:
     codes = {text: places.get(value) for text, value in folded.items()}
     values = texts.replace_strict(codes, default=None, return_dtype=pl.Float64).to_numpy()
     return Column(name, "category", values, [shown[value] for value in places])
+
+
+def within_limits(column: Column, limits: Limits) -> Column:
+    """With the numbers outside them as strays. Raises `InputError` if those are many."""
+    minimum, maximum = limits
+    outside = column.values < (-np.inf if minimum is None else minimum)
+    outside |= column.values > (np.inf if maximum is None else maximum)
+    if not outside.any():
+        return column
+    if outside.mean() > 0.1:
+        raise InputError(
+            f"{outside.mean():.0%} of {column.name} is outside its limits", "check {limits}"
+        )
+    strays = sorted([*column.strays, *np.flatnonzero(outside).tolist()])
+    return replace(column, values=np.where(outside, np.nan, column.values), strays=strays)

@@ -2,9 +2,7 @@
 
 from collections.abc import Iterator
 from copy import copy
-from dataclasses import replace
 
-import numpy as np
 import polars as pl
 
 from churn.errors import InputError
@@ -12,17 +10,17 @@ from churn.history.features import Feature
 from churn.history.panels import grown_by_a_year
 from churn.history.tables import HistoryTable
 from churn.models.manifest import PROTECTED
-from churn.phrases import counted, listed
-from churn.records.ids import ID_KEY
-from churn.records.schema import Category, Field, Flags, Rows, Schema
+from churn.phrases import listed
+from churn.records.schema import Field, Flags, Rows, Schema
 from churn.records.sensitive import AGE, SEX, sensitive_kind
 from churn.records.spelling import fold_key
 from churn.tables.options import Progress
-from churn.tables.table import Chunk
-from training.data.columns import Column, classify
+from training.data.aliases import aliases_of
+from training.data.columns import Column, classify, within_limits
 from training.data.fields import as_feature, fit_field, growing
 from training.data.leaks import leaking_together, shared_by_leavers, suspicion
 from training.data.markers import with_markers
+from training.data.remarks import remarks_on
 from training.data.selection import unused
 from training.data.source import Source
 from training.options import Options
@@ -80,7 +78,8 @@ class Features:
                 if isinstance(found := self._classify(position, cells), str):
                     self._reasons[position] = found
                 else:
-                    self.columns[position] = self._within_limits(position, found)
+                    limits = self._limits.get(position, (None, None))
+                    self.columns[position] = within_limits(found, limits)
         for position in self._limits.keys() - {
             at for at, c in self.columns.items() if c.kind == "number"
         }:
@@ -148,14 +147,14 @@ class Features:
             del self.columns[position], fields[position]
         for position, field in fields.items():
             fields[position] = self._over_time(position, field, rows)
-            self.remarks += _remarks(self.columns[position], field, self._source.cells)
+            self.remarks += remarks_on(self.columns[position], field, self._source.cells)
 
         id_position = self._source.id_position
-        aliases = self._aliases({*fields, id_position})
+        aliases = aliases_of(self._source, fields, self._options.aliases)
         return Schema(
             fields=tuple(f.model_copy(update={"aliases": aliases[at]}) for at, f in fields.items()),
             id_column=None if id_position is None else self._table.columns[id_position],
-            id_aliases=(*aliases[id_position], *self._history_ids()),
+            id_aliases=aliases[id_position],
         )
 
     def _set_aside_protected(self, taken: set[int]) -> None:
@@ -242,27 +241,6 @@ class Features:
             field, grown_by_a_year(values[rows], source.customers[rows], source.days[rows])
         )
 
-    def _history_ids(self) -> list[str]:
-        """The bank's own name for the id, so that callers and skip lists may use it."""
-        if not (history := self._source.history):
-            return []
-        names = {table.id for table in history.definition.tables.values() if not table.via}
-        in_use = {*map(fold_key, (*self._table.columns, *self._options.aliases))}
-        return [*{fold_key(n): n for n in sorted(names) if fold_key(n) not in in_use}.values()]
-
-    def _within_limits(self, position: int, column: Column) -> Column:
-        minimum, maximum = self._limits.get(position, (None, None))
-        outside = column.values < (-np.inf if minimum is None else minimum)
-        outside |= column.values > (np.inf if maximum is None else maximum)
-        if not outside.any():
-            return column
-        if outside.mean() > 0.1:
-            raise InputError(
-                f"{outside.mean():.0%} of {column.name} is outside its limits", "check {limits}"
-            )
-        strays = sorted([*column.strays, *np.flatnonzero(outside).tolist()])
-        return replace(column, values=np.where(outside, np.nan, column.values), strays=strays)
-
     def _require_some(self) -> None:
         if not self.columns:
             reasons = listed(f"{name} ({reason})" for name, reason in self.left_out.items())
@@ -283,42 +261,3 @@ class Features:
                 else "train on an earlier snapshot, with a later file as {outcomes}, or name each"
                 " column with {exclude} or {keep}",
             )
-
-    def _aliases(self, usable: set[int | None]) -> dict[int | None, tuple[str, ...]]:
-        found: dict[int | None, tuple[str, ...]] = dict.fromkeys(usable, ())
-        in_use = {*map(fold_key, self._table.columns), fold_key(ID_KEY)}
-        for alias, name in self._options.aliases.items():
-            position = None if fold_key(name) == fold_key(ID_KEY) else self._table.require(name)
-            if position is None:
-                position = next((at for at in usable if at not in self.columns), None)
-            if position not in usable:
-                raise InputError(f"{name} is neither a feature nor the id", "check {aliases}")
-            if fold_key(alias) in in_use or not fold_key(alias):
-                raise InputError(f"the name {alias} is already in use", "check {aliases}")
-            in_use.add(fold_key(alias))
-            found[position] += (alias,)
-        return found
-
-
-def _remarks(column: Column, field: Field, cells: Chunk) -> Iterator[str]:
-    kind = "a number within its limits" if column.kind == "number" else "a yes or a no"
-    for rows, what in (
-        (column.strays, f"something other than {kind}"),
-        (column.placeholders, "a number so far from the rest that it looks like a placeholder"),
-    ):
-        if rows:
-            count = counted(len(rows), "cell")
-            yield f"{column.name} has {count} with {what}, read as blank: {cells.where(rows)}"
-    if field.blank_markers:
-        yield f"In {column.name}, these are blanks, in service too: {listed(field.blank_markers)}"
-    if scarce := _scarce(column, field):
-        yield scarce
-
-
-def _scarce(column: Column, field: Field) -> str | None:
-    """A typing slip in a small category would otherwise become a known value unnoticed."""
-    if not isinstance(field, Category) or field.pooled:
-        return None
-    counts = np.bincount(column.values[~np.isnan(column.values)].astype(int))
-    scarce = [column.spellings[place] for place in np.flatnonzero((counts > 0) & (counts < 3))]
-    return f"{column.name} has values seen only once or twice: {listed(scarce)}" if scarce else None

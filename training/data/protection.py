@@ -1,7 +1,8 @@
 """What a model's features reveal of the columns kept out of it, and what that costs."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import cache
 from typing import Any
 
 import numpy as np
@@ -29,17 +30,23 @@ class KeptOut:
     train: Audited
     test: Audited | None
 
-    def examined(self, train: Labelled, test: Labelled, seed: int) -> Protected:
-        train = train[train.sample(_MOST_ROWS)]
-        column = self.train[train.rows]
-        revealed = max(_revealed(train, column, seed), default=(None, None))
-        return Protected(
-            field=column.field,
-            kind=self.kind,
-            feature=self.feature,
+
+def examined(
+    columns: Sequence[KeptOut], train: Labelled, test: Labelled, seed: int
+) -> Iterator[Protected]:
+    train = train[train.sample(_MOST_ROWS)]
+    without = cache(lambda: _trees(train.values, train.left, test.values, seed))
+    for one in columns:
+        ours = one.train[train.rows]
+        revealed = max(_revealed(train, ours, seed), default=(None, None))
+        yield Protected(
+            field=ours.field,
+            kind=one.kind,
+            feature=one.feature,
             revealed_auc=revealed[0],
             revealed_group=revealed[1],
-            auc_lost=self.test and _auc_lost(train, test, column, self.test[test.rows], seed),
+            auc_lost=one.test
+            and _auc_lost(train, test, ours, one.test[test.rows], without(), seed),
         )
 
 
@@ -58,11 +65,11 @@ def _revealed(train: Labelled, column: Audited, seed: int) -> Iterator[tuple[flo
 
 
 def _auc_lost(
-    train: Labelled, test: Labelled, ours: Audited, theirs: Audited, seed: int
+    train: Labelled, test: Labelled, ours: Audited, theirs: Audited, without: Floats, seed: int
 ) -> Estimate:
+    """`without` are the test scores of trees that lack the column."""
     widened = np.c_[train.values, _inputs(ours)], train.left, np.c_[test.values, _inputs(theirs)]
-    scores = _trees(*widened, seed), _trees(train.values, train.left, test.values, seed)
-    lost, low, high = auc_difference(test.left, *scores, test.customers)
+    lost, low, high = auc_difference(test.left, _trees(*widened, seed), without, test.customers)
     return Estimate(value=lost, low=low, high=high)
 
 

@@ -9,7 +9,7 @@ from churn.models.effects import Kept, Segment
 from churn.models.encoder import Input, Matrix
 from churn.models.wording import label_of
 from churn.records.schema import CROWD, Flag, Flags, Floats, Rows, Schema
-from churn.statistics.estimates import Z95, Estimate, around, z_for
+from churn.statistics.estimates import Z95, Estimate, around, error_of_sum, z_for
 from training.effects.learner import Learned
 
 _SHARES = 0.1, 0.2, 0.3, 0.5
@@ -42,7 +42,7 @@ def _kept(
         if rows is not None:
             value += sign * float(signals[rows].mean())
             errors[rows] += sign * (signals[rows] - signals[rows].mean()) / rows.sum()
-    return around(value, float(np.linalg.norm(np.bincount(customers, errors))), z).times(1000)
+    return around(value, error_of_sum(errors, customers), z).times(1000)
 
 
 def qini(signals: Floats, by: Floats) -> Floats:

@@ -20,7 +20,7 @@ from sklearn.linear_model import RidgeCV
 from churn.campaign.comparison import Places
 from churn.models.encoder import Matrix
 from churn.records.schema import Flags, Floats, Rows
-from churn.statistics.estimates import Z95, Estimate, around
+from churn.statistics.estimates import Z95, Estimate, around, error_of_sum
 from training.data.splits import assign_folds
 from training.effects.balance import chances
 
@@ -58,7 +58,7 @@ def learn_effects(inputs: Matrix, places: Places, risks: Floats | None, seed: in
 
     rate = float(weights @ signals / (weights @ risks))
     rest = signals - rate * risks
-    error = _error(weights * rest, places.customers) / float(weights @ risks)
+    error = error_of_sum(weights * rest, places.customers) / float(weights @ risks)
     proposals = np.column_stack(
         [
             if_held - if_called - rate * risks,
@@ -74,7 +74,9 @@ def learn_effects(inputs: Matrix, places: Places, risks: Floats | None, seed: in
         root = np.sqrt(weights[rows])
         shares = nnls(proposals[rows] * root[:, None], rest[rows] * root)[0]
         gains = (weights * rest * (proposals @ shares))[rows]
-        evidence = float(gains.sum() / _error(gains, places.customers[rows])) if gains.any() else 0
+        evidence = (
+            float(gains.sum() / error_of_sum(gains, places.customers[rows])) if gains.any() else 0
+        )
         moved = float(np.interp(evidence, _EVIDENCE, (0, 1)))
         return moved * shares, evidence, moved
 
@@ -87,11 +89,6 @@ def learn_effects(inputs: Matrix, places: Places, risks: Floats | None, seed: in
     correction = proposals @ shares + (0 if has_risks else moved * in_use * risks)
     measured = around(rate, error)
     return Learned(signals, risks, measured, in_use, evidence, moved, correction, held_out)
-
-
-def _error(terms: Floats, customers: Rows) -> float:
-    """The standard error of a sum, where a customer's rows may go together."""
-    return float(np.linalg.norm(np.bincount(customers, terms)))
 
 
 def _save_rate(rate: float, error: float) -> float:

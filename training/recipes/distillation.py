@@ -15,7 +15,7 @@ from churn.statistics.metrics import auc
 from training.data.splits import assign_folds
 from training.recipes.fit_context import FitContext
 from training.recipes.ramps import ramp_weights
-from training.recipes.teacher import FOLDS, Teacher, fit_teacher
+from training.recipes.teacher import FOLDS, MOST_ROWS, Teacher, fit_teacher
 
 _EXTRA_ROWS = 80_000
 _SWAPPED = 0.3
@@ -41,8 +41,9 @@ def distil(context: FitContext) -> Any | None:
     teacher = fit_teacher(
         context.inputs, context.train.left, folds, context.logistic, context.seed, context.progress
     )
-    inputs = np.concatenate([context.inputs, context.encoder(_extra_rows(context))])
-    targets, real = teacher(inputs), context.train.sample(_SAMPLE)
+    some = context.train[context.train.sample(MOST_ROWS)]
+    inputs = context.encoder(np.concatenate([some.values, _extra_rows(context)]))
+    targets, real = teacher(inputs), some.sample(_SAMPLE)
 
     attempts = []
     for effort in _EFFORTS:

@@ -18,8 +18,8 @@ from training.recipes.linear import fit_logistic
 
 FOLDS = 5
 
-# Past this, each member learns from its own sample: more rows cost minutes and add little.
-_MOST_ROWS = 200_000
+# Past this, each member and the student learn from a sample: more rows cost minutes and add little.
+MOST_ROWS = 200_000
 # Ordered boosting overfits a small table less, and is too slow for one of more cells than this.
 _MOST_ORDERED_CELLS = 500_000
 
@@ -47,8 +47,8 @@ def fit_teacher(
     for fold in range(FOLDS):
         progress("Fitting the teacher", fold / FOLDS)
         unseen = folds == fold
-        rows = random.permutation(np.flatnonzero(~unseen))[:_MOST_ROWS]
-        stop_rows = random.permutation(np.flatnonzero(unseen))[: _MOST_ROWS // 4]
+        rows = random.permutation(np.flatnonzero(~unseen))[:MOST_ROWS]
+        stop_rows = random.permutation(np.flatnonzero(unseen))[: MOST_ROWS // 4]
         ordered = fold % 2 == 0 and inputs.size <= _MOST_ORDERED_CELLS
         member = _trees(len(rows), ordered, seed + fold)
         member.fit(inputs[rows], left[rows], eval_set=(inputs[stop_rows], left[stop_rows]))

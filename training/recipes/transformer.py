@@ -13,9 +13,11 @@ from sklearn.preprocessing import OneHotEncoder, RobustScaler, StandardScaler
 from churn.errors import ModelError
 from churn.models.encoder import Input
 from churn.models.keras_engine import as_frame
-from churn.records.schema import Category, Field, Flag, Floats, Number, Schema, Values
+from churn.records.schema import Category, Field, Flag, Floats, Number, Rows, Schema, Values
 from churn.records.spelling import fold_key
 from churn.statistics.histogram import rounded_quantiles
+
+_MOST_ROWS = 100_000
 
 
 @dataclass(frozen=True)
@@ -56,11 +58,17 @@ def fit_transformer(schema: Schema, values: Values, encoding: Encoding) -> Colum
         ("pooled", one_hot(pooled, handle_unknown="ignore"), pooled),
     ]
     used = [(name, part, [field.name for field in group]) for name, part, group in parts if group]
-    transformer = ColumnTransformer(used).fit(as_frame(schema, values))
+    transformer = ColumnTransformer(used).fit(as_frame(schema, values[_enough_rows(values)]))
     if numbers:
         columns = [values[:, schema.names.index(field.name)] for field in numbers]
         _round_medians(transformer.named_transformers_["numbers"], columns)
     return transformer
+
+
+def _enough_rows(values: Values) -> Rows:
+    """Fitting also transforms, into doubles, so a long table is thinned. No field is left empty."""
+    spread = np.arange(0, len(values), -(-len(values) // _MOST_ROWS))
+    return np.union1d(spread, np.isnan(values).argmin(axis=0))
 
 
 def _round_medians(pipeline: Pipeline, columns: list[Floats]) -> None:

@@ -1,0 +1,34 @@
+"""What the user should know of a column that has become a field."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from churn.phrases import counted, listed
+from churn.records.schema import Category, Field
+from churn.tables.table import Chunk
+from training.data.columns import Column
+
+
+def remarks_on(column: Column, field: Field, cells: Chunk) -> Iterator[str]:
+    kind = "a number within its limits" if column.kind == "number" else "a yes or a no"
+    for rows, what in (
+        (column.strays, f"something other than {kind}"),
+        (column.placeholders, "a number so far from the rest that it looks like a placeholder"),
+    ):
+        if rows:
+            count = counted(len(rows), "cell")
+            yield f"{column.name} has {count} with {what}, read as blank: {cells.where(rows)}"
+    if field.blank_markers:
+        yield f"In {column.name}, these are blanks, in service too: {listed(field.blank_markers)}"
+    if scarce := _scarce(column, field):
+        yield scarce
+
+
+def _scarce(column: Column, field: Field) -> str | None:
+    """A typing slip in a small category would otherwise become a known value unnoticed."""
+    if not isinstance(field, Category) or field.pooled:
+        return None
+    counts = np.bincount(column.values[~np.isnan(column.values)].astype(int))
+    scarce = [column.spellings[place] for place in np.flatnonzero((counts > 0) & (counts < 3))]
+    return f"{column.name} has values seen only once or twice: {listed(scarce)}" if scarce else None
