@@ -144,6 +144,11 @@ def test_the_service_starts_without_the_table_libraries(tmp_path):
     assert result.returncode == 0, result.stderr
 
 
+def test_a_csv_is_scored_without_arrow_or_a_database_library(tmp_path):
+    result = without({"pyarrow", "sqlalchemy"}, "score", SAMPLE, "--demo", cwd=tmp_path)
+    assert result.returncode == 0, result.stderr
+
+
 def test_training_without_its_extra_says_what_to_install(tmp_path):
     result = without(TRAINING_LIBRARIES, "train", SAMPLE, cwd=tmp_path)
     assert result.returncode == 2

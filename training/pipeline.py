@@ -214,7 +214,8 @@ def _open(
     from churn.formats.opening import open_table
     from churn.history.days import Duration
     from churn.history.file import HistoryFile
-    from churn.history.tables import is_history_for, past_of, require_history
+    from churn.history.opening import is_history_for, require_history
+    from churn.history.tables import past_of
     from training.data.history_source import MOST_ROWS
 
     flat = {

@@ -22,7 +22,7 @@ def drift(
     sheet: shared.Sheet = None,
 ) -> None:
     """Compare a table with the training data. Exits 1 on drift, 0 without, 2 if it cannot judge."""
-    from churn.history.tables import open_customers
+    from churn.history.opening import open_customers
     from churn.tables.checking import TableChecker
 
     model = shared.chosen_model(models, demo)

@@ -54,7 +54,7 @@ def evaluate(
     from churn.formats.opening import open_table
     from churn.formats.writers import refuse_target, writing
     from churn.history.file import files_of
-    from churn.history.tables import is_history_for
+    from churn.history.opening import is_history_for
 
     model = shared.chosen_model(models, demo)
     other = None if against is None else Settings.read(models, demo=False).store.load(against)

@@ -91,7 +91,7 @@ def outcomes(
 ) -> None:
     """Record who left and when, from a table or a history file."""
     from churn.formats.opening import open_table
-    from churn.history.tables import is_history_for
+    from churn.history.opening import is_history_for
     from churn.journal.outcomes import add_outcomes
     from churn.journal.versions import id_names
     from churn.outcomes import departures

@@ -55,7 +55,7 @@ def plan(
     from churn.formats.opening import open_sheets
     from churn.formats.writers import refuse_table_target, save
     from churn.history.file import files_of, is_history
-    from churn.history.tables import open_customers
+    from churn.history.opening import open_customers
 
     worth = Terms.amount_or_column(value)
     terms = Terms(

@@ -45,7 +45,7 @@ def score(
     """Score a table. Exits 0 if every row was scored, 3 if some were refused, 2 on a bad file."""
     from churn.formats.writers import refuse_table_target, save, write_csv
     from churn.history.file import files_of, is_history
-    from churn.history.tables import open_customers
+    from churn.history.opening import open_customers
     from churn.scoring.plausibility import refuse_implausible
     from churn.scoring.tables import Totals, score_table
 

@@ -6,12 +6,19 @@ from typing import Any, Literal
 from app.http.errors import HttpError
 from app.http.limits import refuse_containers, refuse_length
 from app.http.replies import encode
-from app.kserve.tensors import InferRequest, Output, read_cells, read_request, write_tensor
+from app.kserve.tensors import (
+    InferRequest,
+    Output,
+    lone_cells,
+    read_cells,
+    read_request,
+    write_tensor,
+)
 from app.serving.monitored_model import MonitoredModel
 from churn.models.version import ModelVersion
 from churn.phrases import counted, listed
 from churn.records.rules import Note, in_words
-from churn.records.schema import Floats
+from churn.records.vectorized import Cells
 from churn.scoring.entry import Observer, score
 
 OUTPUTS: dict[str, Literal["FP64", "BOOL", "BYTES"]] = {
@@ -34,12 +41,10 @@ def checked_request(header: bytes, most: int) -> InferRequest:
 
 def lone_record(request: InferRequest, binary: bytes) -> dict[str, object] | None:
     """A request for one customer as a record, so that it can be scored together with others."""
-    if binary or request.inputs[0].shape[0] != 1:
+    if binary or request.inputs[0].shape[0] != 1 or not (cells := lone_cells(request.inputs)):
         return None
-    columns = zip(request.inputs, read_cells(request.inputs, binary), strict=True)
-    record = {tensor.name: cells[0] for tensor, cells in columns}
-    is_plain = len(record) == len(request.inputs) and dict not in map(type, record.values())
-    return record if is_plain else None
+    record = {tensor.name: cell for tensor, cell in zip(request.inputs, cells, strict=True)}
+    return record if len(record) == len(cells) else None
 
 
 def run_inference(
@@ -54,13 +59,15 @@ def run_inference(
     scores = score(model, checked, ids, observers=observers)
     if checked.problems:
         raise HttpError(422, _summed_up(checked.problems, len(model.schema.fields), "refused"))
-    return reply_to(request, model, scores.probabilities, checked.warnings)
+    verdicts = scores.probabilities > model.threshold
+    return reply_to(request, model, scores.probabilities, verdicts, checked.warnings)
 
 
 def reply_to(
     request: InferRequest,
     model: ModelVersion,
-    probabilities: Floats,
+    probabilities: Cells,
+    verdicts: Cells,
     warnings: dict[int, list[Note]],
 ) -> tuple[bytes, bytes]:
     shape, outputs = request.inputs[0].shape, request.outputs or _DEFAULT_OUTPUTS
@@ -73,7 +80,7 @@ def reply_to(
     for output in outputs:
         cells: Any = probabilities
         if output.name == "churn":
-            cells = probabilities > model.threshold
+            cells = verdicts
         elif output.name == "warnings":
             cells = [in_words(warnings.get(row, ()), 0) for row in range(shape[0])]
         as_binary = output.parameters and output.parameters.binary_data

@@ -1,15 +1,16 @@
 """The Open Inference Protocol's tensors, as JSON and in its binary extension."""
 
 import struct
+from collections.abc import Sequence
 from contextlib import suppress
-from math import prod
+from operator import attrgetter
 from typing import Annotated, Any, Literal
 
 import msgspec
 import numpy as np
 
 from app.http.errors import HttpError
-from churn.records.vectorized import Cells, as_array
+from churn.records.vectorized import Cells, as_array, as_list
 
 _DTYPES = {
     "BOOL": "?",
@@ -17,6 +18,8 @@ _DTYPES = {
     **{f"UINT{bits}": f"<u{bits // 8}" for bits in (8, 16, 32, 64)},
     **{f"FP{bits}": f"<f{bits // 8}" for bits in (16, 32, 64)},
 }
+_DATATYPES = {*_DTYPES, "BYTES"}
+_lone_cells = msgspec.json.Decoder(list[tuple[int | float | str | bool | None]]).decode
 _floats = msgspec.json.Decoder(list[float]).decode
 _whole_numbers = msgspec.json.Decoder(list[int]).decode
 _anything = msgspec.json.Decoder(list[Any]).decode
@@ -38,9 +41,9 @@ class Output(msgspec.Struct):
     parameters: Parameters | None = None
 
 
-class Tensor(msgspec.Struct):
+class Tensor(msgspec.Struct, gc=False):
     name: str
-    shape: Annotated[list[_Size], msgspec.Meta(min_length=1, max_length=2)]
+    shape: Annotated[tuple[_Size, ...], msgspec.Meta(min_length=1, max_length=2)]
     datatype: str
     data: msgspec.Raw = msgspec.Raw(b"[]")
     parameters: Parameters | None = None
@@ -54,6 +57,7 @@ class InferRequest(msgspec.Struct):
 
 
 _decode = msgspec.json.Decoder(InferRequest).decode
+_shape_of = attrgetter("shape")
 
 
 def read_request(header: bytes) -> InferRequest:
@@ -64,16 +68,26 @@ def read_request(header: bytes) -> InferRequest:
         cause = error if isinstance(error, msgspec.DecodeError) else "unreadable JSON"
         raise HttpError(400, f"the body is not an inference request: {cause}") from None
     rows = request.inputs[0].shape[0]
-    if any(tensor.shape[0] != rows or prod(tensor.shape[1:]) != 1 for tensor in request.inputs):
+    if not {(rows,), (rows, 1)}.issuperset(map(_shape_of, request.inputs)):
         raise HttpError(400, "each input is one field, of shape [customers] or [customers, 1]")
     return request
+
+
+def lone_cells(tensors: list[Tensor]) -> list[object] | None:
+    """One customer's cells, if each input is plainly one. The rest is for `read_cells`."""
+    texts = [one.data for one in tensors if one.datatype in _DATATYPES and not one.parameters]
+    try:
+        cells = _lone_cells(b"[%b]" % b",".join(texts))
+    except ValueError:
+        return None
+    return [cell for (cell,) in cells] if len(cells) == len(tensors) else None
 
 
 def read_cells(tensors: list[Tensor], binary: bytes) -> list[Cells]:
     columns: list[Cells] = []
     start = 0
     for place, tensor in enumerate(tensors):
-        if tensor.datatype != "BYTES" and tensor.datatype not in _DTYPES:
+        if tensor.datatype not in _DATATYPES:
             raise HttpError(400, f"input {place} has a datatype that is not supported")
         size = tensor.parameters.binary_data_size if tensor.parameters else None
         try:
@@ -135,15 +149,16 @@ def write_tensor(
     name: str,
     datatype: Literal["FP64", "BOOL", "BYTES"],
     cells: Any,
-    shape: list[int],
+    shape: Sequence[int],
     binary: bool,
 ) -> tuple[dict[str, object], bytes]:
     """The tensor's JSON, and the bytes that follow the JSON if it is binary."""
     tensor: dict[str, object] = {"name": name, "datatype": datatype, "shape": shape}
     if not binary:
-        return tensor | {"data": cells if datatype == "BYTES" else cells.tolist()}, b""
+        tensor["data"] = as_list(cells)
+        return tensor, b""
     if datatype == "BYTES":
         data = b"".join(_LENGTH.pack(len(text)) + text for text in map(str.encode, cells))
     else:
-        data = cells.astype(_DTYPES[datatype]).tobytes()
+        data = np.asarray(cells, _DTYPES[datatype]).tobytes()
     return tensor | {"parameters": {"binary_data_size": len(data)}}, data

@@ -4,13 +4,12 @@ from functools import partial
 from importlib.metadata import version
 from typing import Any
 
-import numpy as np
 from fastapi import APIRouter, Request, Response
-from msgspec import UNSET
+from msgspec import UNSET, Raw
 
 from app.http.access import Headers
 from app.http.errors import HttpError, error_response
-from app.http.replies import Prediction
+from app.http.replies import JsonReply, Prediction
 from app.kserve.inference import OUTPUTS, checked_request, lone_record, reply_to, run_inference
 from app.kserve.tensors import InferRequest
 from app.openapi import document as openapi
@@ -111,7 +110,7 @@ def _lone_reply(
 ) -> Response:
     [scored] = found
     if scored.error is UNSET and not scored.warnings:
-        return _reply(*reply_to(request, model, np.array([scored.churn_probability]), {}))
+        return _reply(*reply_to(request, model, [scored.churn_probability], [scored.churn], {}))
     try:  # Notes are worded by the general path. The record has been counted already.
         return _reply(*run_inference(served, request, b"", ()))
     except HttpError as error:
@@ -128,7 +127,7 @@ def _read(headers: Headers, body: bytes, most: int) -> tuple[InferRequest, bytes
 
 def _reply(header: bytes, binary: bytes) -> Response:
     if not binary:
-        return Response(header, media_type="application/json")
+        return JsonReply(Raw(header))
     return Response(
         header + binary, 200, {_JSON_LENGTH: str(len(header))}, "application/octet-stream"
     )

@@ -1,6 +1,7 @@
 """Scores JSON records into replies."""
 
 from collections.abc import Sequence
+from functools import lru_cache
 from itertools import repeat
 from typing import Any
 
@@ -14,6 +15,8 @@ from churn.models.version import ModelVersion
 from churn.scoring.entry import Observer, score
 
 _MOST_WARNINGS = 20
+# Records of one caller tend to share their faults. A note holds nothing that was sent.
+_refusal = lru_cache(maxsize=64)(refusal)
 
 
 def predictions_for(
@@ -23,14 +26,19 @@ def predictions_for(
     checked, ids = served.decoder.check(records)
     scores = score(served.model, checked, ids, reasons, observers)
     verdicts = (scores.probabilities > served.model.threshold).tolist()
-    known: Sequence[Any] = ids if all(ids) else [customer or UNSET for customer in ids]
+    known: Sequence[Any] = ids
+    if not all(ids):
+        known = [customer or UNSET for customer in ids] if any(ids) else [UNSET] * len(ids)
     predictions = list(map(Prediction, known, scores.probabilities.tolist(), verdicts, repeat(())))
     for row, notes in checked.warnings.items():
         predictions[row].warnings = list(map(str, notes[:_MOST_WARNINGS]))
-    for row, found in enumerate(scores.reasons or ()):
-        predictions[row].reasons = found
+    if scores.reasons:
+        listed = served.model.explainer.listed(scores.reasons)
+        for row, found in zip(checked.accepted.tolist(), listed, strict=True):
+            predictions[row].reasons = found
     for row, notes in checked.problems.items():
-        predictions[row] = Prediction(known[row], error=refusal(notes, checked.values.shape[1]))
+        error = _refusal(tuple(notes), checked.values.shape[1])
+        predictions[row] = Prediction(known[row], error=error)
     return predictions
 
 

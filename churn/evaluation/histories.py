@@ -7,7 +7,8 @@ from churn.errors import InputError
 from churn.evaluation.evaluate import Evaluation, evaluate
 from churn.history.catalogue import CUT_OFF, LEFT
 from churn.history.days import as_day
-from churn.history.tables import HistoryTable, past_of, require_history
+from churn.history.opening import require_history
+from churn.history.tables import HistoryTable, past_of
 from churn.models.version import ModelVersion
 from churn.outcomes.labelled import Labelled, Weighing
 from churn.records.ids import ID_KEY

@@ -1,21 +1,22 @@
 """JSON Lines. A regular file is read as typed columns, and any other as records."""
 
-from collections import deque
 from collections.abc import Callable, Iterator, Sequence
-from itertools import compress, islice
+from itertools import chain, compress, islice, repeat
+from operator import attrgetter, countOf
 from pathlib import Path
+from types import NoneType
 from typing import Annotated, Any
 
 import msgspec
 import numpy as np
 import polars as pl
+from msgspec import NODEFAULT, UNSET, UnsetType
 
 from churn.errors import InputError, TooLargeError
 from churn.formats.documents import BrokenLine, RecordTable
 from churn.records.json_parser import has_only, parse
 from churn.records.schema import Rows
 from churn.records.spelling import fold_key
-from churn.records.validator import shared_keys
 from churn.tables.options import LONGEST_ROW, MB
 from churn.tables.table import Chunk, Table, refuse_width
 
@@ -32,25 +33,37 @@ _TYPES: dict[frozenset[type], tuple[Any, Any]] = {
     ),
 }
 
+_BLOCKS_A_CHUNK = 4
+# In one block. Short lines that lack most of many keys would stand for a huge table.
+_MOST_CELLS = 1_000_000
+
+# For each key, the types of its values. A key that some line lacks has `UnsetType` among them.
 _Kinds = dict[str, frozenset[type]]
 
 
 class RegularLines(Table):
-    """Every line is a flat object with the same keys, and each key has values of one type."""
+    """Every line is a flat object, some line has all the keys, and a key's values are of one type.
 
-    def __init__(self, name: str, path: Path, kinds: _Kinds, rows: int) -> None:
+    `numbers` has those of the lines that hold anything, for each block of the file.
+    """
+
+    def __init__(self, name: str, path: Path, kinds: _Kinds, numbers: list[Rows]) -> None:
         super().__init__(name, list(kinds))
-        self._path, self._kinds, self._rows = path, kinds, rows
+        self._path, self._kinds, self._numbers = path, kinds, numbers
 
     def _read(self, wanted: Sequence[int]) -> Iterator[Chunk]:
-        keys = [self.columns[at] for at in wanted]
-        schema, done = {key: _TYPES[self._kinds[key]][1] for key in keys}, 0
-        for lines, numbers in _blocks(self.name, self._path):
-            cells = pl.read_ndjson(b"\n".join(lines), schema=schema) if wanted else ()
-            done += len(lines)
-            self.share_read = done / self._rows
-            columns = dict(zip(wanted, cells, strict=True))
-            yield Chunk(len(lines), columns, numbers=numbers, unit="line")
+        keys, blocks = [self.columns[at] for at in wanted], _blocks(self._path)
+        schema = {key: _TYPES[self._kinds[key] - {UnsetType}][1] for key in keys}
+        for start in range(0, len(self._numbers), _BLOCKS_A_CHUNK):
+            text = b"".join(islice(blocks, _BLOCKS_A_CHUNK))
+            numbers = np.concatenate(self._numbers[start : start + _BLOCKS_A_CHUNK])
+            self.share_read = start / len(self._numbers)
+            if len(numbers):
+                cells = pl.read_ndjson(text, schema=schema) if wanted else ()
+                if wanted and len(cells) != len(numbers):
+                    raise InputError(f"{self.name} has changed while it was being read")
+                columns = dict(zip(wanted, cells, strict=True))
+                yield Chunk(len(numbers), columns, numbers=numbers, unit="line")
 
 
 def is_json_lines(path: Path) -> bool:
@@ -62,73 +75,87 @@ def is_json_lines(path: Path) -> bool:
 
 def open_json_lines(name: str, path: Path) -> Table:
     return _as_regular(name, path) or RecordTable(
-        name, lambda: ((list(map(_parsed, lines)), at) for lines, at in _blocks(name, path))
+        name, lambda: ((list(map(_parsed, lines)), at) for lines, at in _lines(name, path))
     )
 
 
 def _as_regular(name: str, path: Path) -> RegularLines | None:
     """Polars turns a value of the wrong type into another without a word, so msgspec goes first."""
     kinds: _Kinds = {}
-    fits, rows = None, 0
-    for lines, _ in _blocks(name, path):
-        rows += len(lines)
-        if not (fits and fits(lines)):
+    fits, every = None, []
+    for lines, numbers in _lines(name, path):
+        every.append(numbers)
+        if lines and not (fits and fits(lines)):
             kinds = _widened(kinds, lines)
             refuse_width(name, len(kinds))
             if not ((fits := _test_of(kinds)) and fits(lines)):
                 return None
-    return RegularLines(name, path, kinds, rows)
+    return RegularLines(name, path, kinds, every)
 
 
 def _widened(kinds: _Kinds, lines: list[bytes]) -> _Kinds:
-    """Empty, unless the lines have the same keys as those before."""
+    """Empty unless some line has all the keys. Those that never meet may be two spellings."""
     records: list[Any] = list(map(_parsed, lines))
-    keys = list(map(str, shared_keys(records) or ()))
-    if not keys or len({*map(fold_key, keys)}) < len(keys) or (kinds and kinds.keys() != {*keys}):
+    if {*map(type, records)} != {dict}:
         return {}
+    keys = max(kinds, *records, key=len)
+    if not {*keys}.issuperset(chain(kinds, *records)) or len({*map(fold_key, keys)}) < len(keys):
+        return {}
+    if len(keys) * len(records) > _MOST_CELLS:
+        return {}
+    before = frozenset([UnsetType] if kinds else [])
     return {
-        key: kinds.get(key, frozenset()) | {type(one[key]) for one in records} - {type(None)}
-        for key in kinds or keys
+        key: kinds.get(key, before) | {type(one.get(key, UNSET)) for one in records} - {NoneType}
+        for key in keys
     }
 
 
 def _test_of(kinds: _Kinds) -> Callable[[list[bytes]], bool] | None:
-    """Whether each line has these keys, once each, with such values. None if no column can."""
-    if not (kinds and _TYPES.keys() >= {*kinds.values()}):
+    """Whether each line has no other keys, none twice, and such values. None if no column can."""
+    if not kinds or any(found - {UnsetType} not in _TYPES for found in kinds.values()):
         return None
-    slots = {f"key_{place}": key for place, key in enumerate(kinds)}
-    typed = [(slot, _TYPES[kinds[key]][0]) for slot, key in slots.items()]
+    keys = {f"key_{place}": key for place, key in enumerate(kinds)}
+    optional = [slot for slot, key in keys.items() if UnsetType in kinds[key]]
+    slots = [
+        (slot, _TYPES[kinds[key] - {UnsetType}][0], UNSET if slot in optional else NODEFAULT)
+        for slot, key in keys.items()
+    ]
     try:
-        decode = msgspec.json.Decoder(
-            msgspec.defstruct("Line", typed, rename=slots, gc=False)
-        ).decode
+        line = msgspec.defstruct("Line", slots, rename=keys, kw_only=True, gc=False)
     except ValueError:  # msgspec takes no key that JSON would escape.
         return None
+    decode = msgspec.json.Decoder(line).decode
 
     def fits(lines: list[bytes]) -> bool:
+        if len(keys) * len(lines) > _MOST_CELLS:
+            return False
         try:
-            deque(map(decode, lines), maxlen=0)
+            records = list(map(decode, lines))
         except (ValueError, RecursionError):
             return False
-        return has_only(b"".join(lines), len(kinds) * len(lines))
+        absent = sum(countOf(map(attrgetter(slot), records), UNSET) for slot in optional)
+        return has_only(b"".join(lines), len(keys) * len(lines) - absent)
 
     return fits
 
 
-def _blocks(name: str, path: Path) -> Iterator[tuple[list[bytes], Rows]]:
-    """The lines that hold anything, a few thousand at a time, with their numbers."""
-    first = 1
-    with path.open(encoding="utf-8", errors="surrogateescape") as file:
+def _blocks(path: Path) -> Iterator[bytes]:
+    """Whole lines, with one kind of line end. Latin-1 keeps each byte as one character."""
+    with path.open(encoding="latin-1") as file:
         while block := file.read(LONGEST_ROW):
-            block += file.readline(LONGEST_ROW)
-            lines = block.encode(errors="surrogateescape").split(b"\n")
-            if max(map(len, lines)) >= LONGEST_ROW:
-                raise TooLargeError(f"{name} has a line over the limit of {LONGEST_ROW // MB} MB")
-            filled = bytes(map(bool, map(bytes.strip, lines)))
-            if any(filled):
-                numbers = first + np.flatnonzero(np.frombuffer(filled, bool))
-                yield list(compress(lines, filled)), numbers
-            first += len(lines) - 1
+            yield (block + file.readline(LONGEST_ROW)).encode("latin-1")
+
+
+def _lines(name: str, path: Path) -> Iterator[tuple[list[bytes], Rows]]:
+    """For each block, the lines that hold anything, and their numbers."""
+    first = 1
+    for block in _blocks(path):
+        lines = block.split(b"\n")
+        if max(map(len, lines)) >= LONGEST_ROW:
+            raise TooLargeError(f"{name} has a line over the limit of {LONGEST_ROW // MB} MB")
+        filled = bytes(map(bool, map(bytes.strip, lines, repeat(b" \t"))))
+        yield list(compress(lines, filled)), first + np.flatnonzero(np.frombuffer(filled, bool))
+        first += len(lines) - 1
 
 
 def _parsed(line: bytes) -> object:

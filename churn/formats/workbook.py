@@ -11,7 +11,7 @@ from functools import cached_property, lru_cache, partial
 from itertools import islice
 from operator import itemgetter
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 from xml.etree.ElementTree import ParseError
 
 import numpy as np
@@ -28,14 +28,15 @@ from python_calamine import (
 )
 
 from churn.errors import InputError, TooLargeError
-from churn.formats.formulas import uncalculated
 from churn.formats.header import HEAD_ROWS, header_at, is_empty, names_in
 from churn.formats.notation import WrittenTable
+from churn.formats.sheet_xml import survey
 from churn.formats.unpack import too_large
 from churn.phrases import listed
 from churn.tables.options import MB, ReadOptions
 from churn.tables.table import Chunk, as_text, cell_text
 
+_NUMBERS = frozenset([int, float])
 _LARGEST_TRIED = 64 * MB
 _MEMORY_FOR_A_SHEET = 384 * MB
 _CLEAR_CELLS = "clear stray cells and long notes, or save it as CSV"
@@ -55,11 +56,20 @@ for name in book.sheet_names:
 """
 
 
+_Ranges = Sequence[tuple[tuple[int, int], tuple[int, int]]]
+
+
+class _Sheet(NamedTuple):
+    """`merged` are the ranges that span rows, at least. `uncalculated` is by column, from 0."""
+
+    cells: CalamineSheet
+    merged: _Ranges
+    uncalculated: dict[int, list[int]]
+
+
 class SheetTable(WrittenTable):
-    def __init__(
-        self, name: str, path: Path, options: ReadOptions, load: Callable[[], CalamineSheet]
-    ) -> None:
-        self._path, self._load = path, load
+    def __init__(self, name: str, options: ReadOptions, load: Callable[[], _Sheet]) -> None:
+        self._load = load
         head = [list(map(_text, cells)) for _, cells in islice(self._rows(), HEAD_ROWS)]
         self._header_rows = header_at(head) + 1 if head else 0
         header = head[self._header_rows - 1] if head else []
@@ -70,20 +80,19 @@ class SheetTable(WrittenTable):
 
     def _rows(self) -> Iterator[tuple[int, Sequence[object]]]:
         """Each row that holds anything, with its number in the sheet."""
-        sheet = self._load()
+        sheet, merged, _ = self._load()
         if not (height := sheet.height and sheet.total_height + 1):
             return
         rows = sheet.iter_rows(preserve_errors=True, empty_as_none=True)
-        for number, cells in enumerate(_unmerged(sheet, rows), 1):
+        for number, cells in enumerate(_unmerged(sheet, merged, rows), 1):
             self.share_read = number / height
-            if not is_empty(map(_text, cells)):
+            # A number settles it, without the cost of spelling it.
+            if not _NUMBERS.isdisjoint(map(type, cells)) or not is_empty(map(_text, cells)):
                 yield number, cells
 
     @cached_property
     def _uncalculated(self) -> dict[int, list[int]]:
-        sheet = self._load()
-        with _reading(self.name):
-            found = uncalculated(self._path, sheet.name)
+        sheet, _, found = self._load()
         return {column - (sheet.start or (0, 0))[1]: rows for column, rows in found.items()}
 
     def _read(self, wanted: Sequence[int]) -> Iterator[Chunk]:
@@ -119,7 +128,7 @@ def open_workbook(name: str, path: Path, options: ReadOptions, every: bool) -> l
     tables = {}
     for title in reversed(titles):
         called = f"the sheet {title} of {name}" if every and titles[1:] else name
-        tables[title] = SheetTable(called, path, options, partial(load, title))
+        tables[title] = SheetTable(called, options, partial(load, title))
     chosen = [title for title in titles if tables[title].columns]
     if not chosen:
         raise InputError(f"{name} is empty")
@@ -150,20 +159,24 @@ def _reading(name: str) -> Iterator[None]:
         raise InputError(f"{name} is a damaged workbook, or is none; export it again") from None
 
 
-def _load(name: str, path: Path, title: str) -> CalamineSheet:
+def _load(name: str, path: Path, title: str) -> _Sheet:
     with _reading(name), path.open("rb") as file, CalamineWorkbook.from_filelike(file) as book:
-        with suppress(MergedCellsNotSupported):
-            return book.get_sheet_by_name(title, load_merged_cells=True)
-        return book.get_sheet_by_name(title, load_merged_cells=False)
+        uncalculated, may_merge_down = survey(path, title)
+        if may_merge_down:  # Finding them reads the sheet a second time.
+            with suppress(MergedCellsNotSupported):  # Not in ods.
+                cells = book.get_sheet_by_name(title, load_merged_cells=True)
+                return _Sheet(cells, cells.merged_cell_ranges, uncalculated)
+        return _Sheet(book.get_sheet_by_name(title, load_merged_cells=False), [], uncalculated)
 
 
-def _unmerged(sheet: CalamineSheet, rows: Iterator[list[Any]]) -> Iterator[list[Any]]:
+def _unmerged(
+    sheet: CalamineSheet, ranges: _Ranges, rows: Iterator[list[Any]]
+) -> Iterator[list[Any]]:
     """A cell that is merged down several rows holds for each of them."""
     merged: dict[int, list[tuple[int, int]]] = defaultdict(list)
-    with suppress(MergedCellsNotSupported):  # Not in ods.
-        for (top, left), (bottom, right) in sheet.merged_cell_ranges:
-            if left == right and 0 <= (column := left - (sheet.start or (0, 0))[1]) < sheet.width:
-                merged[top].append((column, bottom))
+    for (top, left), (bottom, right) in ranges:
+        if left == right and 0 <= (column := left - (sheet.start or (0, 0))[1]) < sheet.width:
+            merged[top].append((column, bottom))
     running: dict[int, tuple[object, int]] = {}
     for number, cells in enumerate(rows):
         for column, (cell, bottom) in running.items():
@@ -179,7 +192,7 @@ def _column(cells: list[object]) -> pl.Series:
     kinds = {*map(type, cells)} - {type(None)}
     if kinds <= {str}:
         return pl.Series(cells, dtype=pl.String)
-    if kinds <= {int, float}:
+    if kinds <= _NUMBERS:
         numbers = pl.Series(cells, dtype=pl.Float64)
         if ((numbers == 0) | numbers.abs().is_between(1e-4, 1e15, "left")).all():
             return as_text(numbers).str.replace(r"\.[0-9]{3}$", "${0}0")

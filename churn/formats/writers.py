@@ -83,12 +83,23 @@ def _workbook(frames: Frames) -> memoryview:
             parts = _by_sheet(frame)
             sheets = sheets or [_add_sheet(book, *named) for named in parts.items()]
             for sheet, part in zip(sheets, parts.values(), strict=True):
-                for number, customer in enumerate(part.iter_rows(), row + 1):
-                    if sheet.write_row(number, 0, customer):
-                        raise TooLargeError("a text is too long for a sheet; write CSV or Parquet")
+                _write_rows(sheet, part, row + 1)
             row += len(frame)
         book.close()
     return zipped.getbuffer()
+
+
+def _write_rows(sheet: Any, frame: pl.DataFrame, first: int) -> None:
+    """The library's own `write` would take text for a formula or a link, and is slower."""
+    methods = {pl.String: sheet.write_string, pl.Boolean: sheet.write_boolean}
+    writers = [
+        sheet.write_number if kind.is_numeric() else methods.get(type(kind), sheet.write)
+        for kind in frame.dtypes
+    ]
+    for number, cells in enumerate(frame.iter_rows(), first):
+        for place, cell in enumerate(cells):
+            if cell is not None and writers[place](number, place, cell):
+                raise TooLargeError("a text is too long for a sheet; write CSV or Parquet")
 
 
 def _by_sheet(frame: pl.DataFrame) -> dict[str, pl.DataFrame]:
@@ -100,11 +111,11 @@ def _by_sheet(frame: pl.DataFrame) -> dict[str, pl.DataFrame]:
 
 def _add_sheet(book: Any, name: str, frame: pl.DataFrame) -> Any:
     sheet, text = book.add_worksheet(name), book.add_format({"num_format": "@"})
-    sheet.add_write_handler(str, lambda sheet, *cell: sheet.write_string(*cell))
+    bold = book.add_format({"bold": True})
     for place, cells in enumerate(frame):
         width = 120 if cells.name == "reasons" else 20
         sheet.set_column(place, place, width, text if cells.dtype == pl.String else None)
-    sheet.write_row(0, 0, frame.columns, book.add_format({"bold": True}))
+        sheet.write_string(0, place, cells.name, bold)
     sheet.freeze_panes(1, 0)
     return sheet
 

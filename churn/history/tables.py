@@ -1,7 +1,6 @@
-"""Opens a history file wherever a table is wanted: as today's customers, or as past cut-offs."""
+"""A history as one table: of today's customers, or of past cut-offs."""
 
-from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack
 from datetime import date
 from pathlib import Path
 
@@ -9,21 +8,21 @@ import polars as pl
 
 from churn.errors import InputError, Message
 from churn.formats.frames import FrameTable
-from churn.formats.opening import Customers, open_table
 from churn.history import quality
 from churn.history.catalogue import CUT_OFF
 from churn.history.days import as_date, read_as_of
 from churn.history.features import FeatureSet
-from churn.history.file import HistoryFile, is_history
+from churn.history.file import HistoryFile
 from churn.history.history import Extras, History
 from churn.records.schema import Floats, Rows
 from churn.records.spelling import fold_key
-from churn.tables.options import Progress, ReadOptions, quietly
-from churn.tables.table import Table
+from churn.tables.options import Progress, quietly
 
 
 class HistoryTable(FrameTable):
     """`rows` has `customer_id`, `cut_off`, the features and, for past cut-offs, `left`."""
+
+    is_history = True
 
     def __init__(self, name: str, rows: pl.DataFrame, history: History) -> None:
         super().__init__(name, rows)
@@ -113,51 +112,3 @@ def past_of(
         f"As of {as_date(calendar.as_of)}: cut-offs from {rows[CUT_OFF][0]} to {rows[CUT_OFF][-1]}"
     )
     return HistoryTable(file.name, rows, history)
-
-
-@contextmanager
-def open_customers(
-    source: Customers,
-    trained: FeatureSet | None,
-    reading: ReadOptions | None = None,
-    as_of: date | str | None = None,
-    *,
-    also: Extras = (),
-    progress: Progress = quietly,
-) -> Iterator[Table]:
-    """As `open_table`, but a history file gives its customers with a version's features."""
-    if is_history_for(source, reading, as_of):
-        yield customers_of(
-            Path(str(source)), require_history(trained), as_of, also=also, progress=progress
-        )
-    else:
-        with open_table(source, reading) as table:
-            yield table
-
-
-def is_history_for(
-    source: object, reading: ReadOptions | None, as_of: date | str | None, **flat: object
-) -> bool:
-    """Whether it is a history file. Raises `InputError` on an option that is for the other kind.
-
-    `flat` are further options that only a flat table takes.
-    """
-    if not is_history(source):
-        if as_of is not None:
-            raise InputError(advice="{as_of} is for a history file; a table is taken as it stands")
-        return False
-    flat |= {key: getattr(reading, key, None) for key in ("encoding", "decimal", "sheet")}
-    for key in (key for key, value in flat.items() if value is not None):
-        raise InputError(
-            advice=f"{{{key}}} is for a flat table; a history file settles that itself"
-        )
-    return True
-
-
-def require_history(trained: FeatureSet | None) -> FeatureSet:
-    if trained is None:
-        raise InputError(
-            "this model was trained on a flat table, and so cannot score a history;"
-            " train on the history file, and make that version active"
-        )
-    return trained

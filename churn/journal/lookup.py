@@ -124,10 +124,11 @@ class Lookup:
             map(str, model.validator.check([latest.values])[0].warnings.get(0, ()))
         )
         if reasons:
+            [found] = model.explainer.listed(model.explainer.largest(values[None], reasons))
             wording, places = _wording_of(model), model.schema.names
             latest.reasons = [
                 {**reason, "words": wording(at := places.index(reason["field"]), values[at])}
-                for reason in model.explainer.reasons(values[None], reasons)[0]
+                for reason in found
             ]
             latest.base_probability = model.explainer.base
         return latest

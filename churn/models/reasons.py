@@ -9,7 +9,7 @@ reasons do not depend on who else is scored.
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import chain
-from typing import TYPE_CHECKING, NotRequired, TypedDict
+from typing import TYPE_CHECKING, NamedTuple, NotRequired, TypedDict
 
 import numpy as np
 from numpy.typing import NDArray
@@ -33,7 +33,7 @@ _CLEAR_LEAD = 2.0
 # Wide models get fewer rounds, so that a customer costs no more than about this many rows.
 _MOST_ROWS = 12_000
 # So many rows stay in the processor's cache.
-_ROWS_AT_ONCE = 2_560
+_ROWS_AT_ONCE = 5_120
 _CELLS_AT_ONCE = 2_000
 
 
@@ -48,11 +48,18 @@ class Reason(TypedDict):
     sentence: NotRequired[str]
 
 
+class Largest(NamedTuple):
+    """Reasons by (row, rank): the fields' places in the schema, and their effects."""
+
+    places: Rows
+    effects: Floats
+
+
 @dataclass(frozen=True)
 class _Round:
     """`fields` and `rest` are as `SplitNetwork.along` takes them.
 
-    `gains` says where each field's gain is among the round's, by (direction, record, field).
+    `gains` says where each field's gain is among the round's, by (direction, field, record).
     """
 
     fields: NDArray[np.int64]
@@ -77,14 +84,17 @@ class Explainer:
         self._count = int(np.clip(_MOST_ROWS // (2 * background.size), 1, _MOST_ROUNDS))
         self.cost = 2 * background.size * min(self._count, _FEWEST_ROUNDS)
 
-    def reasons(self, values: Values, count: int) -> list[list[Reason]]:
+    def largest(self, values: Values, count: int) -> Largest:
         """For each row, the `count` fields with the largest effects, largest first."""
-        effects, names = self.effects(values), self._names
-        largest = np.argsort(-np.abs(effects), kind="stable")[:, :count]
-        sizes = np.take_along_axis(effects, largest, 1).round(DIGITS) + 0.0
+        effects = self.effects(values)
+        places = np.argsort(-np.abs(effects), kind="stable")[:, :count]
+        return Largest(places, np.take_along_axis(effects, places, 1).round(DIGITS) + 0.0)
+
+    def listed(self, largest: Largest) -> list[list[Reason]]:
+        names, (places, sizes) = self._names, largest
         found: list[list[Reason]] = [
             [{"field": names[place], "effect": size} for place, size in zip(*row, strict=True)]
-            for row in zip(largest.tolist(), sizes.tolist(), strict=True)
+            for row in zip(places.tolist(), sizes.tolist(), strict=True)
         ]
         for reason in chain(*found) if self._sentences else ():
             reason["sentence"] = self._sentences[reason["field"]]
@@ -116,46 +126,47 @@ class Explainer:
             order, walks = steps.argsort(axis=1).T, np.arange(len(steps))
             given_up = theirs[walks % records, order].cumsum(axis=0)
             rest = (self._network.bias + given_up[-1] - given_up[:-1]).astype(np.float32)
-            gains = (steps * len(walks) + walks[:, None]).reshape(2, records, fields)
-            found.append(_Round(np.ascontiguousarray(order[:-1]), rest, gains))
+            gains = (steps * len(walks) + walks[:, None]).reshape(2, records, fields).mT
+            found.append(
+                _Round(np.ascontiguousarray(order[:-1]), rest, np.ascontiguousarray(gains))
+            )
         return found
 
     def _effects(self, values: Values) -> Values:
         inputs = self._engine.encode(values)
         vectors, scores = self._network.vectors(inputs), self._engine.run(inputs)
         effects, open_rows = np.empty(values.shape), np.arange(len(values))
-        credits = np.empty((len(values), 0, len(self._starts), len(self._names)))
+        credits = np.empty((len(values), 0, len(self._names), len(self._starts)), np.float32)
         for done, round_ in enumerate(self._rounds, 1):
             walked = self._walk(round_, vectors[open_rows], scores[open_rows])
             credits = np.concatenate([credits, walked[:, None]], axis=1)
             if done >= min(_FEWEST_ROUNDS, self._count):
-                effects[open_rows] = found = credits.sum(axis=(1, 2)) / credits[0, ..., 0].size
+                effects[open_rows] = found = credits.mean(axis=(1, 3), dtype=float)
                 if done == self._count or not (close := _close_calls(credits, found)).any():
                     break
                 open_rows, credits = open_rows[close], credits[close]
         return effects
 
-    def _walk(self, round_: _Round, vectors: Matrix, scores: Matrix) -> Floats:
-        """Each field's credit, by (customer, background record, field)."""
-        path = np.empty((len(vectors), len(self._names) + 1, 2 * len(self._starts)))
+    def _walk(self, round_: _Round, vectors: Matrix, scores: Matrix) -> Matrix:
+        """Each field's credit, by (customer, field, background record)."""
+        path = np.empty((len(vectors), len(self._names) + 1, 2 * len(self._starts)), np.float32)
         path[:, 0], path[:, -1] = np.tile(self._starts, 2), scores[:, None]
         at_once = max(1, _ROWS_AT_ONCE // max(round_.fields.size, 1))
         for start in range(0, len(vectors) if round_.fields.size else 0, at_once):
             some = slice(start, start + at_once)
             path[some, 1:-1] = self._network.along(vectors[some], round_.fields, round_.rest)
         gains = (path[:, 1:] - path[:, :-1]).reshape(len(path), -1).take(round_.gains, axis=1)
-        credits: Floats = (gains[:, 0] + gains[:, 1]) / 2
-        return credits
+        return np.asarray((gains[:, 0] + gains[:, 1]) / 2, np.float32)
 
 
-def _close_calls(credits: Floats, effects: Values) -> Flags:
+def _close_calls(credits: Matrix, effects: Values) -> Flags:
     """Whether the largest effect leads the second by less than the walks' own noise allows."""
-    rows, rounds, records, fields = credits.shape
+    rows, rounds, fields, records = credits.shape
     if fields < 3:
         return np.zeros(rows, bool)
     each, (second, first) = np.arange(rows), np.abs(effects).argsort()[:, -2:].T
-    leads = np.sign(effects[each, first])[:, None, None] * credits[each, :, :, first]
-    leads -= np.sign(effects[each, second])[:, None, None] * credits[each, :, :, second]
+    leads = np.sign(effects[each, first])[:, None, None] * credits[each, :, first]
+    leads -= np.sign(effects[each, second])[:, None, None] * credits[each, :, second]
     scatter = leads - leads.sum(axis=1, keepdims=True) / rounds
     variance = (scatter**2).sum(axis=(1, 2)) / ((rounds - 1) * records)
     lead = np.abs(effects[each, first]) - np.abs(effects[each, second])

@@ -67,7 +67,9 @@ class Labelled:
         return hashlib.sha256(np.sort(self._packed("S")).tobytes()).hexdigest()
 
     def _packed(self, kind: str) -> NDArray[Any]:
-        cells = np.nan_to_num(np.c_[self.values, self.left], nan=-np.pi).astype("<f4", order="C")
+        cells = np.empty((len(self), self.values.shape[1] + 1), "<f4")
+        cells[:, :-1], cells[:, -1] = self.values, self.left
+        cells[np.isnan(cells)] = -np.pi
         return np.ravel(cells.view(f"{kind}{cells.shape[1] * 4}"))
 
     def require_both_classes(self, name: str) -> None:

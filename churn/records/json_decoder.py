@@ -10,7 +10,7 @@ from enum import Enum
 from functools import cached_property, lru_cache
 from itertools import repeat, starmap
 from math import nan
-from operator import attrgetter
+from operator import attrgetter, is_
 from typing import Any, ClassVar, Self
 
 import msgspec
@@ -20,7 +20,7 @@ from msgspec.structs import astuple
 from churn.records.json_parser import has_only, parse
 from churn.records.key_matching import KeyMatch, may_be_cached
 from churn.records.schema import Category, Field, Flag, Number
-from churn.records.validator import Checked, Ids, Validator, merged, read_ids
+from churn.records.validator import Checked, Ids, Validator, merged, plain_ids, read_ids
 from churn.records.vectorized import take_column
 
 _MOST_LAYOUTS = 4
@@ -121,7 +121,7 @@ def _kind(field: Field) -> Any:
 
 
 def _sent(cells: list[object]) -> list[object]:
-    return [None if cell is _ABSENT else cell for cell in cells] if _ABSENT in cells else cells
+    return [None if cell is _ABSENT else cell for cell in cells]
 
 
 class _Layout:
@@ -146,13 +146,18 @@ class _Layout:
                 [(slot, kind, default) for slot, kind in zip(slots, typed, strict=True)],
                 bases=(CompiledRecord,),
                 namespace={"layout": self},
+                forbid_unknown_fields=True,  # So that another caller's keys fail at once.
                 rename=dict(zip(slots, keys, strict=True)),
             )
             batch = msgspec.defstruct("Batch", [("customers", list[record])])  # type: ignore[valid-type]
             one, many = (msgspec.json.Decoder(k, strict=strict).decode for k in (record, batch))
             return one, many
 
-        self._strict, self._lenient = decoders(msgspec.NODEFAULT, True), decoders(absent, False)
+        # Each costs more than the one before: whether keys may be absent, and numbers be text.
+        self._ways = [
+            (lacking, texts, decoders(absent if lacking else msgspec.NODEFAULT, not texts))
+            for lacking, texts in ((False, False), (True, False), (False, True), (True, True))
+        ]
         # Eight bytes a key. `?` takes any object, and so holds the place of what is no number.
         self._pack = struct.Struct("".join("?7x" if kind is Any else "d" for kind in typed)).pack
         self._cell = [attrgetter(slots[position]) for position in self._positions]
@@ -161,18 +166,17 @@ class _Layout:
 
     def decode(self, text: bytes, is_batch: bool) -> list[Any] | None:
         """None if the text needs the general parser, as with an unknown or a repeated key."""
-        for decoders in (self._strict, self._lenient):
-            is_lenient = decoders is self._lenient
-            # It takes numbers as text, and would take the text "null" for a null too.
-            if is_lenient and (b"\\" in text or b'"null"' in text.lower()):
-                break
+        for lacking, texts, decoders in self._ways:
             try:
                 found = decoders[is_batch](text)
             except (ValueError, RecursionError):
                 continue
+            # It would take the text "null" for a null too.
+            if texts and (b"\\" in text or b'"null"' in text.lower()):
+                return None
             records = found.customers if is_batch else [found]
             keys = len(self.keys) * len(records) + is_batch
-            if is_lenient:
+            if lacking:
                 keys -= sum(map(tuple.count, map(astuple, records), repeat(_ABSENT)))
             return records if has_only(text, keys) else None
         return None
@@ -190,9 +194,10 @@ class _Layout:
         self._validator.read_unsettled(
             checked, lambda place, rows: _sent([self._cell[place](records[row]) for row in rows])
         )
-        if self._id is None:
+        ids = list(map(self._id, records)) if self._id else []
+        if all(map(is_, ids, repeat(_ABSENT))):
             return checked, (None,) * len(records)
-        return checked, read_ids(_sent(list(map(self._id, records))), checked)
+        return checked, plain_ids(ids) or read_ids(_sent(ids), checked)
 
     def _pack_nulls(self, cells: tuple[object, ...]) -> bytes:
         try:

@@ -39,7 +39,8 @@ class Checked:
     @property
     def accepted(self) -> Rows:
         """The rows that are not refused."""
-        return np.delete(np.arange(len(self.values)), list(self.problems))
+        rows = np.arange(len(self.values))
+        return np.delete(rows, list(self.problems)) if self.problems else rows
 
 
 class Validator:
@@ -153,8 +154,8 @@ def _leaves(record: Any, prefix: str, depth: int) -> Iterator[tuple[str, object]
             yield f"{prefix}{key}", cell
 
 
-def read_ids(cells: Cells, checked: Checked) -> Ids:
-    cells = as_list(cells)
+def plain_ids(cells: Sequence[Any]) -> Ids | None:
+    """None unless all are short and plain texts, or all whole numbers."""
     with suppress(TypeError):
         joined, lengths = "".join(cells), set(map(len, cells))
         plain = joined.isascii() and joined.encode().translate(None, _NOT_PLAIN) == joined.encode()
@@ -162,6 +163,12 @@ def read_ids(cells: Cells, checked: Checked) -> Ids:
             return cells
     if set(map(type, cells)) == {int} and sum(map(abs, cells)) < _TOO_LONG:
         return list(map(str, cells))
+    return None
+
+
+def read_ids(cells: Cells, checked: Checked) -> Ids:
+    if plain := plain_ids(cells := as_list(cells)):
+        return plain
     readings = [read_id(cell) for cell in cells]
     for row, (_, note) in enumerate(readings):
         if note:

@@ -8,7 +8,7 @@ import numpy as np
 
 from churn.errors import InputError
 from churn.models.engines import predict
-from churn.models.reasons import MOST_REASONS, Reason
+from churn.models.reasons import MOST_REASONS, Largest
 from churn.models.version import ModelVersion
 from churn.records.schema import Floats
 from churn.records.validator import Checked, Ids
@@ -19,7 +19,7 @@ if TYPE_CHECKING:
 
 @dataclass(slots=True)
 class Scores:
-    """`probabilities` is NaN, and `reasons` empty, for each row that `checked` refuses.
+    """`probabilities` is NaN for each row that `checked` refuses. `reasons` has only the others.
 
     `ids` is None for a table that has none.
     """
@@ -28,7 +28,7 @@ class Scores:
     ids: "Ids | pl.Series | None"
     checked: Checked
     probabilities: Floats
-    reasons: list[list[Reason]] | None
+    reasons: Largest | None
 
 
 # Sees every set of scores before its caller does, on any thread. If it raises, scoring fails.
@@ -51,10 +51,7 @@ def score(
         probabilities = predict(model.engine, checked.values)
     explained = None
     if reasons:
-        found = iter(model.explainer.reasons(checked.values[checked.accepted], reasons))
-        explained = [
-            [] if row in checked.problems else next(found) for row in range(len(probabilities))
-        ]
+        explained = model.explainer.largest(checked.values[checked.accepted], reasons)
     scores = Scores(model.version, ids, checked, probabilities, explained)
     for observe in observers:
         observe(scores)

@@ -7,7 +7,6 @@ was cut short all look like customers falling silent, and no check of the dates 
 import numpy as np
 
 from churn.errors import InputError, Message
-from churn.history.tables import HistoryTable
 from churn.models.version import ModelVersion
 from churn.records.schema import CROWD, Floats
 from churn.scoring.entry import score
@@ -27,7 +26,7 @@ def scores_of(model: ModelVersion, table: Table) -> Floats:
 
 def refuse_implausible(model: ModelVersion, table: Table, ignore_drift: bool) -> None:
     """Short of that, or with `ignore_drift`, the table gets a notice."""
-    if not isinstance(table, HistoryTable):
+    if not table.is_history:
         return
     manifest, scores = model.manifest, scores_of(model, table)
     rates = [manifest.provenance.training_leavers / manifest.provenance.training_rows]

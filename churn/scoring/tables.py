@@ -10,9 +10,9 @@ import polars as pl
 
 from churn.errors import Message
 from churn.formats.opening import Customers
-from churn.history.tables import open_customers
+from churn.history.opening import open_customers
 from churn.models.effects import Effects, of_unlike
-from churn.models.reasons import Reason
+from churn.models.reasons import Largest
 from churn.models.version import ModelVersion
 from churn.records.ids import ID_KEY
 from churn.records.rules import Note, in_words
@@ -149,14 +149,20 @@ def scored_rows(model: ModelVersion, scores: Scores, chunk: Chunk | None = None)
         _notes("error", problems, scores, chunk),
     ]
     if scores.reasons is not None:
-        columns.append(_reasons_column(model, scores.reasons))
+        columns.append(_reasons_column(model, scores.reasons, scores.checked))
     return pl.DataFrame(columns)
 
 
-def _reasons_column(model: ModelVersion, reasons: list[list[Reason]]) -> pl.Series:
-    sentence = {"sentence": pl.String} if model.schema.sentences else {}
-    kind = pl.List(pl.Struct({"field": pl.String, "effect": pl.Float64, **sentence}))
-    return pl.Series("reasons", [found or None for found in reasons], kind)
+def _reasons_column(model: ModelVersion, largest: Largest, checked: Checked) -> pl.Series:
+    """A list for each row, and null for one that is refused."""
+    (rows, count), fields = largest.places.shape, model.schema.fields
+    names = pl.Series([field.name for field in fields]).gather(largest.places.ravel())
+    each = pl.DataFrame({"field": names, "effect": largest.effects.ravel()})
+    if sentences := model.schema.sentences:
+        each = each.with_columns(sentence=names.replace_strict(sentences, return_dtype=pl.String))
+    lists = each.to_struct("reasons").reshape((rows, count)).arr.to_list()
+    sources = pl.Series(dtype=pl.UInt32).clear(len(checked.values))
+    return lists.gather(sources.scatter(checked.accepted, np.arange(rows)) if rows else sources)
 
 
 def _notes(

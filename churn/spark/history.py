@@ -29,11 +29,11 @@ from churn.history.dates import NEVER, Layout, find_layout
 from churn.history.days import as_date, read_as_of
 from churn.history.definition import Definition
 from churn.history.features import FeatureSet
+from churn.history.opening import require_history
 from churn.history.part import UNSORTED, Part
 from churn.history.partitions import bucket_of
 from churn.history.reading import batches
 from churn.history.rows import RowReader, Tally, holders_in, through_accounts
-from churn.history.tables import require_history
 from churn.models.version import ModelVersion
 from churn.phrases import listed
 from churn.records.ids import ID_KEY

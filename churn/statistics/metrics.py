@@ -157,14 +157,11 @@ def _placements(
     left: Flags, scores: Floats, weights: Floats | None = None
 ) -> tuple[Floats, Floats]:
     """For each leaver the share of stayers scored lower, and for each stayer the reverse."""
+    ranks = np.unique(scores, return_inverse=True)[1]
 
     def share_below(side: Flags) -> Floats:
-        those = np.sort(scores[~side])
-        edges = [np.searchsorted(those, scores[side], end) for end in ("left", "right")]
-        if weights is None:
-            return (edges[0] + edges[1]) / (2 * len(those))
-        so_far = np.r_[0, weights[~side][scores[~side].argsort()].cumsum()]
-        return np.asarray((so_far[edges[0]] + so_far[edges[1]]) / (2 * so_far[-1]))
+        tied = np.bincount(ranks, ~side if weights is None else weights * ~side)
+        return np.asarray((tied.cumsum() - tied / 2)[ranks[side]] / tied.sum())
 
     return share_below(left), 1 - share_below(~left)
 

@@ -11,7 +11,7 @@ from churn.phrases import listed
 from churn.records.ids import ID_KEY
 from churn.records.rules import WHOLE_RECORD, ChoiceRule, Note, Rule
 from churn.records.schema import Flag, Number, Rows
-from churn.records.validator import Checked, Ids, Validator
+from churn.records.validator import Checked, Ids, Validator, read_ids
 from churn.tables.id_column import id_elsewhere
 from churn.tables.ids import id_texts
 from churn.tables.table import Chunk, Table, as_text
@@ -100,7 +100,9 @@ class TableChecker:
         if texts is not None and self.id_position == self._match.id:
             return checked, pl.Series(texts, dtype=pl.String)
         assert self.id_position is not None
-        return checked, id_texts(self._table, chunk.columns[self.id_position], checked)
+        if (cells := chunk.columns[self.id_position]).dtype == pl.Boolean:
+            return checked, pl.Series(read_ids(cells.to_list(), checked), dtype=pl.String)
+        return checked, id_texts(self._table, cells, checked)
 
     def check_values(self, chunk: Chunk) -> Checked:
         return self._check(chunk)[0]

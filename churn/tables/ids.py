@@ -23,7 +23,9 @@ def id_texts(table: Table, cells: pl.Series, checked: Checked) -> pl.Series:
         return as_text(cells)
     if cells.dtype.is_float():
         lost = ~(cells.abs() < exact_below(_PRECISION[type(cells.dtype)]))
-        texts = as_text(cells.cast(pl.Float64)).set(lost.fill_null(False), "1e+99")
+        texts = (
+            as_text(cells.cast(pl.Float64)).replace("-0", "0").set(lost.fill_null(False), "1e+99")
+        )
     else:
         texts = as_text(cells)
         if texts.str.contains(r"^\s|\s$").any():

@@ -94,6 +94,7 @@ class Table(ABC):
     # Whether a column that no row has is the table's fault, rather than each record's.
     needs_every_column = True
     keeps_records = False
+    is_history = False
 
     def __init__(self, name: str, columns: Sequence[str]) -> None:
         refuse_width(name, len(columns))

@@ -16,7 +16,7 @@ from training import synthetic
 
 KINDS = [
     st.sampled_from([0, 1, 2, 42, -3, 2**53 + 1, 10**17, 10**30]),
-    st.sampled_from([0, 1.0, 0.5, 42, -0.0, 1e-7, 123456789012345.0, 1e17, 1e300]),
+    st.sampled_from([0, 1.0, 0.5, 42, -0.0, 0.001, 123456789012345.0, 1e17, 1e300]),
     st.booleans(),
     st.sampled_from(["", " ", "1", "42", "4e1", " 42 ", "NaN", "inf", "NA", "1,5", "yes", "a:b"]),
     st.sampled_from(["Germany", "germany ", "Female", '"', "é\n", "007", "1.0", "=1"]),
@@ -33,6 +33,7 @@ def written(path, records):
 @given(st.dictionaries(st.sampled_from(sorted(RECORD)), columns, max_size=2))
 def test_json_lines_score_as_the_same_records_do(demo, tmp_path_factory, changes):
     records = [RECORD | {key: cells[row] for key, cells in changes.items()} for row in range(3)]
+    records[1] = {key: cell for key, cell in records[1].items() if cell is not None}
     scored = demo.score(written(tmp_path_factory.getbasetemp() / "t.jsonl", records))
     errors = pl.col("error").str.replace("^line", "row")
     assert_frame_equal(scored.with_columns(errors), demo.score(records))
@@ -46,7 +47,10 @@ def test_json_lines_score_as_the_same_records_do(demo, tmp_path_factory, changes
         (lambda line: line.replace('"Age": 42', '"Age": true'), False, "Age"),
         (lambda line: line.replace('"Age": 42', '"Age": 42, "Age": 9'), False, "more than once"),
         (lambda line: line.replace('"Age": 42', '"Age": 42, "age": 9'), False, "more than once"),
-        (lambda line: line.replace('"Age": 42, ', ""), False, "Age"),
+        (lambda line: line.replace('"Age": 42, ', ""), True, "Age"),
+        (lambda line: line.replace('"Age": 42', '"age": 42'), False, None),
+        (lambda line: line.replace('"Age": 42', '"Tenure": 3'), False, "more than once"),
+        (lambda line: line.replace('"Age": 42', '"Age": 42, "Note": "late"'), True, None),
         (lambda line: line + line, False, "not valid JSON"),
         (lambda line: line[:-1], False, "not valid JSON"),
     ],
@@ -55,7 +59,7 @@ def test_one_odd_line_late_in_a_long_file_costs_only_itself(
     demo, tmp_path, change, is_regular, error
 ):
     line, path = json.dumps(RECORD), tmp_path / "t.jsonl"
-    path.write_text("\n".join([*[line] * 12_000, "", change(line), line]))
+    path.write_text("\n".join([*[line] * 12_000, " \t", change(line), line]))
     with open_table(path) as table:
         assert isinstance(table, RegularLines) == is_regular
     scored = demo.score(path)

@@ -1,4 +1,4 @@
-"""Finds the formulas in an xlsx workbook that were never calculated.
+"""Looks through an xlsx sheet for formulas that were never calculated, and for merged cells.
 
 Programs that write workbooks store 0, or nothing, as a formula's result, and ask Excel to calculate
 on opening. Any other reader takes that for the value.
@@ -8,6 +8,7 @@ import re
 import zipfile
 from pathlib import Path
 from string import ascii_uppercase
+from typing import NamedTuple
 from xml.etree import ElementTree
 
 import polars as pl
@@ -20,24 +21,34 @@ _FORMULA_CELL = (
     r'<(?:\w+:)?c\s(?<attributes>[^>]*?\br="(?<column>[A-Z]+)(?<row>[0-9]+)"[^>]*)>\s*'
     r"<(?:\w+:)?f\b[^>]*?(?:/>|>[^<]*</(?:\w+:)?f>)\s*(?:<(?:\w+:)?v>(?<value>[^<]*))?"
 )
+# Any merged range that is not plainly within one row.
+_MERGED_DOWN = re.compile(rb'mergeCell\s(?!ref="[A-Z]+([0-9]+):[A-Z]+\1")')
 
 
-def uncalculated(path: Path, sheet: str) -> dict[int, list[int]]:
-    """For each column that has any, counted from 0, the numbers of their rows."""
+class Survey(NamedTuple):
+    """`uncalculated` has, for each column with such formulas, counted from 0, their rows."""
+
+    uncalculated: dict[int, list[int]]
+    may_merge_down: bool
+
+
+def survey(path: Path, sheet: str) -> Survey:
+    """Of a workbook in another form, nothing is known."""
     if not zipfile.is_zipfile(path):
-        return {}
+        return Survey({}, True)
     with zipfile.ZipFile(path) as archive:
         if _WORKBOOK not in archive.namelist():
-            return {}
+            return Survey({}, True)
         book = ElementTree.fromstring(archive.read(_WORKBOOK))
-        cells = _formula_cells(archive, _member(archive, book, sheet))
+        cells, merges = _formula_cells(archive, _member(archive, book, sheet))
     value = pl.col("value").fill_null("")
     unknown = (value == "") & ~pl.col("attributes").str.contains('t="str"', literal=True)
     if book.find("{*}calcPr[@fullCalcOnLoad]") is not None:
         # If the program stored any real result in a column, its zeros are real too.
         unknown |= value.is_in(["", "0"]).all().over("column")
     found = cells.filter(unknown).group_by("column").agg(pl.col("row").cast(pl.Int64))
-    return {_position(letters): rows for letters, rows in found.iter_rows()}
+    by_column = {_position(letters): rows for letters, rows in found.iter_rows()}
+    return Survey(by_column, merges)
 
 
 def _member(archive: zipfile.ZipFile, book: ElementTree.Element, sheet: str) -> str:
@@ -48,14 +59,17 @@ def _member(archive: zipfile.ZipFile, book: ElementTree.Element, sheet: str) -> 
     return target[1:] if target.startswith("/") else f"xl/{target}"
 
 
-def _formula_cells(archive: zipfile.ZipFile, member: str) -> pl.DataFrame:
-    found, rest = [pl.Series(dtype=pl.String)], b""
+def _formula_cells(archive: zipfile.ZipFile, member: str) -> tuple[pl.DataFrame, bool]:
+    """And whether any cells may be merged down rows."""
+    found, rest, merges = [pl.Series(dtype=pl.String)], b"", False
     with archive.open(member) as xml:
         while block := xml.read(4 * MB):
             text, _, rest = (rest + block).rpartition(b"row>")
+            merges = merges or bool(_MERGED_DOWN.search(text))
             if b"f>" in text and _FORMULA_TAG.search(text):
                 found.append(pl.Series([text.decode("latin-1")]).str.extract_all(_FORMULA_CELL)[0])
-    return pl.concat(found).str.extract_groups(_FORMULA_CELL).struct.unnest()
+    cells = pl.concat(found).str.extract_groups(_FORMULA_CELL).struct.unnest()
+    return cells, merges or bool(_MERGED_DOWN.search(rest))
 
 
 def _position(letters: str) -> int:
