@@ -44,7 +44,7 @@ def campaigns(size, seed, learns):
         how += [f"--budget={size // 2}", "--cost=10", "--value=2000", "--control=0.3", journal]
         how += ["--reasons=0", "-o", "plan.csv", "--force", f"--as-of={day}"]
         timed(CHURN, "campaign", "plan", "history.toml", *how)
-        timed(CHURN, "campaign", "start", "plan.csv", journal)
+        timed(CHURN, "campaign", "start", "plan.csv", f"--on={day}", journal)
         called = pl.read_csv("plan.csv", infer_schema=False).filter(group="contact")["customer_id"]
         calls = pl.concat([calls, pl.DataFrame({"cif": called, "day": day})])
         before, bank = bank, synthetic.bank(size, seed, calls=calls)

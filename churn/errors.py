@@ -7,7 +7,9 @@ from collections.abc import Callable
 from string import Formatter
 from typing import NamedTuple
 
-INSTALL_TRAIN = "install the train extra: pip install '.[train]' in a clone"
+INSTALL_TRAIN = (
+    "install churn again with its train extra, as pip install '.[train]' does in a clone"
+)
 
 Naming = Callable[[str], str]
 

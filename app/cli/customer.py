@@ -49,7 +49,7 @@ def show(
         found = Lookup(opened, settings.load_version)(customer, user(), reasons, earlier, day)
     if found is None:
         raise InputError(f"the journal holds nothing of this customer{f' up to {on}' * bool(on)}")
-    print(msgspec.json.format(msgspec.json.encode(found)).decode()) if as_json else _show(found)
+    print(msgspec.json.format(msgspec.json.encode(found)).decode()) if as_json else _show(found, on)
 
 
 @commands.command()
@@ -94,10 +94,12 @@ def opt_out(
             say("The opt-out is taken back.")
 
 
-def _show(found: CustomerReply) -> None:
+def _show(found: CustomerReply, on: str | None) -> None:
     terminal.show(f"Customer {found.customer_id}")
     if found.latest:
         _show_latest(found.latest)
+    else:
+        terminal.show("No score was recorded by then" if on else "No score is recorded")
     if found.earlier:
         terminal.show("", "Earlier scores")
         rows = [

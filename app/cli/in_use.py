@@ -53,5 +53,7 @@ def _show(version: VersionInUse) -> None:
     if rows:
         header = "month", "customers", "leavers", "predicted", "actual", "AUC", "95% interval"
         show_table([header, *rows, ("training", *[""] * 4, f"{version.auc_at_training:.3f}", "")])
+    if version.left_out.get("assigned a call"):
+        show("Controls stand in for those called, so rates and AUCs are weighted, and counts not.")
     if version.left_out:
         show("Not counted: " + "; ".join(f"{n:,} {why}" for why, n in version.left_out.items()))

@@ -9,6 +9,8 @@ from app.cli.train import show_training
 from app.settings import Settings
 from churn.errors import ModelError
 
+_LEAST_FALL = 0.02
+
 
 def retrain(
     file: shared.File,
@@ -47,6 +49,12 @@ def retrain(
         show_contest(contest, active.version, f"{version}'s backtest")
     if not (beats_chance := trained.model.manifest.metrics.beats_chance):
         say(f"{version} is not shown to be better than chance.")
+    ours, theirs = trained.model.manifest.metrics, active.manifest.metrics
+    if ours.auc_interval[1] < theirs.auc_interval[0] - _LEAST_FALL:
+        say(
+            f"Its held-out AUC is {ours.auc:.3f}, where {active.version} had {theirs.auc:.3f}. If"
+            " customers now leave for other reasons, `churn train` chooses the fields anew."
+        )
     if activate_if_better and beats_chance and contest and contest.better == "challenger":
         reason = (
             f"retrained, with an AUC of {contest.auc[1]:.4f} against {contest.auc[0]:.4f}"

@@ -41,7 +41,7 @@ def _export(calls: pl.DataFrame | None = None) -> list[str]:
 def _campaign(name: str, day: date, *terms: str) -> pl.DataFrame:
     """Gives its calls, by the bank's own calendar."""
     _churn("campaign", "plan", "history.toml", f"--as-of={day + _SHIFT}", *_TERMS, *terms)
-    _churn("campaign", "start", "plan.csv", f"--name={name}")
+    _churn("campaign", "start", "plan.csv", f"--name={name}", f"--on={day + _SHIFT}")
     return pl.read_csv("plan.csv").filter(group="contact").select(cif="customer_id", day=day)
 
 

@@ -17,7 +17,6 @@ from churn.journal.in_use import AccuracyInUse
 from churn.journal.journal import Journal
 from churn.journal.lookup import Lookup
 from churn.journal.recording import probe, record
-from churn.journal.schema import identity
 from churn.models.version import ModelVersion
 from churn.scoring.entry import Scores
 
@@ -79,16 +78,9 @@ class JournalWriter:
             self._settle([receipt for _, _, receipt in self._waiting.copy()])
 
     async def accuracy(self) -> AccuracyInUse | None:
-        """As `churn evaluate` or `churn journal outcomes` last computed it."""
-
-        def read() -> AccuracyInUse | None:
-            with self.journal.reading() as connection:
-                text = connection.scalar(identity.select().with_only_columns(identity.c.accuracy))
-            return AccuracyInUse.model_validate_json(text) if text else None
-
         with suppress(JournalError, TimeoutError):
             self.refuse_if_faulty()
-            return await asyncio.wait_for(asyncio.to_thread(read), 2)
+            return await asyncio.wait_for(asyncio.to_thread(self.journal.accuracy), 2)
         return None
 
     def stop(self) -> None:

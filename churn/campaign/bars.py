@@ -15,9 +15,11 @@ from churn.journal.schema import GONE, now, outcomes
 from churn.records.ids import ID_KEY
 
 
-def barred(journal: Journal, connection: sql.Connection, ids: pl.Series, day: date) -> pl.Series:
-    """For each customer, why they may not be in a campaign from this day; null if they may."""
-    gone = GONE.where(outcomes.c.day < day)
+def barred(
+    journal: Journal, connection: sql.Connection, ids: pl.Series, day: date, called_on: date
+) -> pl.Series:
+    """For each customer as of `day`, why they may not be `called_on` a day; null if they may."""
+    gone = GONE.where(outcomes.c.day < max(day, called_on))
     reasons = {
         ERASED: ids.is_in(list(journal.erased.among(connection, ids.drop_nulls().to_list()))),
         OPTED_OUT: opted_out(connection, ids),

@@ -4,9 +4,8 @@ from dataclasses import dataclass
 
 import polars as pl
 
-from churn.campaign.plan_file import BEST, EXPLORE
 from churn.campaign.selection import Terms, group_sizes, held_back
-from churn.campaign.summary import Explored
+from churn.campaign.summary import BEST, EXPLORE, Explored
 from churn.records.ids import ID_KEY
 from churn.records.schema import Flags
 

@@ -1,8 +1,8 @@
 """Chooses whom to call, and whom to hold back so that the calls' effect can be measured."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
-from datetime import date
+from datetime import UTC, date, datetime
 from itertools import chain
 from typing import TYPE_CHECKING
 
@@ -20,13 +20,14 @@ from churn.errors import InputError, Message
 from churn.evaluation.fairness import audited_features, protected_fields, read_audited
 from churn.formats.frames import cells_of
 from churn.formats.writers import INPUT
+from churn.history.days import STALE_DAYS, Duration
 from churn.models.effects import Effects
 from churn.models.version import ModelVersion
 from churn.outcomes.labels import outcome_column
 from churn.outcomes.own_scores import refuse_own_verdicts
 from churn.records.ids import ID_KEY
 from churn.records.schema import Floats, Values
-from churn.scoring.dating import days_shown
+from churn.scoring.dating import days_shown, has_passed
 from churn.scoring.plausibility import refuse_implausible
 from churn.scoring.tables import named_refusals
 from churn.statistics.parity import Parity, parity
@@ -114,7 +115,7 @@ def make_plan(
     ids, day = candidates.rows[ID_KEY], days_shown(model, table, as_of)[1]
     id_names = candidates.id_name, model.id_name, ID_KEY, *model.schema.id_aliases
     listed, matches = skipped(ids, skips, id_names, allow_unmatched_skip)
-    rows = candidates.rows.with_columns(skipped=listed, barred=_barred(journal, ids, day))
+    rows = candidates.rows.with_columns(skipped=listed, barred=_barred(journal, model, ids, day))
     here = rows.with_row_index("place").filter(~pl.col("gone"), ~pl.col("skipped"))
     bars = dict(here["barred"].drop_nulls().value_counts().sort("barred").iter_rows())
     present = here.filter(pl.col("barred").is_null())
@@ -135,6 +136,7 @@ def make_plan(
     summary = PlanSummary(
         model_version=model.version,
         plan_id=plan_id_of(chosen, day),
+        as_of=day,
         customers=len(rows),
         already_gone=rows["gone"].sum(),
         gone_column=outcome and table.columns[outcome[0]],
@@ -154,6 +156,7 @@ def make_plan(
         explored=drawn.explored,
         groups=_parities(model, table, candidates, scored, chosen),
         drifted=tuple(s.field for s in candidates.drift.fields if s.status != "stable"),
+        warnings=tuple(_warnings(journal, model, day)),
         remarks=tuple(r.fact for each in (table, *chain(*skips)) for r in each.remarks),
         curve=_curve(
             drawn.ranked["expected_gain"].to_numpy()[: 2 * len(drawn.worthwhile)],
@@ -163,13 +166,25 @@ def make_plan(
     return Plan(model, summary, chosen, candidates.values[chosen["place"].to_numpy()], day, refused)
 
 
-def _barred(journal: "Journal | None", ids: pl.Series, day: date) -> pl.Series:
+def _barred(journal: "Journal | None", model: ModelVersion, ids: pl.Series, day: date) -> pl.Series:
+    """The calls are made today, unless the plan can only be that of a past campaign."""
     if not journal:
         return ids.clear(len(ids))
     from churn.campaign.bars import barred
 
+    horizon = Duration.parse(model.manifest.horizon)
+    called_on = day if horizon and has_passed(day, horizon) else date.max
     with journal.reading() as connection:
-        return barred(journal, connection, ids, day)
+        return barred(journal, connection, ids, day, called_on)
+
+
+def _warnings(journal: "Journal | None", model: ModelVersion, day: date) -> Iterator[str]:
+    if (age := (datetime.now(UTC).date() - day).days) > STALE_DAYS:
+        yield f"The plan is from data of {day}, which are {age:,} days old."
+    if journal and (accuracy := journal.accuracy()):
+        ours = (one for one in accuracy.versions[::-1] if one.model_version == model.version)
+        if (found := next(ours, None)) and found.decayed:
+            yield f"Expect less, since the version {model.version} {found.verdict}."
 
 
 def _reach(drawn: Draw, terms: Terms) -> dict[str, float | None]:

@@ -8,6 +8,7 @@ from datetime import date
 import numpy as np
 import polars as pl
 
+from churn.campaign.summary import BEST
 from churn.formats.writers import INPUT, SECOND_SHEET, unguarded
 from churn.history.days import as_date
 from churn.history.panels import snapshot_days
@@ -25,8 +26,6 @@ _COLUMNS = (
     "as_of",
     "horizon",
 )
-
-BEST, EXPLORE = "best", "explore"
 
 
 def plan_id_of(rows: pl.DataFrame, as_of: date | None) -> str:

@@ -7,6 +7,7 @@ import numpy as np
 from pydantic import computed_field
 
 from churn.campaign.comparison import Comparison, Places, compare, variance_of_difference
+from churn.campaign.summary import EXPLORE
 from churn.errors import InputError
 from churn.phrases import counted, listed
 from churn.records.schema import CROWD, Frozen
@@ -29,9 +30,10 @@ class Part(Frozen):
         if not self.found:
             return f"  {self.name}: too few to compare ({self.customers:,})"
         fall = self.found.difference
+        points = fall.times(100)
         verdict = "no effect shown" if fall.holds_zero else "helped" if fall.low > 0 else "harmed"
         return (
-            f"  {self.name}: {100 * fall.value:.1f} ({100 * fall.low:.1f} to {100 * fall.high:.1f})"
+            f"  {self.name}: {points.value:z.1f} ({points.low:z.1f} to {points.high:z.1f})"
             f" over {counted(self.found.contact.customers, 'call')}; {verdict}"
         )
 
@@ -45,6 +47,9 @@ class Split(Frozen):
 
 
 class Result(Comparison):
+    """Where some calls explored, `best` is of the others: those whom a plan would choose again."""
+
+    best: Comparison | None = None
     campaigns: tuple[Part, ...] = ()
     split: Split | None = None
     remarks: tuple[str, ...] = ()
@@ -81,14 +86,16 @@ class Result(Comparison):
         return f"The interval holds zero: {subject} not show that calls made a difference."
 
     def _about_the_save_rate(self) -> str:
-        if self.save_rate is None:
+        rate = (self.best or self).save_rate
+        if rate is None:
             return "No save rate can be measured, since no one in the control group left."
-        use = ", to assume in the next plan" if self.save_rate.value > 0 else ""
-        return f"Measured save rate{use}: {self.save_rate:.2f}."
+        among = " among the best, without those who explored" if self.best else ""
+        use = ", to assume in the next plan" if rate.value > 0 else ""
+        return f"Measured save rate{among}{use}: {rate:.2f}."
 
     def _about_the_parts(self) -> Iterator[str]:
         how = "the fall in points, with intervals that hold all together 19 times in 20:"
-        if self.campaigns[1:]:
+        if self.campaigns[1:] and not (self.split and self.split.by == "campaign"):
             yield from (f"By campaign, {how}", *map(str, self.campaigns))
         if split := self.split:
             yield from (f"By {split.by}, {how}", *map(str, split.parts))
@@ -117,6 +124,7 @@ def result_of(
     each = {name: np.asarray(campaigns == name) for name in names}
     return Result(
         **dict(whole),
+        best=_of_the_best(places, known),
         campaigns=_parts(places, each),
         split=split,
         remarks=tuple(remarks),
@@ -124,13 +132,22 @@ def result_of(
     )
 
 
+def _of_the_best(places: Places, known: "Sequence[pl.Series]") -> Comparison | None:
+    for strata in [cells for cells in known if cells.name == "stratum"][-1:]:
+        explored = (strata.cast(str) == EXPLORE).fill_null(False).to_numpy()
+        if explored.any() and not explored.all():
+            return compare(places[~explored])
+    return None
+
+
 def _column_of(known: "Sequence[pl.Series]", name: str) -> "pl.Series":
     """A later column may show what the calls did, and a split by it would invent effects."""
     for cells in (cells for cells in known if fold_key(cells.name) == fold_key(name)):
         return cells
+    names = (cells.name for cells in known)
     raise InputError(
-        f"a result can be split only by what was known before the calls, and {name} is not among"
-        f" that: {listed((cells.name for cells in known), most=60)}"
+        "a result can be split only by what was known before the calls and is in the plan, as the"
+        f" model's fields are, and {name} is not among that: {listed(names, most=60)}"
     )
 
 

@@ -2,20 +2,21 @@
 
 import hashlib
 import math
+from bisect import bisect_left
 from collections.abc import Sequence
 from dataclasses import dataclass
 from decimal import Decimal
-from statistics import NormalDist
 
 import numpy as np
 
 from churn.errors import InputError
 from churn.records.rules import as_number
 from churn.records.schema import Flags, Floats
-from churn.statistics.estimates import Z95
+from churn.statistics.estimates import wilson_ends
 
 # An effect "can be shown" when four campaigns in five would find it at 95% confidence.
-_DETECTABLE = Z95 + NormalDist().inv_cdf(0.8)
+_POWER = 0.8
+_MOST_COUNTS = 150
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -83,21 +84,43 @@ def held_back(ids: Sequence[str], scores: Floats, control: int, seed: int) -> Fl
 
 def smallest_save_rate(probabilities: Floats, calls: int, control: int) -> float | None:
     """The least save rate that these groups could show; None if not even saving everyone would."""
-    if not (calls and control):
-        return None
-    churn = float(probabilities[: calls + control].mean())
-    for rate in np.arange(1, 1001) / 1000:
-        called = churn * (1 - rate)
-        spread = math.sqrt(churn * (1 - churn) / control + called * (1 - called) / calls)
-        if churn * rate >= _DETECTABLE * spread:
-            return float(rate)
-    return None
+    thousandths = bisect_left(
+        range(1001), True, key=lambda n: _shows(probabilities, calls, control, n / 1000)
+    )
+    return thousandths / 1000 if thousandths <= 1000 else None
 
 
 def control_needed(probabilities: Floats, affordable: int, save_rate: float) -> float | None:
     """The least control share that would show the assumed save rate, best customers first."""
     for share in np.arange(1, 91) / 100:
         sizes = group_sizes(len(probabilities), affordable, share)
-        if (smallest_save_rate(probabilities, *sizes) or math.inf) <= save_rate:
+        if _shows(probabilities, *sizes, save_rate):
             return float(share)
     return None
+
+
+def _shows(probabilities: Floats, calls: int, control: int, save_rate: float) -> bool:
+    """Whether the result's own interval would be above zero often enough, over all outcomes.
+
+    The normal approximation promises far too much where few are held back, or most would leave.
+    """
+    if min(calls, control) < 2 or save_rate <= 0:
+        return False
+    churn = float(probabilities[: calls + control].mean())
+    held, held_chances = _outcomes(control, churn)
+    called, called_chances = _outcomes(calls, churn * (1 - save_rate))
+    below, above = held - wilson_ends(held, control)[0], wilson_ends(called, calls)[1] - called
+    is_shown = held[:, None] - called > np.hypot(below[:, None], above)
+    return bool(held_chances @ is_shown @ called_chances >= _POWER)
+
+
+def _outcomes(size: int, churn: float) -> tuple[Floats, Floats]:
+    """The shares of a group that may leave, or evenly spaced ones if many, and their chances."""
+    churn = min(max(churn, 1e-9), 1 - 1e-9)
+    reach = 5 * math.sqrt(size * churn * (1 - churn)) + 2
+    least, most = max(int(size * churn - reach), 0), min(int(size * churn + reach), size)
+    counts = np.arange(least, most + 1, (most - least) // _MOST_COUNTS + 1)
+    logs = counts * math.log(churn / (1 - churn))
+    logs -= [math.lgamma(count + 1) + math.lgamma(size - count + 1) for count in counts]
+    chances = np.exp(logs - logs.max())
+    return counts / size, chances / chances.sum()

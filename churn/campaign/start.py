@@ -24,6 +24,7 @@ from churn.models.version import ModelVersion
 from churn.phrases import counted, listed
 from churn.records.ids import ID_KEY
 from churn.records.spelling import fold_key
+from churn.scoring.dating import has_passed
 from churn.scoring.entry import score
 from churn.tables.checking import TableChecker
 
@@ -71,14 +72,19 @@ def start_campaign(
         inputs=_inputs(plan, model),
     )
     version, horizon = journal.version_id(model), _horizon(journal, model, how.horizon)
-    started = how.on or _first_day(plan.as_of, horizon)
+    if how.on is None and plan.as_of and has_passed(plan.as_of, horizon):
+        raise InputError(
+            f"{plan.name} is from data of {plan.as_of}, and the time that it forecast has passed",
+            "plan from newer data; or, if its calls were made then, give their first day as {on}",
+        )
+    started = how.on or now().date()
     ends = as_date(horizon.after(as_day(started)))
     names = model.id_name, ID_KEY, *model.schema.id_aliases
     on_a_list, _ = skipped(places[ID_KEY], how.skips, names, how.allow_unmatched_skip)
 
     with journal.writing(Lock.WRITING) as connection:
         name = _name(connection, how.name, plan, started)
-        why = barred(journal, connection, places[ID_KEY], started)
+        why = barred(journal, connection, places[ID_KEY], started, started)
         places = places.with_columns(
             barred=pl.coalesce(why, pl.when(pl.lit(on_a_list)).then(pl.lit("on a skip list")))
         )
@@ -98,18 +104,7 @@ def start_campaign(
         remarks.append("It has no control group, so it can never be measured.")
     if not plan.inputs.width:
         remarks.append("The plan has no customers' values, so nothing can be learned from it.")
-    if ends <= now().date() and how.on is None:
-        remarks.append(
-            "That horizon has passed, so it is recorded as a past campaign. If its calls are yet"
-            f" to be made, cancel it, and plan from data that are later than {started}."
-        )
     return name, remarks
-
-
-def _first_day(as_of: date | None, horizon: Duration) -> date:
-    """Today; or the plan's own day, if all of the horizon that it forecast has passed."""
-    today = now().date()
-    return as_of if as_of and horizon.after(as_day(as_of)) <= as_day(today) else today
 
 
 def _horizon(journal: Journal, model: ModelVersion, given: str | None) -> Duration:

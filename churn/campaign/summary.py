@@ -1,5 +1,7 @@
 """What a plan comes to, in figures and in words."""
 
+from datetime import date
+
 from pydantic import computed_field
 
 from churn.models.effects import of_unlike
@@ -7,6 +9,8 @@ from churn.phrases import counted, listed
 from churn.records.schema import Frozen
 from churn.statistics.parity import Parity
 
+# The strata of a plan.
+BEST, EXPLORE = "best", "explore"
 # Why the journal bars a customer from a campaign.
 ERASED = "erased from the journal"
 OPTED_OUT = "opted out"
@@ -66,6 +70,7 @@ class PlanSummary(Frozen):
 
     model_version: str
     plan_id: str
+    as_of: date
     customers: int
     already_gone: int
     gone_column: str | None = None
@@ -88,6 +93,7 @@ class PlanSummary(Frozen):
     explored: Explored | None = None
     groups: tuple[Parity, ...] = ()
     drifted: tuple[str, ...]
+    warnings: tuple[str, ...] = ()
     remarks: tuple[str, ...]
     curve: tuple[Point, ...]
 
@@ -114,6 +120,7 @@ class PlanSummary(Frozen):
             else "No control share would show the assumed save rate; that takes a larger campaign.",
             *(f"On the list, by {parity}." for parity in self.groups),
             *([drifted] if self.drifted else []),
+            *self.warnings,
         ]
 
     def _about_effects(self) -> list[str]:

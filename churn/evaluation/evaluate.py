@@ -105,11 +105,11 @@ def evaluate(
     refused = len(labels) - unlabelled - seen_rows - len(customers)
     if weighing:
         its_ids = None if position is None else ids.gather(customers.rows)
-        copies, remark = weighing(table.name, its_ids, customers.days, model.manifest.horizon)
-        table.notices += [Message(remark)] if remark else []
+        copies, remarks = weighing(table.name, its_ids, customers.days, model.manifest.horizon)
+        table.notices += map(Message, remarks)
         if copies is not None:
             customers = customers[np.arange(len(customers)).repeat(copies)]
-            customers.require_both_classes(table.name)
+            customers.require_both_classes(table.name, remarks)
     scores = predict(model.engine, customers.values)
     if target is None:
         refuse_own_verdicts(table, column, customers.left, scores > model.threshold)

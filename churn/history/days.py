@@ -12,6 +12,8 @@ from churn.errors import InputError
 
 Days = NDArray[np.int64]
 
+# Monthly data are younger than this, even when they come late.
+STALE_DAYS = 45
 MOST_CUT_OFFS = 60
 
 _EPOCH = date(1970, 1, 1)

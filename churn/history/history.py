@@ -10,6 +10,7 @@ from typing import NamedTuple
 import numpy as np
 import polars as pl
 
+from churn.database.names import is_query, table_in
 from churn.errors import InputError
 from churn.formats.opening import open_table
 from churn.history import quality
@@ -19,7 +20,7 @@ from churn.history.dates import NEVER
 from churn.history.definition import Definition
 from churn.history.features import Feature, FeatureSet, Kind
 from churn.history.file import HistoryFile, likely
-from churn.history.part import Part, Sightings
+from churn.history.part import UNSORTED, Part, Sightings
 from churn.history.partitions import BUCKETS, Partitions
 from churn.history.reading import TableSource
 from churn.history.rows import NO_DATE, Tally, holders_in, through_accounts
@@ -106,6 +107,9 @@ class History:
         self.remarks += quality.of_ids(self.definition, ids)
         for name in ids:
             counts = sum((one.counts[name] for one in found), Counter[str]())
+            path = self._file.source(self.definition.tables[name])[0]
+            if table_in(path) is not None or is_query(path):  # A database's rows have no order.
+                del counts[UNSORTED]
             self.remarks += quality.of_rows(self.definition, name, counts, len(ids[name]))
         absences = pl.concat(one.absences for one in found)
         if labelled:

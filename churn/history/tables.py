@@ -10,7 +10,7 @@ from churn.errors import InputError, Message
 from churn.formats.frames import FrameTable
 from churn.history import quality
 from churn.history.catalogue import CUT_OFF
-from churn.history.days import as_date, read_as_of
+from churn.history.days import STALE_DAYS, as_date, as_day, read_as_of
 from churn.history.features import FeatureSet
 from churn.history.file import HistoryFile
 from churn.history.history import Extras, History
@@ -69,6 +69,8 @@ def customers_of(
         f"As of {day}: {len(rows):,} customers, and {history.customers - len(rows):,} more ids that"
         " are closed, inactive or not yet seen"
     )
+    if as_of is None and (age := as_day(date.today()) - calendar.as_of) > STALE_DAYS:
+        history.remarks.append(f"Take care: the data ended {age:,} days ago")
     return HistoryTable(file.name, rows, history)
 
 

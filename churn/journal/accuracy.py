@@ -92,7 +92,8 @@ def _of_version(
     if signs:
         verdict = f"has decayed: {signs[0]}"
     elif usable:
-        verdict = f"has not decayed beyond chance, in {next(iter(usable))}"
+        now = next(iter(usable.values()))
+        verdict = f"has not decayed beyond chance, in {now.month}, with an AUC of {now.auc:.3f}"
     elif not version.horizon_length:
         verdict = "cannot be judged without a horizon in days, weeks, months or years"
     elif judged:

@@ -10,8 +10,8 @@ import sqlalchemy as sql
 from churn.history.days import Days, Duration
 from churn.journal.frames import frame_of
 from churn.journal.schema import assignments, campaigns
-from churn.phrases import counted
-from churn.records.schema import Rows
+from churn.phrases import counted, listed
+from churn.records.schema import Flags, Rows
 from churn.tables.ids import refuse_near_matches
 
 _FOREVER = 2**40
@@ -25,6 +25,11 @@ class Calls:
         self._places = frame_of(
             connection, places.join(campaigns, campaigns.c.id == assignments.c.campaign)
         )
+        has_ids = sql.exists().where(
+            assignments.c.campaign == campaigns.c.id, assignments.c.customer_id.is_not(None)
+        )
+        spans = sql.select(*campaigns.c["name", "started", "ends"])
+        self._pruned = frame_of(connection, spans.where(~has_ids)).rows()
 
     def weights(self, rows: pl.DataFrame) -> pl.Series:
         """For each `customer_id`, over the days from `as_of` to before `end`. 0 if called."""
@@ -40,36 +45,47 @@ class Calls:
 
     def copies(
         self, name: str, ids: pl.Series | None, days: Days | None, horizon: str | None
-    ) -> tuple[Rows | None, str | None]:
+    ) -> tuple[Rows | None, list[str]]:
         """A `Weighing`. Every campaign counts for rows that have no day or no horizon.
 
         That costs rows and biases nothing, since the controls were drawn at random.
         """
         if self._places.is_empty():
-            return None, None
+            return None, []
         if ids is None:
-            return None, f"{name} has no ids, so the calls of campaigns cannot be allowed for"
+            return None, [f"{name} has no ids, so the calls of campaigns cannot be allowed for"]
         refuse_near_matches(
             name, ids.drop_nulls().unique(), self._places["customer_id"].drop_nulls()
         )
-        length = Duration.parse(horizon)
-        span = {
-            "as_of": np.full(len(ids), -_FOREVER) if days is None else days,
-            "end": length.after_each(days)
-            if length and days is not None
-            else np.full(len(ids), _FOREVER),
-        }
-        weights = self.weights(pl.DataFrame({"customer_id": ids, **span})).to_numpy()
-        if (weights == 1).all():
-            return None, None
+        length, always = Duration.parse(horizon), np.full(len(ids), _FOREVER)
+        starts = -always if days is None else days
+        ends = length.after_each(days) if length and days is not None else always
+        weights = self.weights(pl.DataFrame({"customer_id": ids, "as_of": starts, "end": ends}))
+        is_lost, remarks = self._without_ids(name, starts, ends)
+        known = weights.to_numpy()[~is_lost]
+        if (known != 1).any():
+            remarks.append(
+                'So that a probability means "if not called",'
+                f" {counted(int((known == 0).sum()), 'row')}"
+                f" of customers assigned a call are left out of {name}, and"
+                f" {counted(int((known > 1).sum()), 'row')} of controls count up to"
+                f" {known.max():,.1f} times in their place"
+            )
+        elif not is_lost.any():
+            return None, remarks
         # A weight of 9.7 is ten copies seven times in ten, and otherwise nine.
-        copies = (
-            weights.round(6) + np.random.default_rng(len(weights)).random(len(weights))
-        ).astype(np.intp)
-        return copies, (
-            'So that a probability means "if not called",'
-            f" {counted(int((weights == 0).sum()), 'row')}"
-            f" of customers assigned a call are left out of {name}, and"
-            f" {counted(int((weights > 1).sum()), 'row')} of controls count up to"
-            f" {weights.max():,.0f} times in their place"
-        )
+        chances = np.random.default_rng(len(weights)).random(len(weights))
+        return (weights.to_numpy().round(6) + chances).astype(np.intp) * ~is_lost, remarks
+
+    def _without_ids(self, name: str, starts: Days, ends: Days) -> tuple[Flags, list[str]]:
+        """The rows whose horizon meets a pruned campaign, in which anyone may have been called."""
+        is_lost, met = np.zeros(len(starts), bool), list[str]()
+        for campaign, started, ended in self._pruned:
+            if (meets := (started < ends) & (starts < ended)).any():
+                is_lost, met = is_lost | meets, [*met, campaign]
+        fact = f"Pruning has removed who was called in {listed(met)}"
+        if met and (ends == _FOREVER).all():
+            unless = f"{name} must not show outcomes of that time"
+            return np.zeros(len(starts), bool), [f"{fact}, so {unless}"]
+        left_out = f"{counted(int(is_lost.sum()), 'row')} of {name} from that time are left out"
+        return is_lost, [f"{fact}, so {left_out}"] if met else []

@@ -60,7 +60,9 @@ def _described(row: sql.Row[tuple[object, ...]], spans: Spans) -> Campaign:
     # Pruning takes a campaign's ids and outcomes, and leaves each place's own.
     is_pruned = row.settled and not row.named
     is_in = is_pruned or spans.end_of_campaign(row.started, row.ends) is not None
-    waiting = "running" if row.ends > now().date() else "awaiting outcomes"
+    today = now().date()
+    under_way = "scheduled" if row.started > today else "running"
+    waiting = under_way if row.ends > today else "awaiting outcomes"
     return Campaign(
         name=row.name,
         started=row.started,
@@ -133,6 +135,11 @@ def finished(journal: Journal, names: Sequence[str], who: str, purpose: str) -> 
                 )
                 continue
             remarks += _left_out(row.name, left_out)
+            if unvalued := known["value"].null_count():
+                remarks.append(
+                    f"The money kept by {row.name} is approximate: its mean value stands in for"
+                    f" that of {counted(unvalued, 'customer')}, which has been removed"
+                )
             frames.append(
                 known.with_columns(
                     pl.col("value").fill_null(row.mean_value or 1),

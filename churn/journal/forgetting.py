@@ -1,7 +1,9 @@
 """Takes things out of the journal: one person, or whatever is older than a retention period."""
 
+from collections import defaultdict
 from datetime import date, datetime, time
 
+import numpy as np
 import sqlalchemy as sql
 
 from churn.history.days import as_date, as_day, read_length
@@ -23,12 +25,14 @@ from churn.journal.schema import (
 )
 from churn.journal.spans import Spans
 from churn.phrases import counted
+from churn.records.schema import CROWD
 
 _NOT_REACHED = "plan files and scored files", "tables written with -o db:NAME", "backups"
 _IN_POSTGRESQL = "PostgreSQL's own files and its write-ahead log, until their space is used again"
 _PERSONAL = "customer_id", "probability", "value", "inputs"
 # So many scores are deleted in a transaction, so that the service's own writes hardly wait.
 _SLICE = 20_000
+_FEWEST_IN_A_BAND = 3
 
 
 def forget(journal: Journal, customer: str, who: str) -> ErasureReply:
@@ -75,7 +79,11 @@ def prune(journal: Journal, older_than: str, who: str) -> str:
         known_before = connection.scalar(schema.KNOWN_BEFORE)
         is_old = campaigns.c.ends < min(limit, known_before or date.min)
         old = assignments.c.campaign.in_(sql.select(campaigns.c.id).where(is_old))
-        places = _remove_ids(connection, old & assignments.c.customer_id.is_not(None))
+        named = old & assignments.c.customer_id.is_not(None)
+        valued = connection.execute(sql.select(*assignments.c["id", "value"]).where(named))
+        values = {row.id: row.value for row in valued}
+        places = _remove_ids(connection, named)
+        _keep_in_bands(connection, old, values)
         oldest = connection.scalar(sql.select(sql.func.min(campaigns.c.started)).where(~is_old))
         since = min(limit, oldest or limit)
         left = connection.execute(outcomes.delete().where(outcomes.c.day < since)).rowcount
@@ -94,6 +102,27 @@ def prune(journal: Journal, older_than: str, who: str) -> str:
         note(connection, who, action)
     journal.scrub()
     return action.capitalize()
+
+
+def _keep_in_bands(
+    connection: sql.Connection, chosen: sql.ColumnElement[bool], values: dict[int, float | None]
+) -> None:
+    """Gives each of these places the mean value of about ten like it, so the money kept stands."""
+    alike = defaultdict(list)
+    keys = assignments.c["id", "campaign", "stratum", "chance", "group", "left"]
+    for place, *key in connection.execute(sql.select(*keys).where(chosen)):
+        if (value := values.get(place)) is not None:
+            alike[*key].append((value, place))
+    means = [
+        {"place": int(place), "mean": float(band[:, 0].mean())}
+        for pairs in alike.values()
+        if len(pairs) >= _FEWEST_IN_A_BAND
+        for band in np.array_split(np.array(sorted(pairs)), max(len(pairs) // CROWD, 1))
+        for place in band[:, 1]
+    ]
+    if means:
+        one = assignments.update().filter_by(id=sql.bindparam("place"))
+        connection.execute(one.values(value=sql.bindparam("mean")), means)
 
 
 def _delete_day(journal: Journal, day: date) -> int:

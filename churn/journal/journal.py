@@ -14,6 +14,7 @@ from churn.database.connection import begin_writing, engine_for, explaining, par
 from churn.errors import InputError, JournalError
 from churn.journal import schema
 from churn.journal.erased import Erased
+from churn.journal.in_use import AccuracyInUse
 from churn.journal.sqlite_file import SqliteFile
 from churn.models.version import ModelVersion
 
@@ -131,6 +132,12 @@ class Journal:
         if self.file:
             with self._connected("write") as connection:
                 self.file.scrub(connection, text)
+
+    def accuracy(self) -> AccuracyInUse | None:
+        """As `churn evaluate` or `churn journal outcomes` last computed it."""
+        with self.reading() as connection:
+            text = connection.scalar(sql.select(schema.identity.c.accuracy))
+        return AccuracyInUse.model_validate_json(text) if text else None
 
     def version_id(self, model: ModelVersion) -> int:
         """Its number in the journal, which learns of it now if it must."""

@@ -39,6 +39,9 @@ def add_outcomes(
     """Records them, and then judges each version anew. Gives remarks as it goes."""
     yield from found.remarks
     yield from record_outcomes(journal, found, absent_means, who)
+    with journal.reading() as connection:
+        if connection.scalar(KNOWN_BEFORE) is None:  # There have been corrections alone.
+            return
     for version in accuracy_in_use(journal, who).versions:
         yield f"Version {version.model_version} {version.verdict}"
 
@@ -75,15 +78,15 @@ def record_outcomes(
             # Earlier leavers may have been purged. But of a part that is missing, none may count.
             absent = absent if absent_means else absent.filter(~_among(absent, gone))
             remarks += _mark_unknown(journal, connection, found, absent, scored, absent_means)
-        leavers, erased = len(told), journal.erased.among(connection, told[_ID].to_list())
+        erased = journal.erased.among(connection, told[_ID].to_list())
         told = told.filter(~pl.col(_ID).is_in(list(erased)))
-        remarks += [f"{len(erased):,} of erased customers are not recorded"] if erased else []
+        remarks += [f"Not recorded, as they have been erased: {len(erased):,}"] if erased else []
         remarks += _replace(connection, held, told, gone, found)
         for since, until in found.spans:
             span = {"since": as_date(since), "until": as_date(until), "dated": found.dated}
             connection.execute(outcome_spans.delete().filter_by(**span))
             connection.execute(outcome_spans.insert(), span)
-        action = f"{counted(leavers, 'leaver')} from {found.name}, {found.in_words}"
+        action = f"{counted(len(told), 'leaver')} from {found.name}, {found.in_words}"
         note(connection, who, f"recorded {action}")
     return [*remarks, f"Recorded {action}"]
 

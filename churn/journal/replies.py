@@ -60,7 +60,7 @@ class CampaignPlace(Struct, kw_only=True):
 
 
 class Campaign(Frozen):
-    """`status` is `running`, `awaiting outcomes` or `finished`."""
+    """`status` is `scheduled`, `running`, `awaiting outcomes` or `finished`."""
 
     name: str
     started: date

@@ -124,7 +124,7 @@ campaigns = Table(
 )
 
 # A stratum is a campaign and a `chance` of being called. When the id is removed, so are the
-# `probability`, the `value` and the `inputs`, and `left` is filled.
+# `probability`, the `value` and the `inputs`, and `left` is filled. Pruning leaves a band's value.
 assignments = Table(
     "journal_assignments",
     metadata,

@@ -8,9 +8,12 @@ import polars as pl
 from churn.errors import InputError
 from churn.evaluation.contest import Contest, contest, unseen_from
 from churn.formats.frames import FrameTable
-from churn.history.days import Duration, as_day
+from churn.history.days import Duration, as_date, as_day
+from churn.journal.frames import frame_of
 from churn.journal.journal import Journal, note
+from churn.journal.latest import full_runs
 from churn.journal.monthly import Fates, first_scores, months
+from churn.journal.schema import GONE
 from churn.journal.versions import RecordedVersion, recorded_versions
 from churn.models.version import ModelVersion
 from churn.outcomes.labelled import customer_numbers
@@ -20,7 +23,7 @@ from churn.scoring.plausibility import scores_of
 
 
 class Shift(Frozen):
-    """How scores would change, for each customer's first record of their last month."""
+    """How scores would change, for each current customer's first record of their last month."""
 
     customers: int
     mean_now: float
@@ -44,11 +47,9 @@ def compare(journal: Journal, active: ModelVersion, challenger: ModelVersion, wh
     with journal.writing() as connection:
         note(connection, who, f"replayed the scores through {challenger.version}")
     with journal.reading() as connection:
-        versions, fates, every_month = (
-            recorded_versions(connection),
-            Fates(connection),
-            months(connection),
-        )
+        versions, every_month = recorded_versions(connection), months(connection)
+        fates, last_runs = Fates(connection), full_runs(connection)[-1:]
+        gone = frame_of(connection, GONE)["customer_id"]
     if not every_month:
         raise InputError("the journal has no scores to replay")
     usable, remarks = _usable(versions, (challenger, active))
@@ -62,7 +63,10 @@ def compare(journal: Journal, active: ModelVersion, challenger: ModelVersion, wh
             replayed = {"now": scores_of(active, table), "then": scores_of(challenger, table)}
             frames.append(rows.select("customer_id", "as_of", **replayed))
     if not frames:
-        raise InputError("; ".join(["the journal has no record that both can score", *remarks]))
+        raise InputError(
+            "; ".join(["the journal has no record that both can score", *remarks]),
+            "`churn evaluate` compares them on a later table or history, with {against}",
+        )
     every = pl.concat(frames)
     rows = every.drop_nans()
     if refused := len(every) - len(rows):
@@ -72,12 +76,16 @@ def compare(journal: Journal, active: ModelVersion, challenger: ModelVersion, wh
         )
     if rows.is_empty():
         raise InputError(remarks[-1])
+    since = min([as_date(int(rows["as_of"].to_numpy().max())), *(run.as_of for run in last_runs)])
+    current = rows.filter(pl.col("as_of") >= as_day(since.replace(day=1)))
+    if len(staying := current.filter(~pl.col("customer_id").is_in(gone.implode()))):
+        current = staying
     horizons = [_horizon(model, versions) for model in (active, challenger)]
     found = _contest(fates, rows, (active, challenger), horizons)
     return Shadow(
         active=active.version,
         challenger=challenger.version,
-        shift=_shift(rows.sort("as_of").unique("customer_id", keep="last"), active, challenger),
+        shift=_shift(current.sort("as_of").unique("customer_id", keep="last"), active, challenger),
         contest=None if isinstance(found, str) else found,
         remarks=(*remarks, f"Neither can be called better: {found}")
         if isinstance(found, str)

@@ -138,6 +138,9 @@ def _of_dates(
         )
         remarks.append(Message(fact, "if it has all who left, give {as_of}"))
         spans = []
+    if as_of is not None and (later := len(known.filter(day.is_between(until, NEVER, "left")))):
+        fact = f"Not recorded, as they left on {as_date(until)} or later: {later:,}"
+        remarks.append(Message(fact, "{as_of} sets that day"))
     leavers = known.filter(day < until).with_columns(
         day.cast(pl.Int64), back_on=pl.lit(None, pl.Int64)
     )

@@ -1,7 +1,7 @@
 """Customers whose outcome is known: what a model is fitted to and judged on."""
 
 import hashlib
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
@@ -18,9 +18,9 @@ if TYPE_CHECKING:
     import polars as pl
 
 # From a table's name, its rows' ids and days, and the horizon: how many times each row is to count
-# (None if all count once), and a remark.
+# (None if all count once), and remarks.
 Weighing = Callable[
-    [str, "pl.Series | None", Days | None, str | None], tuple[Rows | None, str | None]
+    [str, "pl.Series | None", Days | None, str | None], tuple[Rows | None, list[str]]
 ]
 
 
@@ -72,12 +72,13 @@ class Labelled:
         cells[np.isnan(cells)] = -np.pi
         return np.ravel(cells.view(f"{kind}{cells.shape[1] * 4}"))
 
-    def require_both_classes(self, name: str) -> None:
+    def require_both_classes(self, name: str, causes: Sequence[str] = ()) -> None:
         leavers, stayers = self.count(self.left), self.count(~self.left)
         if min(leavers, stayers) < 2:
             raise InputError(
                 f"{name} has {counted(leavers, 'leaver')} and {counted(stayers, 'stayer')} that can"
                 " be scored; judging a model takes at least two of each"
+                + "".join(f". {c}" for c in causes)
             )
 
 

@@ -11,6 +11,7 @@ from churn.outcomes.own_scores import could_be_a_verdict, own_columns
 from churn.phrases import listed
 from churn.records.schema import Floats
 from churn.records.spelling import FLAG_WORDS, fold_value, words
+from churn.tables.appearance import are_dates, filled_texts
 from churn.tables.table import Chunk, Table, as_text
 
 TARGET_NAMES = (
@@ -60,6 +61,11 @@ def infer_target(table: Table, position: int, cells: pl.Series, positive: str | 
     name, values = table.columns[position], _distinct(table, cells)
     if not values:
         raise InputError(f"{name} is blank in every row of {table.name}")
+    if len(values) > 2 and are_dates(filled_texts(as_text(cells))):
+        raise InputError(
+            f"{name} in {table.name} holds dates, and here it takes a column that says whether"
+            " each customer left; dates of leaving can be added with `churn journal outcomes`"
+        )
     if positive is not None:
         left = [value for value in values if _meaning(value) == _meaning(positive)]
         if not left:

@@ -3,11 +3,16 @@
 from datetime import UTC, date, datetime
 
 from churn.history.catalogue import CUT_OFF
-from churn.history.days import as_date, read_as_of
+from churn.history.days import Duration, as_date, as_day, read_as_of
 from churn.history.panels import snapshot_days
 from churn.history.tables import HistoryTable
 from churn.models.version import ModelVersion
 from churn.tables.table import Table
+
+
+def has_passed(as_of: date, horizon: Duration) -> bool:
+    """Whether all the time that a score of this day forecasts is over."""
+    return horizon.after(as_day(as_of)) <= as_day(datetime.now(UTC).date())
 
 
 def days_shown(model: ModelVersion, table: Table, as_of: date | str | None) -> tuple[date, date]:

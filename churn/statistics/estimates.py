@@ -1,6 +1,7 @@
 """Shares and their differences, with intervals that hold for small groups."""
 
 import math
+import re
 from statistics import NormalDist
 
 import numpy as np
@@ -25,6 +26,7 @@ class Estimate(Frozen):
         return Estimate(value=self.value * factor, low=self.low * factor, high=self.high * factor)
 
     def __format__(self, spec: str) -> str:
+        spec = re.sub("^[+]?", r"\g<0>z", spec)  # No minus before a zero.
         return f"{self.value:{spec}} (95% interval {self.low:{spec}} to {self.high:{spec}})"
 
 
@@ -38,9 +40,14 @@ def around(value: float, error: float, z: float = Z95) -> Estimate:
 
 
 def wilson(share: float, size: float, z: float = Z95) -> Estimate:
+    low, high = wilson_ends(share, size, z)
+    return Estimate(value=share, low=low, high=high)
+
+
+def wilson_ends(share: float | Floats, size: float, z: float = Z95) -> tuple[Floats, Floats]:
     middle = (share * size + z**2 / 2) / (size + z**2)
-    reach = z * math.sqrt(max(size * share * (1 - share), 0) + z**2 / 4) / (size + z**2)
-    return Estimate(value=share, low=max(middle - reach, 0), high=min(middle + reach, 1))
+    reach = z * np.sqrt(np.maximum(size * share * (1 - share), 0) + z**2 / 4) / (size + z**2)
+    return np.maximum(middle - reach, 0), np.minimum(middle + reach, 1)
 
 
 def newcombe(first: Estimate, second: Estimate) -> Estimate:

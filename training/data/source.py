@@ -91,8 +91,8 @@ class Source:
     def weigh(self, weighing: Weighing, horizon: str | None) -> None:
         rows = self.rows
         days = None if self.days is None else self.days[rows]
-        copies, remark = weighing(self.table.name, self.ids_of(rows), days, horizon)
-        self.remarks += [remark] if remark else []
+        copies, remarks = weighing(self.table.name, self.ids_of(rows), days, horizon)
+        self.remarks += remarks
         self._weighed = None if copies is None else rows.repeat(copies)
 
     @property

@@ -73,9 +73,12 @@ def segments(
             )
             for child, over in ((nodes.children_left, False), (nodes.children_right, True)):
                 clause = _clause(one, schema, edge, over)
+                among = rows & (is_over == over)
                 subject = clause.rpartition(" is ")[0] + (" is over " if over else " is at most ")
                 others = [each for each in said if not each.startswith(subject)]
-                yield from below(child[node], [*others, clause], rows & (is_over == over))
+                yield from below(
+                    child[node], [*others, clause + _or_blank(one, inputs, matrix[among])], among
+                )
 
         leaves = [(said, rows) for said, rows in below(0, *leaves[0]) if rows.sum() >= CROWD]
     found = [
@@ -87,6 +90,17 @@ def segments(
         for said, rows in leaves
     ]
     return sorted(found, key=lambda segment: -segment.kept.value)
+
+
+def _or_blank(one: Input | None, inputs: tuple[Input, ...], matrix: Matrix) -> str:
+    """A blank falls on one side of a split by value, and the words must say which."""
+    marks = (
+        at
+        for at, each in enumerate(inputs)
+        if one and each.field == one.field and each.kind == "blank"
+    )
+    has_blanks = any(inputs[at] is not one and matrix[:, at].sum() >= CROWD for at in marks)
+    return " (or blank)" if has_blanks else ""
 
 
 def _round_edge(values: Matrix, edge: float) -> float:

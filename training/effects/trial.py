@@ -196,7 +196,8 @@ def from_journal(
         remarks.append(f"Left out, as their horizon is not the latest's: {listed(others)}")
     rows = rows.filter(is_like)
     with journal.reading() as connection:
-        latest = recorded_versions(connection)[rows["version"][-1]].manifest
+        versions = recorded_versions(connection)
+    latest = versions[rows["version"][-1]].manifest
     table = FrameTable("the journal's campaigns", inputs_of(journal, rows))
     unwanted = {table.columns[table.require(name)]: "it was excluded" for name in how.exclude}
     for name in latest.record_schema.names:
@@ -208,6 +209,13 @@ def from_journal(
     schema = Schema(fields=tuple(fields))
     checked = TableChecker(Validator(schema), table).check_values(table.whole(table.readable))
     names = rows["name"].unique(maintain_order=True)
+    for (number,), some in rows.partition_by("version", as_dict=True).items():
+        theirs = versions[number].manifest.record_schema.names
+        if lacking := [name for name in schema.names if name not in theirs]:
+            remarks.append(
+                f"The model of {listed(some['name'].unique(maintain_order=True))} did not have"
+                f" {listed(lacking)}, so those count as blank for {len(some):,} of these customers"
+            )
     return Trial(
         name=f"the {counted(len(names), 'campaign').removeprefix('1 ')} {listed(names)}",
         schema=schema,

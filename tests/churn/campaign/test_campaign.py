@@ -179,6 +179,14 @@ def test_the_smallest_effect_is_found_four_times_in_five():
     assert enough <= 0.3 < short
 
 
+@pytest.mark.parametrize(("churn", "calls", "rate"), [(0.925, 170, 0.36), (0.05, 3000, 0.6)])
+def test_the_advised_control_share_shows_the_effect_at_any_churn(churn, calls, rate):
+    random, chances = np.random.default_rng(0), np.full(20_000, churn)
+    sizes = group_sizes(20_000, calls, control_needed(chances, calls, rate))
+    results = (simulate(random, *sizes, churn, rate, np.ones(sum(sizes))) for _ in range(600))
+    assert 0.76 < np.mean([found.difference.low > 0 for found in results]) < 0.9
+
+
 def test_missing_or_damaged_outcomes_stop_the_estimate(demo):
     rows = plan(demo).rows(0)
     outcomes = rows.select(

@@ -1,10 +1,13 @@
 from datetime import date, timedelta
 
+import numpy as np
 import polars as pl
 import pytest
 
 from churn.campaign.plan_file import read_plan
 from churn.formats.opening import open_sheets
+from churn.history.days import as_day
+from churn.journal.calls import Calls
 from tests.journals import execute
 from tests.support import ROOT, assert_fails, bank_table
 
@@ -38,14 +41,18 @@ def test_campaigns_keep_clear_of_each_other_and_are_pooled_once_their_outcomes_a
     assert "churn campaign start jan.xlsx" in said
     assert office.json("campaign", "list")["campaigns"] == []
     tried, _ = planned(office, "tried.csv", "--as-of=2022-02-01")
-    office("campaign", "start", "jan.xlsx", "--name=January")
-    assert_fails(office.attempt("campaign", "start", "jan.xlsx"), "already, as January")
-    assert_fails(office.attempt("campaign", "start", "tried.csv"), "in a running campaign")
+    assert "from data of 2022-01-01, which are" in said
+    assert_fails(office.attempt("campaign", "start", "jan.xlsx"), "has passed", "--on")
+    start = "campaign", "start", "jan.xlsx", "--on=2022-01-01"
+    office(*start, "--name=January")
+    assert_fails(office.attempt(*start), "already, as January")
+    later = "campaign", "start", "--on=2022-02-01"
+    assert_fails(office.attempt(*later, "tried.csv"), "in a running campaign")
     february, said = planned(office, "feb.parquet", "--as-of=2022-02-01", "--explore=0.2")
     assert "running campaign: 500" in said
     assert {*tried["customer_id"]} == {*january["customer_id"]}
     assert not {*february["customer_id"]} & {*january["customer_id"]}
-    office("campaign", "start", "feb.parquet")
+    office(*later, "feb.parquet")
     assert_fails(office.attempt("campaign", "result"), "cannot be measured yet")
 
     left = pl.concat(leavers(rows, date(2022, 6, 1)) for rows in (january, february))
@@ -63,6 +70,9 @@ def test_campaigns_keep_clear_of_each_other_and_are_pooled_once_their_outcomes_a
     office(*outcomes, "--as-of=2024-03-01")
     pooled = office.json("campaign", "result", "--by=Geography")
     assert (pooled["strata"], pooled["cost"], len(pooled["campaigns"])) == (3, 6000, 2)
+    assert pooled["best"]["contact"]["customers"] == 540
+    assert "among the best" in " ".join(pooled["sentences"])
+    assert "best" not in first
     assert pooled["difference"]["value"] == pytest.approx(0.3, abs=0.01)
     assert [part["name"] for part in pooled["split"]["parts"]] == ["France", "Germany", "Spain"]
     assert office.json("campaign", "result", "jan.xlsx")["difference"] == first["difference"]
@@ -83,6 +93,49 @@ def test_campaigns_keep_clear_of_each_other_and_are_pooled_once_their_outcomes_a
     assert execute(office.url, held) == [(None, None, None)]
     office("journal", "prune", "--older-than=1 year")
     assert office.json("campaign", "result")["money_kept"] == pytest.approx(pooled["money_kept"])
+
+
+def test_pruning_keeps_the_money_and_hides_no_call_from_training(small_office):
+    office, worth = small_office, pl.col("EstimatedSalary") / 100
+    office.write("v.csv", CUSTOMERS.with_columns(worth=worth))
+    office(
+        "campaign", "plan", "v.csv", *TERMS, "--value=worth", "--as-of=2020-01-01", "-o", "p.csv"
+    )
+    office("campaign", "start", "p.csv", "--on=2020-01-01", "--name=old")
+    rows = pl.read_csv(office.folder / "p.csv").sort("value", descending=True)
+    left = leavers(
+        rows.head(250).with_columns(called=pl.col("group") == "contact"), date(2020, 6, 1)
+    )
+    office(
+        "journal",
+        "outcomes",
+        office.write("left.csv", left),
+        "--since=2020-01-01",
+        "--as-of=2022-06-01",
+    )
+    before = office.json("campaign", "result")["money_kept"]
+    office("journal", "prune", "--older-than=1 year")
+    assert office.json("campaign", "result")["money_kept"] == pytest.approx(before, rel=0.01)
+    kept = {value for (value,) in execute(office.url, "SELECT value FROM journal_assignments")}
+    assert len(kept) <= 50
+    assert not kept & {*rows["value"]}
+    with office.journal() as journal, journal.reading() as connection:
+        days = np.array([as_day(date(year, 6, 1)) for year in (2018, 2019, 2021, 2022)])
+        copies, [remark] = Calls(connection).copies("t", pl.Series([*"abcd"]), days, "1 year")
+    assert copies.tolist() == [1, 0, 0, 1]
+    assert "who was called in old, so 2 rows" in remark
+
+
+def test_a_plan_skips_those_who_have_left_since_its_data(small_office):
+    office, day = small_office, date.today() - timedelta(20)
+    rows, _ = planned(office, "plan.csv", f"--as-of={day}")
+    left = leavers(rows, day + timedelta(5))
+    office("journal", "outcomes", office.write("left.csv", left))
+    again, said = planned(office, "again.csv", f"--as-of={day}")
+    assert f"by the journal's outcomes: {len(left)}" in said
+    assert not {*again["customer_id"]} & {*left["CustomerId"]}
+    assert "300 calls" in office("campaign", "start", "again.csv", f"--on={day + timedelta(30)}")
+    assert office.json("campaign", "list")["campaigns"][0]["status"] == "scheduled"
 
 
 def test_a_campaign_runs_from_today_and_can_be_cancelled(small_office):
@@ -166,7 +219,7 @@ def test_a_model_trained_after_a_campaign_still_means_if_not_called(small_office
     """Calls kept everyone. The riskiest must not come to look safe."""
     office, truth = small_office, bank_table(3000, seed=7)
     rows, _ = planned(office, "plan.csv", "--as-of=2022-01-01", "--budget=6000", "--control=0.25")
-    office("campaign", "start", "plan.csv")
+    office("campaign", "start", "plan.csv", "--on=2022-01-01")
     called = (
         pl.col("CustomerId").cast(pl.String).is_in(rows.filter("called")["customer_id"].implode())
     )

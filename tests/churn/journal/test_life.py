@@ -213,6 +213,24 @@ def test_a_challenger_is_replayed_and_a_field_that_the_journal_lacks_is_named(of
     assert_fails(office.attempt("models", "compare", "wider"), "lack Visits")
 
 
+def test_a_shift_is_of_the_current_customers_alone(small_office):
+    office = scored(small_office)
+    office("score", office.write("later.csv", CUSTOMERS.head(2000)), "--as-of=2022-03-01")
+    left = CUSTOMERS.head(100).select("CustomerId", closed=date(2022, 3, 5))
+    office("journal", "outcomes", office.write("left.csv", left))
+    scores = churn.load(office.folder / "models/second").score(CUSTOMERS[100:2000])
+    shift = office.json("models", "compare", "second")["shift"]
+    assert shift["customers"] == scores["churn_probability"].count()
+
+
+def test_later_leavers_are_not_passed_over_in_silence(small_office):
+    left = with_dates(CUSTOMERS["Exited"])
+    said = scored(small_office)(
+        "journal", "outcomes", small_office.write("left.csv", left), "--as-of=2023-01-01"
+    )
+    assert f"2023-01-01 or later: {(left['closed'] >= date(2023, 1, 1)).sum()}" in said
+
+
 def test_rollbacks_go_further_back_and_each_activation_says_who_and_why(own_store):
     def models(*arguments):
         return run("models", *arguments, "--models", own_store, LOGNAME="ann")
