@@ -78,7 +78,7 @@ async def list_customers(
     "/drift/journal", summary="Compare the latest scores with training", response_model=Drift
 )
 async def journal_drift(runtime: CurrentRuntime, reader: Reader) -> Response:
-    """Judges a sample of this version's records since the last full run, whoever scored them."""
+    """Judges a sample of customers, each as this version last scored them since the full run."""
 
     def work() -> Response:
         from churn.journal.latest import sample_of

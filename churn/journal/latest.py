@@ -15,6 +15,7 @@ import polars as pl
 import sqlalchemy as sql
 
 from churn.errors import InputError
+from churn.journal.days import EVERY_DAY
 from churn.journal.frames import frame_of
 from churn.journal.journal import Journal
 from churn.journal.schema import GONE, KNOWN_BEFORE, erasures, now, runs, scores
@@ -104,14 +105,24 @@ class LatestScores:
 
 
 def sample_of(journal: Journal, model: ModelVersion) -> Scores | None:
-    """Some of this version's scores since the last full run, evenly spread. None if it has none."""
+    """Some customers' last scores by this version since the last full run. None if it has none."""
     with journal.reading() as connection:
         found = [one for one in recorded_versions(connection).values() if one.is_of(model)]
         size = max((run.customers for run in full_runs(connection)[-1:]), default=0)
+        since, numbers = _since(connection) or date.max, [one.id for one in found]
+        later, order = scores.alias(), ("as_of", "scored_at", "serial")
+        is_overtaken = sql.exists().where(
+            # The key starts with the day, so naming the days lets it find the customer.
+            later.c.as_of.in_([day for day in connection.scalars(EVERY_DAY) if day >= since]),
+            later.c.customer_id == scores.c.customer_id,
+            later.c.version.in_(numbers),
+            sql.tuple_(*later.c[order]) > sql.tuple_(*scores.c[order]),
+        )
         asked = sql.select(*scores.c["probability", "inputs"]).where(
-            scores.c.as_of >= (_since(connection) or date.max),
-            scores.c.version.in_([one.id for one in found]),
+            scores.c.as_of >= since,
+            scores.c.version.in_(numbers),
             scores.c.serial % (size // _SAMPLE + 1) == 0,
+            ~is_overtaken,
         )
         rows = frame_of(connection, asked.limit(4 * _SAMPLE))
     if rows.is_empty():
