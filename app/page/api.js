@@ -6,8 +6,8 @@ import { useEffect } from "./view.js";
 const PATIENCE = 8_000;
 const NO_ANSWER = "The service did not answer.";
 
-/** Gives the reply as a Blob, or throws an Error that has the service's `status` and `fields`. */
-export function call(path, { body, method = body ? "POST" : "GET", signal, onProgress, quick } = {}) {
+/** Gives the reply as a Blob, or only one `header`; or throws an Error that has the service's `status` and `fields`. */
+export function call(path, { body, method = body ? "POST" : "GET", signal, onProgress, quick, header } = {}) {
   // XMLHttpRequest, because fetch cannot tell how much of an upload has gone.
   return new Promise((resolve, reject) => {
     const request = new XMLHttpRequest();
@@ -18,7 +18,7 @@ export function call(path, { body, method = body ? "POST" : "GET", signal, onPro
     if (state.key) request.setRequestHeader("X-API-Key", state.key);
     if (isUpload) request.upload.onprogress = (sent) => onProgress?.(sent.loaded / sent.total);
     request.onload = async () =>
-      request.status < 300 ? resolve(request.response) : reject(await failure(request));
+      request.status < 300 ? resolve(header ? request.getResponseHeader(header) : request.response) : reject(await failure(request));
     request.onerror = request.ontimeout = request.onabort = ({ type }) => {
       // Once the service is reached again, all that failed is asked anew.
       if (!isUpload && type !== "abort") set({ unreachable: NO_ANSWER });

@@ -14,7 +14,7 @@ import { News } from "./screens/news.js";
 import { Overview } from "./screens/overview.js";
 import { Plan } from "./screens/plan.js";
 import { TryCustomer } from "./screens/try.js";
-import { mayRead, mayWrite, onChange, set, state } from "./state.js";
+import { mayRead, mayWrite, onChange, refresh, set, state } from "./state.js";
 import { html, render, useEffect, useRef, useState } from "./view.js";
 
 const SYNC_EVERY = 5_000;
@@ -58,7 +58,7 @@ function titleOf({ screen, part }) {
 
 const Links = ({ label, kind, items, current }) => html`
   <nav aria-label=${label} class=${kind}>
-    ${items.map(([href, words]) => html`<a href=${href} aria-current=${href === current ? "page" : undefined}>${words}</a>`)}
+    ${items.map(([href, words]) => html`<a href=${href} ...${href === current && { "aria-current": "page", onClick: refresh }}>${words}</a>`)}
   </nav>`;
 
 function Screen({ route }) {

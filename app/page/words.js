@@ -3,7 +3,7 @@
 export const LABELS = {
   absent_means: "Customers missing from the file",
   allow_unmatched_skip: "Even if the skip list matches nobody",
-  as_of: "Complete up to the day before",
+  as_of: "Day of the export",
   budget: "Budget",
   by: "Split by",
   control: "Control group (%)",

@@ -50,7 +50,8 @@ async def get_customer(request: Request, runtime: CurrentRuntime, reader: Reader
         reader.writer.lookup, request.path_params["id"], reader.name, reasons, earlier, on
     )
     if found is None:
-        raise HttpError(404, "the journal holds nothing of this customer", PRIVATE)
+        message = "the journal holds nothing under exactly this id; leading zeros and case count"
+        raise HttpError(404, message, PRIVATE)
     return JsonReply(found, headers=PRIVATE)
 
 
@@ -62,9 +63,23 @@ async def get_customer(request: Request, runtime: CurrentRuntime, reader: Reader
 )
 async def forget_customer(request: Request, runtime: CurrentRuntime, writer: Writer) -> Response:
     """Erases all that the journal holds of them. They are never recorded or planned for again."""
-    from churn.journal.forgetting import forget
 
-    customer = request.path_params["id"]
-    erased = await runtime.limits.lookups.run(forget, writer.journal, customer, writer.name)
-    writer.writer.drop_latest()
-    return JsonReply(erased)
+    def work() -> Response:
+        from churn.journal.campaigns import running_on
+        from churn.journal.forgetting import forget
+        from churn.journal.lookup import asked_id
+        from churn.journal.schema import now
+
+        customer = asked_id(request.path_params["id"])
+        with writer.journal.reading() as connection:
+            places = running_on(connection, now().date()).filter(customer_id=customer)
+        erased = forget(writer.journal, customer, writer.name)
+        erased.warnings += [
+            f"Take this customer off the call list of {name}, which is running"
+            for name, group in places["name", "group"].rows()
+            if group != "control"
+        ]
+        writer.writer.drop_latest()
+        return JsonReply(erased)
+
+    return await runtime.limits.lookups.run(work)

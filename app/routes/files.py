@@ -1,4 +1,4 @@
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import partial
 from typing import TYPE_CHECKING
 from urllib.parse import quote
@@ -11,6 +11,7 @@ from app.routes import uploads
 from app.routes.dependencies import CurrentRuntime, Reasons, UntilReplied, is_what_if
 from app.routes.uploads import MEDIA_TYPES, Upload, work_on_upload
 from app.serving.monitored_model import MonitoredModel
+from churn.errors import Message
 from churn.models.version import ModelVersion
 from churn.scoring.entry import Observer
 from churn.scoring.summary import ScoreSummary
@@ -48,11 +49,13 @@ async def predict_file(
 
         form, served = upload.choice("format", (*MEDIA_TYPES,)), runtime.served
         model = runtime.version(upload.text("model_version"), served.model)
-        totals = Totals()
+        totals, recorded = Totals(), list[Message]()
         with upload.table() as table:
             if reasons:
                 table.refuse_rows_past(MOST_EXPLAINED, "give reasons for")
-            frames = _scored(request, served, model, upload, table, reasons, [served.observe])
+            frames = _scored(
+                request, served, model, upload, table, reasons, [served.observe], recorded.append
+            )
             response = upload.download(totals.counting(frames), "scores", form)
         response.headers.update(
             {f"X-Rows-{name.title()}": str(n) for name, n in vars(totals).items()}
@@ -62,6 +65,9 @@ async def predict_file(
             response.headers["X-Encoding"] = table.decoding.encoding
         if remarks := "; ".join(remark.fact for remark in table.remarks):
             response.headers["X-Remarks"] = quote(remarks[:_LONGEST_REMARKS], safe=" ,;:'")
+        # What was there already, or has been erased, is not for a key that may only score.
+        if recorded and runtime.access.holder(dict(request.headers.raw)):
+            response.headers["X-Recorded"] = recorded[0].fact
         return response
 
     return await work_on_upload(request, runtime, held, work)
@@ -97,6 +103,7 @@ def _scored(
     table: "Table",
     reasons: int,
     observers: Sequence[Observer],
+    tell: Callable[[Message], None] = lambda remark: None,
 ) -> "Frames":
     from churn.scoring.tables import score_table
 
@@ -109,6 +116,5 @@ def _scored(
 
     served.writer.refuse_if_faulty()
     who = request.app.state.runtime.access.name_of(dict(request.headers.raw))
-    # What was there already, or has been erased, is not for a key that may only score.
-    recording = Recording(served.writer.journal, served.model, who, tell=lambda remark: None)
+    recording = Recording(served.writer.journal, served.model, who, tell, names_journal=False)
     return recording.of(table, upload.text("id"), None, score, observers)

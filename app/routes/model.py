@@ -49,6 +49,7 @@ class Version(Frozen):
     model_version: str
     trained_at: datetime | None = None
     file: str | None = None
+    period: Period | None = None
     metrics: Metrics | None = None
     cut_offs: tuple[CutOff, ...] = ()
 
@@ -137,6 +138,7 @@ def _version(name: str, folder: Path) -> Version:
         model_version=name,
         trained_at=manifest.provenance.trained_at,
         file=manifest.provenance.file,
+        period=manifest.period,
         metrics=manifest.metrics,
         cut_offs=manifest.cut_offs,
     )

@@ -40,10 +40,12 @@ def overview(latest: LatestScores, value: str | None, who: str) -> Overview:
         since=current.since,
         warning=current.doubt,
         customers=len(rows),
+        versions=dict(rows["model_version"].value_counts(sort=True).rows()),
         flagged=rows["churn"].sum(),
         expected_leavers=risks.sum(),
         value_flagged=worth.filter(rows["churn"]).sum() if has_value else None,
         value_at_risk=(risks * worth).sum() if has_value else None,
+        blank_values=worth.null_count() if value else None,
         histogram=np.histogram(risks.to_numpy(), 20, (0, 1))[0].tolist(),
         trend=tuple(
             Run(

@@ -22,16 +22,19 @@ class Run(Frozen):
 class Overview(Frozen):
     """Of the customers scored `since` the last full run. `campaigns` are the unfinished ones.
 
-    `value_at_risk` sums probability times value. `histogram` has twenty steps of 0.05.
+    `value_at_risk` sums probability times value. `histogram` has twenty steps of 0.05. `versions`
+    counts the customers by the version that scored them, and `blank_values` those with no value.
     """
 
     since: date | None = None
     warning: str | None = None
     customers: int
+    versions: dict[str, int]
     flagged: int
     expected_leavers: float
     value_flagged: float | None = None
     value_at_risk: float | None = None
+    blank_values: int | None = None
     histogram: tuple[int, ...]
     trend: tuple[Run, ...]
     campaigns: tuple[Campaign, ...]

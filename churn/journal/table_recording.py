@@ -49,7 +49,7 @@ class _Spool:
             self._total += numbers[:, 0].sum()
             self._ids.append(ids.filter(is_kept).str.replace_all("\0", "\ufffd", literal=True))
 
-    def commit(self, who: str, marked: int) -> str:
+    def commit(self, who: str, marked: int, names_journal: bool) -> str:
         """Gives what was recorded, in words."""
         journal, ids, at = self._journal, pl.concat(self._ids, rechunk=True), now()
         version, new, erased = journal.version_id(self._model), 0, 0
@@ -76,7 +76,9 @@ class _Spool:
                 connection.execute(
                     runs.insert(), run | {"mean_probability": self._total / len(ids)}
                 )
-        remark = f"Recorded {counted(new, 'score')} as of {self._as_of} in {journal.name}"
+        remark = f"Recorded {counted(new, 'score')} as of {self._as_of}"
+        if names_journal:
+            remark += f" in {journal.name}"
         if again := len(ids) - new - erased:
             remark += f"; {again:,} were there already"
         if erased:
@@ -115,12 +117,13 @@ class _Spool:
 
 @dataclass(frozen=True)
 class Recording:
-    """`tell` is given what was recorded, in words."""
+    """`tell` is given what was recorded, in words, and where if it `names_journal`."""
 
     journal: Journal
     model: ModelVersion
     who: str
     tell: Callable[[Message], None]
+    names_journal: bool = True
 
     def of(
         self,
@@ -152,7 +155,8 @@ class Recording:
         with scratch_file() as file:
             spool = _Spool(self.journal, model, day, file)
             yield from score([*observers, spool.observe])
-            self.tell(Message(spool.commit(self.who, _marked_as_gone(model, table))))
+            marked = _marked_as_gone(model, table)
+            self.tell(Message(spool.commit(self.who, marked, self.names_journal)))
 
 
 def _marked_as_gone(model: ModelVersion, table: Table) -> int:

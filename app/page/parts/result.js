@@ -13,7 +13,7 @@ const VERDICTS = { good: "The calls reduced churn.", bad: "The calls increased c
 const WORDS = { good: "helped", bad: "harmed", "": "no effect shown" };
 
 export function Result({ result, by, onBy }) {
-  const { contact, control, difference, split, campaigns } = result;
+  const { contact, control, difference, split, campaigns, best } = result;
   const stat = (label, estimate, show) => estimate && html`
     <${Stat} label=${label} value=${show(estimate.value)} note="95% interval ${span(estimate, show)}" />`;
   const group = (name, { customers, left }) => [name, whole(customers), whole(left), percent(left / customers)];
@@ -25,12 +25,17 @@ export function Result({ result, by, onBy }) {
       ${stat("Money kept", result.money_kept, short)}
       <${Stat} label="Cost of the calls" value=${short(result.cost)} />
       ${stat("Fall in churn, in points", difference, points)}
-      ${stat("Save rate", result.save_rate, (share) => percent(share, 0).replace("-", "−"))}
+      ${stat(best ? "Save rate of the best" : "Save rate", (best ?? result).save_rate, (share) => percent(share, 0).replace("-", "−"))}
     </dl>
     <${Table} label="The two groups" head=${["Group", "Customers", "Left", "Churn"]}
       rows=${[group("To be called", contact), group("Held back", control)]} />
     <${Sentences} items=${[...result.sentences.filter((one) => one.startsWith("They were drawn")), ...result.remarks]} />
-    ${campaigns.length > 1 && html`<${Parts} title="Campaign" parts=${campaigns} />`}
+    ${campaigns.length > 1 && html`
+      <${Parts} title="Campaign" parts=${campaigns} />
+      <p class="soft">
+        These intervals are widened, to hold all together 19 times in 20. So a campaign may show no effect here, and yet
+        show one on its own page, where it is judged alone.
+      </p>`}
     <div class="fields"><${Box} wide label=${LABELS.by} value=${by} onValue=${onBy} choices=${choices} /></div>
     ${split && html`
       <${Parts} title=${labelOf(state.model, split.by)} parts=${split.parts} />

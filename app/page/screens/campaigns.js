@@ -10,7 +10,7 @@ import { drop, job, mayWrite, run } from "../state.js";
 import { html, useEffect } from "../view.js";
 import { sentence } from "../words.js";
 
-const TONES = { running: "info", "awaiting outcomes": "warn", finished: "good" };
+const TONES = { scheduled: "", running: "info", "awaiting outcomes": "warn", finished: "good" };
 const Status = ({ of }) => html`<${Badge} tone=${TONES[of.status]}>${of.status}<//>`;
 
 export function CampaignTable({ campaigns, brief }) {
@@ -60,7 +60,7 @@ export function Campaign({ name, asked }) {
           ${found.status === "finished" ? html`<${Measured} key=${name} title="Result" campaign=${name} by=${asked.by} />` : html`
             <${Card} title="Result">
               <p>${sentence(`It cannot be measured yet: ${found.waits_for}`)}</p>
-              ${found.status !== "running" && mayWrite() && html`<p><a href="#campaigns/outcomes">Add the outcomes</a></p>`}
+              ${found.status === "awaiting outcomes" && mayWrite() && html`<p><a href="#campaigns/outcomes">Add the outcomes</a></p>`}
             <//>`}`;
       }}
     <//>`;
@@ -71,10 +71,10 @@ function About({ campaign }) {
   const calls = () => download("calls", `calls-${campaign.name}.xlsx`, (how) => call(withQuery("campaigns/calls", named), how));
   const remove = (how) => call(withQuery("campaigns", { ...named, no_calls_made: true }), { ...how, method: "DELETE" });
   const cancel = () =>
-    confirm("Cancel it only if no one on it has been called. Its groups are deleted for good.") &&
+    confirm("Cancel it only if no one on it has been called. Its groups, and any result, are deleted for good.") &&
     run("cancel", remove, { then: () => (location.hash = "#campaigns") });
-  const isRunning = campaign.status === "running";
-  const listed = useRead("listed", isRunning && withQuery("campaigns/calls", { ...named, format: "json" })).result;
+  const hasList = ["scheduled", "running"].includes(campaign.status);
+  const listed = useRead("listed", hasList && withQuery("campaigns/calls", { ...named, format: "json" })).result;
   return html`
     <${Card} title=${html`${campaign.started} to ${campaign.ends} <${Status} of=${campaign} />`} aside=${html`<${Version} name=${campaign.model_version} />`}>
       <dl class="stats">
@@ -85,9 +85,9 @@ function About({ campaign }) {
       </dl>
       <${Sentences} items=${job("start").result?.remarks ?? []} />
       <${Actions} jobs=${["calls", "cancel"]}>
-        ${isRunning && html`<${Action} name="calls" onClick=${calls}>Download the call list<//>`}
-        ${mayWrite() && campaign.status !== "finished" && html`<${Action} name="cancel" kind="danger" onClick=${cancel}>Cancel the campaign<//>`}
+        ${hasList && html`<${Action} name="calls" onClick=${calls}>Download the call list<//>`}
+        ${mayWrite() && html`<${Action} name="cancel" kind="danger" onClick=${cancel}>Cancel the campaign<//>`}
       <//>
-      ${isRunning && html`<p class="soft">The call list holds no control customer, and no one who has opted out or left since the start.</p>`}
+      ${hasList && html`<p class="soft">The call list holds no control customer, and no one who has opted out or left since the start.</p>`}
     <//>`;
 }

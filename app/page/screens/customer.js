@@ -2,12 +2,12 @@
 
 import { call, callJson, useRead } from "../api.js";
 import { chance } from "../numbers.js";
-import { Card, Empty, Loaded, Sentences, Stat, Table } from "../parts/blocks.js";
+import { Card, Empty, Loaded, Sentences, Stat, Table, Warning } from "../parts/blocks.js";
 import { Lines } from "../parts/charts.js";
 import { Action, Actions } from "../parts/forms.js";
 import { MOST_REASONS, Reasons } from "../parts/reasons.js";
 import { link } from "../route.js";
-import { drop, job, mayWrite, refresh, run } from "../state.js";
+import { drop, edit, job, mayWrite, refresh, run } from "../state.js";
 import { html, useEffect } from "../view.js";
 
 export function Customer({ id }) {
@@ -17,8 +17,13 @@ export function Customer({ id }) {
   const erased = job("erase").result;
   if (erased) {
     const left = `An erasure cannot reach: ${erased.not_reached.join("; ")}`;
-    return html`<${Card} title="Erased"><${Sentences} items=${["This id will not be recorded or planned for again", left]} /><//>`;
+    return html`
+      <${Card} title="Erased">
+        ${erased.warnings.map((text) => html`<${Warning} text=${text} />`)}
+        <${Sentences} items=${["This id will not be recorded or planned for again", left]} />
+      <//>`;
   }
+  if (customer.error?.status === 404) return html`<${NotFound} id=${id} />`;
   return html`
     <${Loaded} job=${customer}>
       ${(found) => html`
@@ -30,6 +35,15 @@ export function Customer({ id }) {
         </div>`}
     <//>`;
 }
+
+const NotFound = ({ id }) => html`
+  <${Card} title="No customer has exactly the id “${id}”">
+    <p class="notice">This does not show that the journal holds nothing of the person.</p>
+    <p>
+      The lookup needs the whole id, exactly as the exports have it, with its leading zeros and its case.
+      Check the id before you close a request for access or erasure.
+    </p>
+  <//>`;
 
 const fate = ({ left_on, left_by, back_on }) =>
   `Left ${left_on ? `on ${left_on}` : `by ${left_by}`}${back_on ? `, and was back on ${back_on}` : ""}`;
@@ -67,14 +81,25 @@ function Places({ places }) {
   return html`<${Table} label="The customer's campaigns" head=${["Campaign", "Group", "From", "To"]} rows=${rows} texts=${[1]} />`;
 }
 
+/** Results that are open on other screens may show the customer. */
+function afterErasure() {
+  drop("scoring", "scores", "record", "plan");
+  edit("file", { file: undefined });
+  document.querySelector("h1").focus();
+}
+
 function Wishes({ id, path, optedOut }) {
-  const opt = () => run("opt", (how) => call(`opt-outs/${path}`, { ...how, method: optedOut ? "DELETE" : "PUT" }), { then: refresh });
+  const [send, method] = optedOut ? [call, "DELETE"] : [callJson, "PUT"];
+  const opt = () => run("opt", (how) => send(`opt-outs/${path}`, { ...how, method }), { then: refresh });
+  // The first remark only counts the opt-outs. The others name the call lists that have the customer.
+  const [, ...lists] = job("opt").result?.remarks ?? [];
   const erase = () =>
     confirm(`Erase ${id} from the journal? This cannot be undone.`) &&
-    run("erase", (how) => callJson(`customers/${path}`, { ...how, method: "DELETE" }), { then: () => document.querySelector("h1").focus() });
+    run("erase", (how) => callJson(`customers/${path}`, { ...how, method: "DELETE" }), { then: afterErasure });
   return html`
     <${Card} title="Privacy">
       <p>${optedOut ? `Opted out of calls on ${optedOut}. No plan or call list takes this customer.` : "This customer has not opted out of calls."}</p>
+      <div role="status" class="stack">${lists.map((text) => html`<${Warning} text=${text} />`)}</div>
       ${mayWrite() && html`
         <${Actions} jobs=${["opt", "erase"]}>
           <${Action} name="opt" kind="quiet" onClick=${opt}>${optedOut ? "Allow calls again" : "Opt out of calls"}<//>

@@ -38,7 +38,7 @@ export function Customers({ asked: { search, least, sort = RISKIEST, offset = 0 
             <${Warning} text=${found.warning} />
             <p class="soft" role="status">${whole(found.matching)} of ${whole(found.total)} customers, scored from <time>${found.since}</time> on</p>
             ${found.customers.length ? html`<${Rows} customers=${found.customers} sort=${sort} />` : html`<${Empty}>No current customer matches.<//>`}
-            ${search && !found.matching && html`<p><a href=${link("customers", search.trim())}>Look for ${search} among former customers</a></p>`}
+            ${search?.trim() && !found.customers.some((one) => one.customer_id === search.trim()) && html`<${Former} id=${search.trim()} />`}
             ${found.matching > 0 && html`
               <${Actions} jobs=${["export"]}>
                 <${Pager} offset=${Number(offset)} count=${found.matching} />
@@ -48,6 +48,12 @@ export function Customers({ asked: { search, least, sort = RISKIEST, offset = 0 
       <//>
     <//>`;
 }
+
+const Former = ({ id }) => html`
+  <p>
+    This search covers current customers only. A former one is found only by the whole id, with its leading zeros: ${" "}
+    <a href=${link("customers", id)}>look up exactly “${id}”</a>.
+  </p>`;
 
 function Rows({ customers, sort }) {
   function sorter(words, column) {

@@ -31,9 +31,13 @@ export function ScoreFile() {
 }
 
 function recordingOf({ has_ids }) {
-  if (job("record").result) return "Recorded. These are now the customers' latest scores.";
+  const { result } = job("record");
+  if (result) return `${result}.`;
   if (!has_ids) return "To be recorded in the journal, scores need ids: name their column under “How to read it”.";
-  return "These scores are not in the journal. With a write key, they can be recorded as today's.";
+  if (!mayWrite()) return "Scoring here records nothing. Recording in the journal takes a write key.";
+  const column = state.model.period?.column;
+  const day = column ? `the table's date in ${column}, or as of today if it has none` : "today, however old the export is";
+  return `Scoring here records nothing. If you record the scores, they are as of ${day}.`;
 }
 
 function Scored({ found }) {
@@ -45,7 +49,8 @@ function Scored({ found }) {
     const body = formOf({ ...sent, format, model_version, what_if });
     download("scores", `scores.${format}`, (how) => call("predict/file", { ...how, body }), () => edit("file", { counted: sent }));
   };
-  const record = () => run("record", (how) => call("predict/file", { ...how, body: formOf({ ...sent, format: "parquet" }) }));
+  const record = () =>
+    run("record", (how) => call("predict/file", { ...how, body: formOf({ ...sent, format: "parquet" }), header: "X-Recorded" }));
   const isInService = model_version === state.model.model_version;
   const mayRecord = mayWrite() && isInService && found.has_ids && !job("record").result;
   function plan() {

@@ -2,8 +2,8 @@
 
 import { callJson, formOf } from "../api.js";
 import { Card, Empty, Sentences } from "../parts/blocks.js";
-import { Action, Actions, controlsOf, Form, READING, readingBoxes } from "../parts/forms.js";
-import { drop, job, mayWrite, refresh, run } from "../state.js";
+import { Action, Actions, controlsOf, Form, picked, READING, readingBoxes } from "../parts/forms.js";
+import { drop, edit, job, mayWrite, refresh, run } from "../state.js";
 import { html } from "../view.js";
 import { showStarted, StartBoxes } from "./planned.js";
 
@@ -13,7 +13,13 @@ const ORDERS = [["", "as the file shows"], ...["day first", "month first", "year
 /** A form that is posted as it stands. Its child is a function, which is given the controls. */
 function Posting({ name, path, title, action, then = refresh, children }) {
   const { result, error, waiting } = job(name);
-  const controls = controlsOf(name, { error, onEdit: () => waiting || drop(name) });
+  const controls = controlsOf(name, { error, onEdit });
+  function onEdit(field) {
+    // What was said of one file is not true of the next: its day would drop the later leavers.
+    const { file: former, ...said } = controls.values;
+    if (field === "file" && former) edit(name, picked({}, Object.keys(said)));
+    if (!waiting) drop(name);
+  }
   const submit = () => run(name, (how) => callJson(path, { ...how, body: formOf(controls.values) }), { then });
   return html`
     <${Card} title=${title}>
@@ -33,7 +39,7 @@ export function News() {
         <p>Give ids with the dates of leaving, or every customer with a column that says who has left.</p>
         ${file("file", "A table of outcomes")}
         <div class="fields">
-          ${box("as_of", { type: "date", hint: "By default, from the file's dates." })}
+          ${box("as_of", { type: "date", hint: "All who left before this day are in the file. By default, from its dates." })}
           ${box("since", { type: "date", hint: "For a list of leavers only." })}
           ${box("absent_means", { choices: ABSENCES })}
         </div>

@@ -1,6 +1,6 @@
 import { useRead, withQuery } from "../api.js";
 import { percent, short, whole } from "../numbers.js";
-import { Badge, Card, Empty, Loaded, Stat, Warning } from "../parts/blocks.js";
+import { Badge, Card, Empty, Loaded, Stat, Version, Warning } from "../parts/blocks.js";
 import { Histogram, Lines } from "../parts/charts.js";
 import { valueField, ValueMenu } from "../parts/value.js";
 import { state } from "../state.js";
@@ -30,8 +30,17 @@ function AtRisk({ found }) {
   const { model } = state;
   const days = Math.floor((Date.now() - Date.parse(found.since)) / 86_400_000);
   const hasValue = found.value_at_risk !== undefined;
+  const versions = Object.entries(found.versions);
+  const others = found.customers - (found.versions[model.model_version] ?? 0);
+  const blanks = found.blank_values ? `; blank for ${whole(found.blank_values)} of the customers, who add nothing` : "";
   return html`
-    <${Card}>
+    <${Card} title="The latest scores"
+      aside=${html`<${Version} name=${versions.map(([name, count]) => (versions[1] ? `${name} (${whole(count)})` : name)).join(", ")} />`}>
+      ${others > 0 && html`
+        <p class="notice">
+          Version ${model.model_version} is in service, but ${others < found.customers ? `${whole(others)} of these` : "these"} scores
+          are not from it. Score the customers again to see its figures. The verdict below is on ${model.model_version}.
+        </p>`}
       <dl class="stats">
         <${Stat} label="Customers" value=${whole(found.customers)}
           note=${html`scored from <time>${found.since}</time> on ${days > 45 && html`<${Badge} tone="warn">${days} days ago<//>`}`} />
@@ -40,7 +49,7 @@ function AtRisk({ found }) {
         <${Stat} label="Above the threshold" value=${html`<a href="#customers?least=${model.threshold}">${whole(found.flagged)}</a>`}
           note=${hasValue && `with a value of ${short(found.value_flagged)}`} />
         <${Stat} label="Value expected to leave" value=${hasValue ? short(found.value_at_risk) : "–"}
-          note=${hasValue ? `probability × ${labelOf(model, valueField())}` : "choose a field below"} />
+          note=${valueField() ? `probability × ${labelOf(model, valueField())}${blanks}` : "choose a field below"} />
       </dl>
       <div class="fields"><${ValueMenu} /></div>
     <//>

@@ -95,8 +95,9 @@ function Tried({ shown }) {
     whole(plan.expected_gain / plan.calls),
     plan.effects?.name ?? `save rate ${plain(100 * plan.save_rate)}%`,
     whole(plan.explored?.calls ?? 0),
+    html`${plan.sent.file?.name ?? "the latest scores"}<p class="soft">as of ${plan.as_of}</p>`,
     plan.model_version,
   ]);
-  const head = ["Budget", "Cost", "Value", "Calls", "Held back", "Expected gain", "For each call", "Basis", "Exploring", "Version"];
-  return html`<${Card} title="Plans tried"><${Table} label="The plans tried" head=${head} rows=${rows} texts=${[7, 9]} /><//>`;
+  const head = ["Budget", "Cost", "Value", "Calls", "Held back", "Expected gain", "For each call", "Basis", "Exploring", "Chosen from", "Version"];
+  return html`<${Card} title="Plans tried"><${Table} label="The plans tried" head=${head} rows=${rows} texts=${[7, 9, 10]} /><//>`;
 }

@@ -2,7 +2,7 @@
 
 import { call, callJson, download, formOf } from "../api.js";
 import { percent, points, span, whole } from "../numbers.js";
-import { Badge, Card, Sentences, Stat, Table, Version } from "../parts/blocks.js";
+import { Badge, Card, Sentences, Stat, Table, Version, Warning } from "../parts/blocks.js";
 import { Interval, Lines } from "../parts/charts.js";
 import { Action, Actions, controlsOf, Form, picked } from "../parts/forms.js";
 import { link } from "../route.js";
@@ -18,10 +18,12 @@ const fileOf = ({ sent, model_version, plan_id }, more) => (how) =>
 export function Planned({ plan }) {
   const saver = (part, words, kind) => html`
     <${Action} name="${part}-file" kind=${kind} onClick=${() => download(`${part}-file`, `${part}.xlsx`, fileOf(plan, { part }))}>${words}<//>`;
+  const sentences = plan.sentences.filter((one) => !one.startsWith("On the list") && !plan.warnings.includes(one));
   const isOutdated = plan.model_version !== state.model.model_version;
   return html`
-    <${Card} title="The plan" aside=${html`<${Version} name=${plan.model_version} />`}>
+    <${Card} title="The plan, from data as of ${plan.as_of}" aside=${html`<${Version} name=${plan.model_version} />`}>
       ${isOutdated && html`<p class="notice">Version ${state.model.model_version} is now in service. Show the plan again to use it.</p>`}
+      ${plan.warnings.map((text) => html`<${Warning} text=${text} />`)}
       <dl class="stats">
         <${Stat} label="Calls" value=${whole(plan.calls)} note="for ${whole(plan.cost)}" />
         <${Stat} label="Held back" value=${whole(plan.control)} />
@@ -34,7 +36,7 @@ export function Planned({ plan }) {
           <${Lines} label="Expected gain against the budget" mark=${[plan.cost, plan.expected_gain]}
             lines=${{ gain: plan.curve.map((point) => [point.calls * plan.sent.cost, point.gain]) }} />
         </div>
-        <div id="plan-summary"><${Sentences} items=${[...plan.sentences.filter((one) => !one.startsWith("On the list")), ...plan.remarks]} /></div>
+        <div id="plan-summary"><${Sentences} items=${[...sentences, ...plan.remarks]} /></div>
       </div>
       ${plan.refused > 0 && html`
         <h3>${whole(plan.refused)} refused${plan.refused > 5 && ", of which the first five"}</h3>

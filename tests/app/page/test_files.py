@@ -93,6 +93,7 @@ def test_from_a_plan_to_its_result(page, server, tmp_path):
         box(page, "Budget").fill("2000")
     show_plan(page, Budget="2000", **{"Control group (%)": "40"})
     expect(page.get_by_role("region", name="The plans tried").locator("tbody tr")).to_have_count(2)
+    expect(page.get_by_role("cell", name="now.csv as of")).to_have_count(2)
     assert_sound(page)
     assert downloads == []
 
