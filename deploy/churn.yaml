@@ -26,7 +26,7 @@ spec:
       securityContext: { runAsNonRoot: true, seccompProfile: { type: RuntimeDefault } }
       containers:
         - name: churn
-          image: churn:0.5.0 # Your registry's name for the image.
+          image: churn:0.6.0 # Your registry's name for the image.
           ports: [{ name: http, containerPort: 8000 }]
           env:
             - { name: CHURN_MODELS, value: /srv/models }

@@ -16,7 +16,7 @@ spec:
           securityContext: { runAsNonRoot: true, seccompProfile: { type: RuntimeDefault } }
           containers:
             - name: retraining
-              image: churn-train:0.5.0 # Your registry's name for the training image.
+              image: churn-train:0.6.0 # Your registry's name for the training image.
               command: [sh, -ec]
               args:
                 - |

@@ -10,7 +10,7 @@ spec:
   # By default Kubernetes applies fsGroup only to ReadWriteOnce volumes, and the store is not one.
   initContainers:
     - name: own-the-store
-      image: churn:0.5.0
+      image: churn:0.6.0
       command: [sh, -c, "chown 10001:10001 /srv/models || echo The storage must let user 10001 write"]
       securityContext:
         runAsNonRoot: false
@@ -20,7 +20,7 @@ spec:
       volumeMounts: [{ name: models, mountPath: /srv/models }]
   containers:
     - name: writer
-      image: churn:0.5.0 # Your registry's name for the image.
+      image: churn:0.6.0 # Your registry's name for the image.
       command: [sleep, "3600"]
       envFrom: [{ secretRef: { name: churn-journal, optional: true } }]
       volumeMounts: [{ name: models, mountPath: /srv/models }]

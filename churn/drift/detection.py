@@ -1,6 +1,7 @@
 """Compares customers with those the model was trained on, from counts alone."""
 
 from collections.abc import Sequence
+from itertools import combinations
 from typing import Literal
 
 import numpy as np
@@ -69,7 +70,7 @@ def _judge(field: Field | None, histogram: Histogram, part: Rows, chance: float)
     )
     then = min([overall, *periods], key=lambda counts: _compare(counts, now, chance)[0])
     psi, beyond_chance = _compare(then, now, chance)
-    has_moved = beyond_chance and psi >= _SMALLEST_PSI and psi > _SWINGS * _swing(periods, chance)
+    has_moved = beyond_chance and psi >= _SMALLEST_PSI and psi > _usual_swing(periods, chance)
     if isinstance(field, Number) and field.grows_to is not None:
         has_moved &= _has_fallen(overall, now)
 
@@ -109,14 +110,17 @@ def _judge(field: Field | None, histogram: Histogram, part: Rows, chance: float)
     return Shift(field=name, psi=psi, status="stable", detail="")
 
 
-def _swing(periods: Sequence[Rows], chance: float) -> float:
-    """How far each cut-off of training was from the most like it before it; the usual worst."""
-    distances = [
-        min(_compare(earlier, counts, chance)[0] for earlier in periods[:place])
-        for place, counts in enumerate(periods)
-        if place
-    ]
-    return float(np.quantile(distances, 0.75)) if distances else 0.0
+def _usual_swing(periods: Sequence[Rows], chance: float) -> float:
+    """How far a field may be from every cut-off, going by how far those were from each other."""
+    if len(periods) < 2:
+        return 0.0
+    distances = np.full((len(periods),) * 2, np.inf)
+    for (at, one), (to, other) in combinations(enumerate(periods), 2):
+        distances[at, to] = distances[to, at] = _compare(one, other, chance)[0]
+    from_earlier = [distances[place, :place].min() for place in range(1, len(periods))]
+    # Some days of the month, as after pay day, are like no other. One alone may be a fault.
+    second_oddest = np.sort(distances.min(axis=1))[-2]
+    return _SWINGS * float(max(np.quantile(from_earlier, 0.75), second_oddest))
 
 
 def _has_fallen(then: Rows, now: Rows) -> bool:

@@ -21,11 +21,12 @@ from training.data.fields import as_feature, fit_field, growing
 from training.data.leaks import leaking_together, shared_by_leavers, suspicion
 from training.data.markers import with_markers
 from training.data.remarks import remarks_on
-from training.data.selection import unused
+from training.data.selection import tells_the_day, unused
 from training.data.source import Source
 from training.options import Options
 
 _OWN = "it comes from a model's scores"
+_SAMPLE = 20_000
 _AS_IT_STANDS = "fixed", "latest"
 
 
@@ -145,6 +146,7 @@ class Features:
         for position in self._unused(rows, left):
             self._reasons[position] = "the trees made little use of it"
             del self.columns[position], fields[position]
+        self._require_some()
         for position, field in fields.items():
             fields[position] = self._over_time(position, field, rows)
             self.remarks += remarks_on(self.columns[position], field, self._source.cells)
@@ -225,7 +227,15 @@ class Features:
             return []
         self._progress("Choosing features", 0)
         seed, customers = self._options.seed, self._source.customers
-        dropped = unused(self.columns, self._kept, rows, left, customers, seed)
+        days, some = self._source.days, rows[:: len(rows) // _SAMPLE + 1]
+        assert days is not None
+        dropped = [
+            at
+            for at in self.columns.keys() & (self._computed - self._kept)
+            if tells_the_day(self.columns[at].values[some], days[some])
+        ]
+        if others := {at: column for at, column in self.columns.items() if at not in dropped}:
+            dropped += unused(others, self._kept, rows, left, customers, seed)
         used = len(self.columns) - len(dropped)
         self.remarks.append(f"Of {len(self._defined):,} features on offer, the trees use {used}")
         return dropped

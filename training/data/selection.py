@@ -4,6 +4,7 @@ from collections.abc import Collection, Mapping
 
 import numpy as np
 
+from churn.history.days import Days
 from churn.records.schema import Flags, Floats, Rows
 from training.data.columns import Column
 from training.data.splits import assign_folds
@@ -12,6 +13,7 @@ MOST_FEATURES = 32
 
 # Where few leave, further stayers add little to a comparison of features.
 _MOST_OF_A_CLASS = 24_000
+_SHARED_ON_A_DAY, _SHARED_THROUGHOUT = 0.9, 0.4
 _SIZES = 64, MOST_FEATURES, 20, 12, 8
 
 
@@ -43,6 +45,22 @@ def unused(
         chosen = [chosen[place] for place in sorted(best)]
     used = {*min(reversed(tried), key=lambda trial: trial[0])[1], *kept}
     return [position for position in columns if position not in used]
+
+
+def tells_the_day(values: Floats, days: Days) -> bool:
+    """Whether nearly everyone shares a value at each cut-off, and not the same at the next.
+
+    So it is with the days since a monthly fee. A model would know each cut-off by it, and give
+    later customers the churn of whichever fell on their day of the month.
+    """
+
+    def commonest(some: Floats) -> int:
+        return int(np.unique(some, return_counts=True)[1].max())
+
+    if commonest(values) > _SHARED_THROUGHOUT * len(values):
+        return False
+    by_day = (commonest(values[days == day]) for day in np.unique(days))
+    return sum(by_day) >= _SHARED_ON_A_DAY * len(values)
 
 
 def _fit_trees(values: np.ndarray, left: Flags, stops: Flags, seed: int) -> tuple[float, Floats]:

@@ -1,9 +1,12 @@
+import numpy as np
 import polars as pl
 import pytest
 
 from churn.drift.counts import DriftMonitor
+from churn.drift.detection import judge
 from churn.formats.opening import open_table
 from churn.scoring.tables import score_table
+from churn.statistics.histogram import Histogram
 from tests.support import bank_table, run
 
 
@@ -49,3 +52,12 @@ def test_the_exit_status_tells_the_verdict(store, tmp_path, rows, years, status,
     result = run("drift", tmp_path / "new.csv", "--models", store)
     assert result.returncode == status
     assert said in result.stdout + result.stderr
+
+
+@pytest.mark.parametrize(("odd_days", "status"), [(1, "moved"), (2, "stable")])
+def test_a_day_no_odder_than_those_of_training_is_no_drift(odd_days, status):
+    usual, odd = (1000, 1000, 1000, 0), [(2400, 300, 300, 0), (300, 2400, 300, 0)]
+    periods = (*[usual] * 12, *odd[:odd_days])
+    histogram = Histogram(edges=(1, 2), counts=np.sum(periods, axis=0).tolist(), periods=periods)
+    now = np.array([700, 700, 1600, 0, 0, 0])
+    assert judge([None], [histogram], [now], "v").fields[0].status == status

@@ -3,6 +3,7 @@
 import json
 from datetime import date
 
+import numpy as np
 import polars as pl
 import pytest
 
@@ -12,6 +13,7 @@ from churn.formats.opening import open_table
 from tests.support import assert_fails, run
 from training import Options
 from training.data.dataset import prepare
+from training.data.selection import tells_the_day
 
 MONTH = pl.col("month_end")
 
@@ -128,3 +130,12 @@ def test_last_months_whose_outcomes_are_only_partly_in_are_left_out(panel, bank)
     gone = bank.customers.filter(pl.col("closed") <= date(2026, 4, 5))["cif"]
     early = panel.with_columns(pl.col("Exited") * pl.col("cif").is_in(gone.implode()))
     assert dataset(early, horizon="3 months").period.last == date(2025, 12, 31)
+
+
+def test_a_feature_that_only_tells_the_day_of_the_month_is_known():
+    days, random = np.repeat([3, 44, 85, 126], 500), np.random.default_rng(0)
+    since_the_fee = np.where(random.random(2000) < 0.97, days % 30, 365)
+    since_a_complaint = np.where(random.random(2000) < 0.97, 365, days % 30)
+    since_a_payment = random.integers(30, size=2000)
+    found = [tells_the_day(v, days) for v in (since_the_fee, since_a_complaint, since_a_payment)]
+    assert found == [True, False, False]
