@@ -36,8 +36,8 @@ function recordingOf({ has_ids }) {
   if (!has_ids) return "To be recorded in the journal, scores need ids: name their column under “How to read it”.";
   if (!mayWrite()) return "Scoring here records nothing. Recording in the journal takes a write key.";
   const column = state.model.period?.column;
-  const day = column ? `the table's date in ${column}, or as of today if it has none` : "today, however old the export is";
-  return `Scoring here records nothing. If you record the scores, they are as of ${day}.`;
+  const day = column ? `dated by the column ${column}, or as of today if there is none` : "as of today, however old the export is";
+  return `Scoring here records nothing. If you record the scores, they are ${day}.`;
 }
 
 function Scored({ found }) {
