@@ -12,6 +12,7 @@ from churn.errors import InputError
 from churn.history.days import read_day
 from churn.journal.replies import (
     MOST_EARLIER,
+    NOTHING_HELD,
     USUAL_EARLIER,
     USUAL_REASONS,
     CustomerReply,
@@ -48,7 +49,7 @@ def show(
     with settings.require_journal() as opened:
         found = Lookup(opened, settings.load_version)(customer, user(), reasons, earlier, day)
     if found is None:
-        raise InputError(f"the journal holds nothing of this customer{f' up to {on}' * bool(on)}")
+        raise InputError(NOTHING_HELD + f", up to {on}" * bool(on))
     print(msgspec.json.format(msgspec.json.encode(found)).decode()) if as_json else _show(found, on)
 
 

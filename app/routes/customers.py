@@ -7,7 +7,7 @@ from app.http.replies import JsonReply
 from app.openapi import document as openapi
 from app.routes.dependencies import PRIVATE, CurrentRuntime, Reader, Writer, count_in
 from churn.history.days import read_day
-from churn.journal.replies import MOST_EARLIER, USUAL_EARLIER, USUAL_REASONS
+from churn.journal.replies import MOST_EARLIER, NOTHING_HELD, USUAL_EARLIER, USUAL_REASONS
 from churn.models.reasons import MOST_REASONS
 
 router = APIRouter(tags=["Journal"], responses=openapi.errors(404, 422, 503))
@@ -50,8 +50,7 @@ async def get_customer(request: Request, runtime: CurrentRuntime, reader: Reader
         reader.writer.lookup, request.path_params["id"], reader.name, reasons, earlier, on
     )
     if found is None:
-        message = "the journal holds nothing under exactly this id; leading zeros and case count"
-        raise HttpError(404, message, PRIVATE)
+        raise HttpError(404, NOTHING_HELD, PRIVATE)
     return JsonReply(found, headers=PRIVATE)
 
 
@@ -65,20 +64,9 @@ async def forget_customer(request: Request, runtime: CurrentRuntime, writer: Wri
     """Erases all that the journal holds of them. They are never recorded or planned for again."""
 
     def work() -> Response:
-        from churn.journal.campaigns import running_on
         from churn.journal.forgetting import forget
-        from churn.journal.lookup import asked_id
-        from churn.journal.schema import now
 
-        customer = asked_id(request.path_params["id"])
-        with writer.journal.reading() as connection:
-            places = running_on(connection, now().date()).filter(customer_id=customer)
-        erased = forget(writer.journal, customer, writer.name)
-        erased.warnings += [
-            f"Take this customer off the call list of {name}, which is running"
-            for name, group in places["name", "group"].rows()
-            if group != "control"
-        ]
+        erased = forget(writer.journal, request.path_params["id"], writer.name)
         writer.writer.drop_latest()
         return JsonReply(erased)
 

@@ -76,7 +76,7 @@ def opt_out(journal: Journal, customers: Sequence[str], who: str) -> list[str]:
     return [
         f"{action.capitalize()}; the journal has {len(held) + len(new):,}",
         *(
-            f"Take off the call list of {name}, which is running: {listed(theirs, most=200)}"
+            f"Take off the call list of {name}: {listed(theirs, most=200)}"
             for name, theirs in by_campaign.sort("name").rows()
         ),
     ]

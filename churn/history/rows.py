@@ -16,7 +16,7 @@ from churn.history.dates import NEVER, Layout
 from churn.history.definition import TableDefinition
 from churn.history.features import Kind
 from churn.records.spelling import fold_key, fold_value
-from churn.tables.appearance import is_row_number_name
+from churn.tables.appearance import NULL_WORDS, is_row_number_name
 from churn.tables.ids import ids_in
 from churn.tables.table import Chunk, Table, as_text
 
@@ -208,8 +208,7 @@ def through_accounts(
 def _without_blanks(texts: pl.Series) -> pl.Series:
     distinct = texts.unique().drop_nulls()
     bare = distinct.str.strip_chars()
-    # `NA` and `None` stay among texts, since they may be North America and a plan's name.
-    empty = bare.str.contains(r"(?i)^(|null|nan|#?n/a|<na>|\\n)$")
+    empty = bare.str.contains(f"(?i)^(|{NULL_WORDS})$")
     if not (empty.any() or (bare != distinct).any()):
         return texts
     return texts.replace_strict(distinct, bare.set(empty, None), default=None)

@@ -40,14 +40,18 @@ def forget(journal: Journal, customer: str, who: str) -> ErasureReply:
     customer = asked_id(customer)
     with journal.writing(Lock.WRITING) as connection:
         journal.erased.add(connection, customer)
-        places = _remove_ids(connection, assignments.c.customer_id == customer)
+        theirs = assignments.c.customer_id == customer
+        to_call = sql.select(assignments.c.campaign).where(theirs, assignments.c.group != "control")
+        open_lists = campaigns.c.id.in_(to_call), campaigns.c.ends > schema.now().date()
+        lists = connection.scalars(sql.select(campaigns.c.name).where(*open_lists)).all()
+        places = _remove_ids(connection, theirs)
         # SQLite's driver does not count the rows of a statement that starts with WITH.
         deleted = scores.delete().where(ALL_OF_CUSTOMER).returning(scores.c.serial)
         reply = ErasureReply(
             scores=len(connection.execute(deleted, {"customer": customer}).all()),
             outcomes=connection.execute(outcomes.delete().filter_by(customer_id=customer)).rowcount,
             campaigns=places,
-            warnings=[],
+            warnings=[f"Take this customer off the call list of {name}" for name in lists],
             not_reached=[*_NOT_REACHED, *([] if journal.file else [_IN_POSTGRESQL])],
         )
         for table in (unknown, opt_outs):

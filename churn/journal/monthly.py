@@ -1,7 +1,7 @@
 """Each customer's first score of a month, and what became of them within its horizon."""
 
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from datetime import date
 
 import polars as pl
@@ -15,6 +15,8 @@ from churn.journal.schema import outcomes, scores, unknown
 from churn.journal.spans import Spans
 from churn.records.schema import CROWD
 
+_MOST_NAMED = 20_000
+
 
 def months(connection: sql.Connection) -> list[date]:
     """The first day of each month that has scores."""
@@ -26,18 +28,33 @@ def first_scores(
 ) -> pl.DataFrame:
     """For each customer and each version in `since`, the month's first from that version's day."""
     end = as_date(Duration(months=1).after(as_day(month)))
-    place = sql.func.row_number().over(
-        partition_by=scores.c["customer_id", "version"],
-        order_by=scores.c["as_of", "scored_at", "serial"],
-    )
-    names = "customer_id", "as_of", "version", "probability", *(["inputs"] if inputs else [])
-    wanted = ((scores.c.version == one) & (scores.c.as_of >= day) for one, day in since.items())
-    ranked = (
-        sql.select(*scores.c[names], place.label("place"))
-        .where(scores.c.as_of >= month, scores.c.as_of < end, sql.or_(sql.false(), *wanted))
-        .subquery()
-    )
-    return frame_of(connection, sql.select(*ranked.c[names]).where(ranked.c.place == 1))
+    names = "customer_id", "version", "probability", *(["inputs"] if inputs else [])
+
+    def on(day: date) -> sql.ColumnElement[bool]:
+        wanted = [version for version, first in since.items() if first <= day]
+        return (scores.c.as_of == day) & scores.c.version.in_(wanted)
+
+    frames = [frame_of(connection, sql.select(*scores.c[*names, "as_of"]).where(sql.false()))]
+    full_day: date | None = None
+    for day in sorted(day for day in connection.scalars(EVERY_DAY) if month <= day < end):
+        asked = sql.select(*scores.c[names]).where(on(day)).order_by(*scores.primary_key)
+        # Most nights repeat the customers of an earlier one, and those need not be read.
+        if full_day and (new := _few_new(connection, on(day), on(full_day))) is not None:
+            asked = asked.where(scores.c.customer_id.in_(new))
+        else:
+            full_day = day
+        frames.append(frame_of(connection, asked).with_columns(as_of=pl.lit(as_day(day), pl.Int64)))
+    return pl.concat(frames).filter(pl.struct("customer_id", "version").is_first_distinct())
+
+
+def _few_new(
+    connection: sql.Connection, later: sql.ColumnElement[bool], earlier: sql.ColumnElement[bool]
+) -> Sequence[str] | None:
+    """Those whom a version scored among the `later` scores alone. None if they are many."""
+    pairs = sql.select(*scores.c["customer_id", "version"])
+    new = pairs.where(later).except_(pairs.where(earlier)).order_by("customer_id", "version")
+    ids = connection.scalars(new.limit(_MOST_NAMED + 1)).all()
+    return ids if len(ids) <= _MOST_NAMED else None
 
 
 def may_hide_leavers(unknown: int, leavers: int) -> bool:

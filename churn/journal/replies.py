@@ -8,6 +8,7 @@ from msgspec import UNSET, Struct, UnsetType
 from churn.models.reasons import Reason
 from churn.records.schema import Frozen
 
+NOTHING_HELD = "the journal holds nothing under exactly this id, with its leading zeros and case"
 USUAL_REASONS = 3
 # Each earlier score is on a page of its own, which may have to come from the disk.
 USUAL_EARLIER, MOST_EARLIER = 24, 10_000

@@ -15,6 +15,9 @@ Shape = Literal["sure", "maybe", "whole numbers", "amounts", "text", "other"]
 
 CODE_WORDS = {"id", "code", "cd", "zip", "zipcode", "postcode", "key"}
 
+# `NA` and `None` are not among these, since they may be North America and a plan's name.
+NULL_WORDS = r"null|nan|#?n/a|<na>|\\n"
+
 _PERSONAL = re.compile(
     r"(customer|client|cust|first|last|middle|full|given|family|sur|fore|vor|nach|user)?name"
     r"|nom|pr[eé]nom|nombre|apellidos?|cognome|(客户)?姓名|фамилия|имя|фио"

@@ -12,6 +12,7 @@ from churn.records.schema import Floats
 from churn.records.spelling import FLAG_WORDS, fold_value, is_id_name, words
 from churn.tables.appearance import (
     CODE_WORDS,
+    NULL_WORDS,
     are_dates,
     are_numbered_dates,
     filled_texts,
@@ -113,9 +114,8 @@ def _mostly_numbers(numbers: Floats, others: pl.Series) -> bool:
 
 
 def _without_nulls(texts: pl.Series) -> pl.Series:
-    """`NA` and `None` stay, since they may be North America and a plan's name."""
     distinct = texts.drop_nulls().unique()
-    nulls = distinct.filter(distinct.str.contains(r"(?i)^\s*(null|nan|#?n/a|<na>|\\n)\s*$"))
+    nulls = distinct.filter(distinct.str.contains(rf"(?i)^\s*({NULL_WORDS})\s*$"))
     return texts.set(texts.is_in(nulls.implode()).fill_null(False), None) if len(nulls) else texts
 
 

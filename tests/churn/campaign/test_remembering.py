@@ -147,7 +147,7 @@ def test_a_campaign_runs_from_today_and_can_be_cancelled(small_office):
     assert (found["status"], found["calls"], found["control"]) == ("running", 300, 200)
     assert_fails(office.attempt("campaign", "result"), f"horizon passes on {found['ends']}")
     to_call = rows.filter("called")["customer_id"][0]
-    assert f"now, which is running: {to_call}" in office("customer", "opt-out", to_call)
+    assert f"call list of now: {to_call}" in office("customer", "opt-out", to_call)
     assert_fails(office.attempt("campaign", "cancel", "now"), "--no-calls-made")
     office("campaign", "cancel", "now", "--no-calls-made")
     assert execute(office.url, "SELECT count(*) FROM journal_assignments") == [(0,)]

@@ -1,7 +1,7 @@
 """Outcomes, accuracy in use, shadow scoring and retraining."""
 
 import re
-from datetime import date, timedelta
+from datetime import date, datetime, timedelta
 
 import numpy as np
 import polars as pl
@@ -9,10 +9,13 @@ import pytest
 from sklearn.metrics import roc_auc_score
 
 import churn
+from churn.database.inserting import insert_rows
 from churn.history.days import Duration
 from churn.history.tables import past_of
+from churn.journal import monthly, schema
 from churn.journal.monthly import Fates
 from churn.journal.outcomes import record_outcomes
+from churn.journal.recording import rows_of
 from churn.outcomes import departures
 from churn.tables.options import quietly
 from tests.churn.history.test_point_in_time import TEXT, random_tables
@@ -54,6 +57,27 @@ def test_accuracy_in_use_is_that_of_each_first_score_of_a_month(office, model):
     assert 'churn_in_use_decayed{model_version="first"} 0.0' in metrics
     watched = re.findall(r"churn_\w+", (ROOT / "deploy/prometheus/alerts.yml").read_text())
     assert {name for name in watched if name not in metrics} == {"churn_drift_detected"}  # No rows.
+
+
+@pytest.mark.parametrize("most_named", [5, 20_000])
+def test_first_scores_are_found_whoever_comes_and_goes(office, monkeypatch, most_named):
+    monkeypatch.setattr(monthly, "_MOST_NAMED", most_named)
+    random, expected = np.random.default_rng(0), {}
+    with office.journal() as journal:
+        for turn in range(24):
+            day, version = START + timedelta(turn // 2), (turn + 1) % 3 + 1
+            ids = [f"c{n}" for n in random.choice(60, 55 if turn % 4 < 3 else 3, replace=False)]
+            scores, at = random.random(len(ids)), datetime(2022, 2, 1, turn)
+            with journal.writing() as connection:
+                rows = rows_of(ids, scores, np.zeros((len(ids), 1)), version, at, day)
+                insert_rows(connection, schema.scores, rows)
+            if version == 1 or (version == 2 and day >= START + timedelta(4)):
+                for one, score in zip(ids, scores, strict=True):
+                    expected.setdefault((one, version), score)
+        with journal.reading() as connection:
+            found = monthly.first_scores(connection, START, {1: START, 2: START + timedelta(4)})
+    assert len(found) == len(expected)
+    assert {(c, v): p for c, v, p, _ in found.rows()} == expected
 
 
 @pytest.mark.parametrize(
