@@ -1,6 +1,7 @@
 """Request bodies of synthetic customers, with the scores that a right reply holds."""
 
 import json
+import logging
 import struct
 from dataclasses import dataclass, field
 
@@ -9,6 +10,8 @@ import polars as pl
 
 import churn
 from training import synthetic
+
+logging.getLogger("churn").setLevel(logging.ERROR)  # Some workloads lack ids on purpose.
 
 DEMO = churn.load(churn.demo_folder())
 INFER = "/v2/models/churn/infer"
