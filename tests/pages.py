@@ -27,6 +27,8 @@ def press(page, name):
 
 def visit(page, server, address):
     page.goto(f"{str(server.base_url).rstrip('/')}/#{address}")
+    # The page takes a key out of its address. Going on before that would lose the key.
+    page.wait_for_url(lambda url: "#key=" not in url)
 
 
 def choose(page, label, path):

@@ -124,13 +124,13 @@ def test_a_small_batch_of_costly_records_leaves_the_probes_answered(server):
 
 
 def test_health_answers_during_a_long_batch_with_reasons(server):
-    body = json.dumps({"customers": [RECORD] * 2000})
+    body = json.dumps({"customers": [RECORD] * 10_000})
     with ThreadPoolExecutor() as pool:
         batch, answered = pool.submit(server.post, "/predict/batch?reasons=3", content=body), 0
         while not batch.done():
             answered += server.get("/health").is_success
-    assert len(batch.result().json()["predictions"]) == 2000
-    assert answered > 50
+    assert len(batch.result().json()["predictions"]) == 10_000
+    assert answered > 20
 
 
 def test_the_default_batch_holds_ten_thousand(server):

@@ -8,7 +8,8 @@ from statsmodels.stats.proportion import proportion_confint
 
 import training
 from churn import InputError
-from churn.models.wording import Wording
+from churn.history.features import Feature
+from churn.models.wording import _amount
 from churn.records.sensitive import sensitive_kind
 from tests.churn.campaign.test_campaign import CUSTOMERS, plan
 from training import synthetic
@@ -140,9 +141,7 @@ def test_a_call_list_gives_only_what_raises_the_risk_in_words(demo):
     assert "Age" in demo.score(CUSTOMERS, reasons=3)["reasons"].explode().struct["field"]
 
 
-def test_a_historys_trend_is_worded_as_a_change(history_model):
-    features = history_model.manifest.history.features
-    name = next(one.name for one in features if one.against)
-    place, wording = history_model.schema.names.index(name), Wording(history_model)
-    found = [wording(place, value).split(": ")[1].split(" (")[0] for value in (-1, -1 / 3, 0, 0.2)]
+def test_a_historys_trend_is_worded_as_a_change():
+    trend = Feature(table="ledger", statistic="count", days=35, against=180)
+    found = [_amount(value, trend) for value in (-1, -1 / 3, 0, 0.2)]
     assert found == ["stopped", "down 50%", "level", "up 50%"]
