@@ -110,3 +110,11 @@ def test_no_room_to_write_is_503_or_status_2_and_leaves_nothing(tmp_path, form):
     options = {"cwd": tmp_path, "env": environment(TMPDIR=temporary), "text": True}
     assert_fails(subprocess.run(command, capture_output=True, **options), "cannot write")
     assert sorted(path.name for path in tmp_path.rglob("*")) == ["in", "temporary"]
+
+
+def test_a_form_that_is_cut_inside_its_file_is_refused(server):
+    head = b'--x\r\nContent-Disposition: form-data; name="file"; filename="t.csv"\r\n\r\n'
+    table = ONE.with_columns(Branch=pl.lit("B1")).write_csv().encode()
+    how = {"headers": {"Content-Type": "multipart/form-data; boundary=x"}}
+    assert server.post("/predict/file", content=head + table + b"\r\n--x--\r\n", **how).is_success
+    assert server.post("/predict/file", content=head + table, **how).status_code == 400
