@@ -19,7 +19,7 @@ def barred(
     journal: Journal, connection: sql.Connection, ids: pl.Series, day: date, called_on: date
 ) -> pl.Series:
     """For each customer as of `day`, why they may not be `called_on` a day; null if they may."""
-    gone = GONE.where(outcomes.c.day < max(day, called_on))
+    gone = GONE.where(outcomes.c.day < called_on)
     reasons = {
         ERASED: ids.is_in(list(journal.erased.among(connection, ids.drop_nulls().to_list()))),
         OPTED_OUT: opted_out(connection, ids),

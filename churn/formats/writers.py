@@ -90,7 +90,7 @@ def _workbook(frames: Frames) -> memoryview:
 
 
 def _write_rows(sheet: Any, frame: pl.DataFrame, first: int) -> None:
-    """The library's own `write` would take text for a formula or a link, and is slower."""
+    """By each column's type, which spares the library's `write` finding it for every cell."""
     methods = {pl.String: sheet.write_string, pl.Boolean: sheet.write_boolean}
     writers = [
         sheet.write_number if kind.is_numeric() else methods.get(type(kind), sheet.write)
@@ -111,6 +111,8 @@ def _by_sheet(frame: pl.DataFrame) -> dict[str, pl.DataFrame]:
 
 def _add_sheet(book: Any, name: str, frame: pl.DataFrame) -> Any:
     sheet, text = book.add_worksheet(name), book.add_format({"num_format": "@"})
+    # Text in a column of any other type must stay text too.
+    sheet.add_write_handler(str, lambda sheet, *cell: sheet.write_string(*cell))
     bold = book.add_format({"bold": True})
     for place, cells in enumerate(frame):
         width = 120 if cells.name == "reasons" else 20

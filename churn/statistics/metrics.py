@@ -3,7 +3,7 @@
 import numpy as np
 
 from churn.records.schema import Flags, Floats, Frozen, Rows
-from churn.statistics.estimates import Z95, wilson
+from churn.statistics.estimates import Z95, error_of_sum, wilson
 
 
 class Confusion(Frozen):
@@ -187,4 +187,4 @@ def _mean_and_margin(
         shares = weights[side] / weights[side].sum()
         errors[side] = (placements - placements @ shares) * shares * unbiased
     mean = np.average(leavers, weights=weights[left])
-    return float(mean), float(Z95 * np.linalg.norm(np.bincount(customers, errors)))
+    return float(mean), Z95 * error_of_sum(errors, customers)

@@ -1,6 +1,7 @@
 """Readers that take a column at once give what reading each cell gives."""
 
 import json
+import zipfile
 
 import polars as pl
 import pytest
@@ -11,6 +12,7 @@ from polars.testing import assert_frame_equal
 from churn.formats import workbook
 from churn.formats.json_lines import RegularLines
 from churn.formats.opening import open_table
+from churn.formats.writers import save
 from tests.support import RECORD
 from training import synthetic
 
@@ -81,3 +83,11 @@ numbers = st.floats(-1e16, 1e16) | st.integers(-(10**16), 10**16) | st.sampled_f
 @given(st.lists(numbers | st.none(), min_size=1, max_size=3))
 def test_a_sheets_column_of_numbers_reads_as_its_cells_do(cells):
     assert workbook._column(cells).to_list() == list(map(workbook._text, cells))
+
+
+@pytest.mark.parametrize("kind", [pl.String, pl.Categorical])
+def test_text_of_any_type_is_written_to_a_sheet_as_text(tmp_path, kind):
+    save([pl.DataFrame({"note": ["=1+1"]}).cast(kind)], tmp_path / "t.xlsx")
+    with zipfile.ZipFile(tmp_path / "t.xlsx") as archive:
+        sheet = archive.read("xl/worksheets/sheet1.xml")
+    assert (b"<t>=1+1</t>" in sheet, b"<f>" in sheet) == (True, False)
