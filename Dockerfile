@@ -1,5 +1,5 @@
 # `docker build .` gives the serving image. `--target train` gives one with TensorFlow too.
-ARG BASE=python:3.11-slim-bookworm
+ARG BASE=python:3.14-slim-trixie
 
 FROM ${BASE} AS build
 ENV PIP_NO_CACHE_DIR=1 PIP_DISABLE_PIP_VERSION_CHECK=1

@@ -1,11 +1,13 @@
 # Each target sets up what it needs, in .venv, from the lock files.
-PYTHON ?= python3
 VENV ?= .venv
 BIN = $(VENV)/bin
 ARGS =
-PYTHONS = 3.11 3.12 3.13 3.14
+# Many tests wait for a server, so three workers keep two cores busy. More threads in each
+# worker would only compete with the other workers.
+PYTEST = OPENBLAS_NUM_THREADS=1 $(BIN)/pytest -n 3 --dist worksteal
+PYTHON_VERSION := $(shell cat .python-version)
 
-.PHONY: serve install test lint demo sample tour page-libraries lock check-locks newest-uvicorn bench
+.PHONY: serve install test quick lint demo sample tour page-libraries lock check-locks newest-uvicorn bench
 
 serve: $(VENV)/serve.installed
 	$(BIN)/churn serve $(ARGS)
@@ -13,7 +15,10 @@ serve: $(VENV)/serve.installed
 install: $(VENV)/train.installed
 
 test: $(VENV)/dev.installed
-	$(BIN)/pytest $(ARGS)
+	$(PYTEST) $(ARGS)
+
+quick: $(VENV)/dev.installed
+	$(PYTEST) -m 'not (browser or postgresql or process or training or install or manual)' $(ARGS)
 
 lint: $(VENV)/dev.installed
 	$(BIN)/ruff check .
@@ -39,6 +44,8 @@ tour: $(VENV)/train.installed
 
 # The page's two libraries are kept in the package, so that users need neither npm nor a build.
 page-libraries:
+	@node -e 'process.exit(parseInt(process.versions.node) < 26 ? 1 : 0)' || \
+		{ echo "This needs Node.js 26 or newer."; exit 2; }
 	npm install --silent --no-save --prefix $(VENV)/npm preact@11.3.0 htm@3.1.1
 	from=$(VENV)/npm/node_modules; to=app/page/vendor; mkdir -p $$to; \
 	for pair in preact/dist/preact.mjs:preact preact/hooks/dist/hooks.mjs:hooks htm/dist/htm.mjs:htm; do \
@@ -46,35 +53,37 @@ page-libraries:
 	done; \
 	cp $$from/preact/LICENSE $$to/preact.LICENSE; cp $$from/htm/LICENSE $$to/htm.LICENSE
 
-# The dev lock goes first and constrains the others, so that all three agree.
-LOCK = $(BIN)/uv pip compile pyproject.toml --quiet --universal --python-version 3.11 --fork-strategy fewest \
-	--overrides requirements/overrides.txt --no-header --no-annotate
+# What users install is resolved first, so that no tool for tests can hold it back. The locks share
+# .venv, so they agree, with one exception: tritonclient needs an older ml-dtypes in the dev lock.
+LOCK = $(BIN)/uv pip compile pyproject.toml --quiet --upgrade --universal --no-header --no-annotate
 lock: $(BIN)/uv
-	$(LOCK) --all-extras -o requirements/dev.txt
-	$(LOCK) --extra train -c requirements/dev.txt -o requirements/train.txt
-	$(LOCK) -c requirements/dev.txt -o requirements/serve.txt
+	$(LOCK) --extra train -o requirements/train.txt
+	$(LOCK) -c requirements/train.txt -o requirements/serve.txt
+	grep -v '^ml-dtypes=' requirements/train.txt | $(LOCK) --all-extras -c - -o requirements/dev.txt
 
-# Every lock must install from wheels on each supported Python. PySpark has only a source release.
+# Every lock must install from wheels. PySpark has only a source release.
 check-locks: $(BIN)/uv
-	for python in $(PYTHONS); do for lock in serve train dev; do \
+	for lock in serve train dev; do \
 		$(BIN)/uv pip compile requirements/$$lock.txt --quiet --python $(BIN)/python \
-			--python-version $$python --only-binary :all: --no-binary pyspark >/dev/null || exit; \
-	done; done
+			--only-binary :all: --no-binary pyspark >/dev/null || exit; \
+	done
 
 # The fast protocol extends a private class of uvicorn's, so it is tried on the newest release too.
 newest-uvicorn: $(VENV)/dev.installed
 	$(BIN)/uv pip install --quiet --python $(BIN)/python --target $(VENV)/newest --no-deps --upgrade uvicorn
-	PYTHONPATH=$(abspath $(VENV))/newest $(BIN)/pytest tests/app/server
+	PYTHONPATH=$(abspath $(VENV))/newest $(PYTEST) tests/app/server
 
 bench: $(VENV)/dev.installed
 	VENV=$(VENV) benchmarks/peers/install.sh
 	$(BIN)/python -m benchmarks.serving $(ARGS)
 
+# An environment of another Python is made again, and everything is installed in it anew.
+ifeq ($(filter $(PYTHON_VERSION).%,$(shell $(BIN)/python -V 2>/dev/null)),)
+.PHONY: $(BIN)/uv
+endif
 $(BIN)/uv:
-	$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "churn needs Python 3.11 or newer")'
-	$(PYTHON) -m venv $(VENV)
-	$(BIN)/python -m pip install --quiet uv
+	@scripts/make-venv $(VENV)
 
-$(VENV)/%.installed: requirements/%.txt pyproject.toml | $(BIN)/uv
+$(VENV)/%.installed: requirements/%.txt pyproject.toml $(BIN)/uv
 	$(BIN)/uv pip install --quiet --compile-bytecode --python $(BIN)/python -r $< -e .
 	touch $@

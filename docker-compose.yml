@@ -53,13 +53,20 @@ services:
     healthcheck: { disable: true }
     depends_on: { postgres: { condition: service_healthy } }
 
+  # PostgreSQL refuses, and leaves untouched, a volume that another major version wrote.
+  # docs/deployment.md says how to go on with such a volume, or move it to this version.
   postgres:
-    image: postgres:17
+    image: postgres:${CHURN_POSTGRES_VERSION:-18}
     profiles: [journal]
-    environment: { POSTGRES_USER: churn, POSTGRES_PASSWORD: "${CHURN_JOURNAL_PASSWORD:-}" }
-    volumes: [journal:/var/lib/postgresql/data]
+    environment:
+      POSTGRES_USER: churn
+      POSTGRES_PASSWORD: ${CHURN_JOURNAL_PASSWORD:-}
+      # The image's own folder changes with the version, which would start an empty journal.
+      PGDATA: /journal
+    volumes: ["${CHURN_POSTGRES_VOLUME:-journal}:/journal"]
     healthcheck: { test: [CMD, pg_isready, -h, 127.0.0.1, -U, churn], interval: 2s, retries: 30 }
     restart: unless-stopped
 
 volumes:
   journal:
+  journal-18: # For a journal that was moved from an earlier PostgreSQL.

@@ -47,7 +47,7 @@ class Settings(BaseSettings):
     @classmethod
     def read(
         cls, models: Path | None = None, demo: bool | None = None, journal: str | None = None
-    ) -> "Settings":
+    ) -> Settings:
         """A command passes its own `demo`, so that no stray variable can choose the demo."""
         given: dict[str, Any] = {"models": models} if models or demo else {}
         given |= {} if demo is None else {"demo": demo}
@@ -73,12 +73,12 @@ class Settings(BaseSettings):
             None if self.demo else Store(root.parent) if (root / MANIFEST).exists() else self.store
         )
 
-    def find_journal(self) -> "Journal | None":
+    def find_journal(self) -> Journal | None:
         return find_journal(
             revealed(self.journal), self.store_in_use, revealed(self.journal_secret)
         )
 
-    def require_journal(self) -> "Journal":
+    def require_journal(self) -> Journal:
         if journal := self.find_journal():
             return journal
         raise JournalError(f"{NO_JOURNAL}; `churn journal init` makes one")

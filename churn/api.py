@@ -30,12 +30,12 @@ class Model(ModelVersion):
 
     def score(
         self,
-        customers: "Customers",
+        customers: Customers,
         reasons: int = 0,
         id: str | None = None,
         as_of: date | str | None = None,
         ignore_drift: bool = False,
-    ) -> "pl.DataFrame":
+    ) -> pl.DataFrame:
         """Scores each customer. Remarks on the table go to the logger `churn`, as warnings.
 
         Args:

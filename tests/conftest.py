@@ -3,20 +3,69 @@ import shutil
 import subprocess
 import sys
 
+import polars as pl
 import pytest
+from filelock import FileLock
 from hypothesis import settings
-from playwright.sync_api import sync_playwright
 
 import churn
 import training
+from app.cli.collector import collect_garbage_seldom
 from tests import postgresql
 from tests.histories import BY_ACCOUNT, by_account, write_history
 from tests.journals import Office
-from tests.support import bank_table, serving
+from tests.support import asgi_client, bank_table, serving
 from training import synthetic
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
+
+# A test that uses one of these fixtures is of that slow kind. Other slow tests carry a mark.
+SLOW_FIXTURES = {
+    "browser": "browser",
+    "effects": "training",
+    "history_model": "training",
+    "postgres": "postgresql",
+    "server": "process",
+    "spark": "process",
+    "store": "training",
+    "tls_files": "process",
+    "train": "training",
+}
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    for item in items:
+        for fixture in SLOW_FIXTURES.keys() & item.fixturenames:
+            item.add_marker(SLOW_FIXTURES[fixture])
+    collect_garbage_seldom()
+
+
+@pytest.fixture(autouse=True)
+def _no_trial_process_for_workbooks(request, monkeypatch):
+    """churn first loads each workbook in another process, to see that it fits in memory.
+
+    That takes far longer than reading a small one, so only tests marked `process` do it.
+    """
+    if not request.node.get_closest_marker("process"):
+        monkeypatch.setattr("churn.formats.workbook._LARGEST_TRIED", -1)
+
+
+@pytest.fixture(scope="session")
+def built_once(tmp_path_factory, worker_id):
+    """Gives a named folder that the first worker to ask has filled, and that all of them share."""
+    base = tmp_path_factory.getbasetemp()
+    root = base if worker_id == "master" else base.parent
+
+    def folder_of(name, fill):
+        with FileLock(root / f"{name}.lock"):
+            if not (root / name).exists():
+                fill(draft := tmp_path_factory.mktemp(name))
+                draft.rename(root / name)
+        return root / name
+
+    return folder_of
 
 
 @pytest.fixture(scope="session")
@@ -40,25 +89,31 @@ def bank_file(tmp_path_factory):
 
 
 @pytest.fixture(scope="session")
-def trained(bank_file, tmp_path_factory):
-    """The default recipe, as the version `first` of a store that no test may change."""
+def store(bank_file, built_once):
+    """A store that no test may change. Its one version, `first`, is of the default recipe."""
     options = training.Options(
         name="first",
         limits={"Age": (0, 120)},
         aliases={"Credit_Score__c": "CreditScore", "Contact__c": "CustomerId"},
         horizon="2 years",
     )
-    return training.train(bank_file, options, models=tmp_path_factory.mktemp("store"))
+
+    def train(folder):
+        trained = training.train(bank_file, options, models=folder / "store")
+        trained.split.write_parquet(folder / "split.parquet")
+
+    return built_once("trained", train) / "store"
 
 
 @pytest.fixture(scope="session")
-def model(trained):
-    return trained.model
+def model(store):
+    return churn.load(store)
 
 
 @pytest.fixture(scope="session")
-def store(model):
-    return model.folder.parent
+def split(store):
+    """The side, label and score of each row of `bank_file`, as training gave them."""
+    return pl.read_parquet(store.parent / "split.parquet")
 
 
 @pytest.fixture(scope="session")
@@ -67,16 +122,24 @@ def bank():
 
 
 @pytest.fixture(scope="session")
-def history(bank, tmp_path_factory):
+def history(bank, built_once):
     """The bank's history file. Its ledger is keyed by account. No test may change its folder."""
-    return write_history(tmp_path_factory.mktemp("history"), by_account(bank), BY_ACCOUNT)
+    folder = built_once("history", lambda draft: write_history(draft, by_account(bank), BY_ACCOUNT))
+    return folder / "history.toml"
 
 
 @pytest.fixture(scope="session")
 def history_model(history):
-    """Trained as of 2026, which leaves half a year to judge it on."""
-    options = training.Options(name="history", as_of="2026-01-01", keep=["sex"])
-    return training.train(history, options, models=history.parent / "models").model
+    """Trained as of 2026, which leaves half a year to judge it on.
+
+    The default recipe would take four times as long. The manual's examples run it on a history.
+    """
+    options = training.Options(name="history", recipe="logistic", as_of="2026-01-01", keep=["sex"])
+    models = history.parent / "models"
+    with FileLock(history.parent.with_name("history-model.lock")):
+        if not models.exists():
+            training.train(history, options, models=models)
+    return churn.load(models)
 
 
 @pytest.fixture(scope="session")
@@ -85,18 +148,18 @@ def demo():
 
 
 @pytest.fixture(scope="session")
-def _three_versions(store, tmp_path_factory):
-    folder = shutil.copytree(store, tmp_path_factory.mktemp("versions") / "models")
+def _three_versions(store, built_once):
     table = bank_table(600, seed=1)
+    tables = {"second": table, "wider": table.with_columns(Visits=table["Age"] % 7)}
     aliases = {"Credit_Score__c": "CreditScore", "Contact__c": "CustomerId"}
-    for name, rows in {
-        "second": table,
-        "wider": table.with_columns(Visits=table["Age"] % 7),
-    }.items():
-        training.train(
-            rows, training.Options(recipe="logistic", name=name, aliases=aliases), models=folder
-        )
-    return folder
+
+    def train(folder):
+        shutil.copytree(store, folder, dirs_exist_ok=True)
+        for name, rows in tables.items():
+            options = training.Options(recipe="logistic", name=name, aliases=aliases)
+            training.train(rows, options, models=folder)
+
+    return built_once("versions", train)
 
 
 @pytest.fixture
@@ -111,6 +174,13 @@ def server(store):
         yield running
 
 
+@pytest.fixture
+def client(store):
+    """The app of `server`, in this process."""
+    with asgi_client(CHURN_MODELS=store) as connected:
+        yield connected
+
+
 @pytest.fixture(scope="session")
 def postgres():
     if not postgresql.programs():
@@ -119,7 +189,7 @@ def postgres():
         yield running
 
 
-@pytest.fixture(params=["sqlite", "postgresql"])
+@pytest.fixture(params=postgresql.KINDS)
 def url(request, tmp_path):
     """That of a new, empty database of each kind."""
     if request.param == "sqlite":
@@ -141,6 +211,8 @@ def small_office(own_store):
 
 @pytest.fixture(scope="module")
 def playwright():
+    from playwright.sync_api import sync_playwright
+
     with sync_playwright() as running:
         yield running
 
@@ -176,10 +248,13 @@ def spark():
 
     settings = {
         "ui.enabled": False,
-        "sql.shuffle.partitions": 5,
+        "sql.shuffle.partitions": 2,
+        # On so few rows, compiling code takes longer than running it.
+        "sql.codegen.wholeStage": False,
+        "driver.extraJavaOptions": "-XX:TieredStopAtLevel=1 -XX:+UseSerialGC",
         "sql.session.timeZone": "Asia/Tokyo",
     }
-    builder = SparkSession.builder.master("local[2]")
+    builder = SparkSession.builder.master("local[1]")
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("PYSPARK_PYTHON", sys.executable)
         patch.setenv("SPARK_LOCAL_IP", "127.0.0.1")

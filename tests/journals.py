@@ -8,9 +8,10 @@ import sqlalchemy as sql
 
 from churn.database.connection import parse_url
 from churn.journal.journal import Journal
-from tests.support import run, serving
+from tests.support import asgi_client, run, run_process, serving
 
 SECRET = "a-secret-for-the-tests"
+KEYS = {"CHURN_JOURNAL_KEYS": "crm:read:read-key, privacy:write:write-key"}
 READ, WRITE = {"X-API-Key": "read-key"}, {"X-API-Key": "write-key"}
 
 
@@ -58,6 +59,10 @@ class Office:
     def attempt(self, *arguments):
         return run(*arguments, cwd=self.folder, **self.variables)
 
+    def in_new_process(self, *arguments):
+        result = run_process(*arguments, cwd=self.folder, **self.variables)
+        assert result.returncode == 0, result.stderr
+
     def json(self, *arguments):
         result = self.attempt(*arguments, "--json")
         assert result.returncode == 0, result.stderr
@@ -74,5 +79,7 @@ class Office:
         return sorted(row[0] for row in execute(self.url, "SELECT customer_id FROM journal_scores"))
 
     def serving(self, *arguments, **variables):
-        keys = {"CHURN_JOURNAL_KEYS": "crm:read:read-key, privacy:write:write-key"}
-        return serving(*arguments, cwd=self.folder, **self.variables | keys | variables)
+        return serving(*arguments, cwd=self.folder, **self.variables | KEYS | variables)
+
+    def client(self, **variables):
+        return asgi_client(self.folder, **self.variables | KEYS | variables)

@@ -10,8 +10,11 @@ from contextlib import contextmanager
 from pathlib import Path
 
 import psycopg
+import pytest
 
 PASSWORD = "s3cret-pass"
+# The parameters of a test that runs on each kind of database.
+KINDS = "sqlite", pytest.param("postgresql", marks=pytest.mark.postgresql)
 
 
 def programs():

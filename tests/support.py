@@ -1,20 +1,29 @@
 """Real processes and synthetic tables for the tests."""
 
+import gc
+import io
 import json
 import os
+import re
 import socket
 import subprocess
 import sys
 import tempfile
+import threading
 import time
-from contextlib import contextmanager
+from contextlib import chdir, contextmanager, redirect_stderr, redirect_stdout
 from pathlib import Path
+from unittest import mock
 
 import httpx
 import numpy as np
 import polars as pl
 import pytest
+from starlette.testclient import TestClient
 
+from app import cli
+from app.server.application import create_app
+from app.telemetry import logs
 from training import synthetic
 
 ROOT = Path(__file__).parents[1]
@@ -60,12 +69,45 @@ def environment(**variables):
     return inherited | path | {name: str(value) for name, value in variables.items()}
 
 
+@contextmanager
+def as_user(cwd=None, **variables):
+    """Gives this process the folder and the environment that a new process would get."""
+    with mock.patch.dict(os.environ, environment(**variables), clear=True), chdir(cwd or "."):
+        yield
+
+
 def run(*arguments, cwd=None, **variables):
-    """Runs the `churn` command."""
+    """Runs a `churn` command in this process, which takes milliseconds rather than seconds."""
+    assert threading.current_thread() is threading.main_thread(), "threads need run_process"
+    words = list(map(str, arguments))
+    output, errors = (
+        io.TextIOWrapper(io.BytesIO(), "utf-8", "backslashreplace", write_through=True)
+        for _ in range(2)
+    )
+    with (
+        as_user(cwd, **variables),
+        redirect_stdout(output),
+        redirect_stderr(errors),
+        pytest.raises(SystemExit) as ending,
+    ):
+        cli.run(words)
+    printed = (stream.buffer.getvalue().decode() for stream in (output, errors))
+    return subprocess.CompletedProcess(words, ending.value.code, *printed)
+
+
+def run_process(*arguments, cwd=None, **variables):
+    """Runs the `churn` program, for tests in which the process matters."""
     command = [BIN / "churn", *map(str, arguments)]
     return subprocess.run(
         command, cwd=cwd, env=environment(**variables), capture_output=True, text=True, timeout=200
     )
+
+
+def says(text, phrase):
+    """Whether the text has the phrase in whole words: "14 rows" does not say "4 row"."""
+    before = r"(?<![\w-])(?<!\d[.,])" if re.match(r"[\w-]", phrase) else ""
+    after = r"(?![\w-])(?![.,]\d)" if re.search(r"\w$", phrase) else ""
+    return re.search(before + re.escape(phrase) + after, text) is not None
 
 
 def assert_fails(result, *phrases):
@@ -74,7 +116,7 @@ def assert_fails(result, *phrases):
     assert "Traceback" not in result.stderr
     last = result.stderr.splitlines()[-1]
     assert last.startswith("churn: ")
-    assert all(phrase in last for phrase in phrases), last
+    assert all(says(last, phrase) for phrase in phrases), last
 
 
 def free_port():
@@ -88,6 +130,19 @@ def eventually(condition, seconds=20):
         assert time.monotonic() < deadline, "the condition never held"
         time.sleep(0.05)
     return result
+
+
+@contextmanager
+def asgi_client(cwd=None, **variables):
+    """A client of the app in this process, for tests of routes in which no socket matters."""
+    with (
+        tempfile.TemporaryDirectory() as scratch,
+        as_user(cwd or scratch, **variables),
+        mock.patch.multiple(logs, start=mock.DEFAULT, flush=mock.DEFAULT),  # They write to fd 1.
+        TestClient(create_app(), base_url="http://localhost") as client,
+    ):
+        gc.unfreeze()  # Start-up hides all objects from the collector, and Hypothesis needs them.
+        yield client
 
 
 class Server(httpx.Client):

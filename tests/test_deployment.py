@@ -36,5 +36,21 @@ def test_compose_goes_without_keys_only_on_loopback():
     assert [port.split(":")[0] for port in ports] == ["127.0.0.1"] * 2
 
 
+def test_compose_looks_for_the_journal_at_its_volumes_root_in_every_postgresql():
+    """Anywhere else, a new major version would start an empty journal beside the old one."""
+    service = yaml.safe_load((ROOT / "docker-compose.yml").read_text())["services"]["postgres"]
+    [volume] = service["volumes"]
+    assert volume == "${CHURN_POSTGRES_VOLUME:-journal}:" + service["environment"]["PGDATA"]
+
+
+def test_the_locks_give_users_what_is_tested():
+    serve, train, dev = (
+        {line.split()[0] for line in (ROOT / f"requirements/{name}.txt").read_text().splitlines()}
+        for name in ("serve", "train", "dev")
+    )
+    assert serve <= train
+    assert {pin.partition("==")[0] for pin in train - dev} <= {"ml-dtypes"}
+
+
 def test_the_sample_is_the_generators():
     assert SAMPLE.read_text() == synthetic.customers(2000).write_csv()

@@ -24,6 +24,7 @@ BLOCK = re.compile(
 SERVES = re.compile(r"^(\w+=\S+ )*(churn serve|uvicorn) ?.*")
 
 
+@pytest.mark.manual
 @pytest.mark.parametrize(
     "page", [p for p in PAGES if BLOCK.search(p.read_text())], ids=lambda p: p.name
 )
@@ -69,6 +70,7 @@ def test_the_examples_run(page, tmp_path):
         "training.pipeline",
     ],
 )
+@pytest.mark.training
 def test_the_docstrings_examples_run(name):
     failed, tried = doctest.testmod(importlib.import_module(name))
     assert (failed, tried > 0) == (0, True)

@@ -11,13 +11,14 @@ import subprocess
 import polars as pl
 import pytest
 from polars.testing import assert_frame_equal, assert_series_equal
+from sklearn.compose import ColumnTransformer
 
 import churn
 from churn.models.manifest import FORMAT_VERSION
 from churn.models.store import Store
 from tests.journals import SECRET
-from tests.postgresql import programs
-from tests.support import ROOT, run
+from tests.postgresql import KINDS, programs
+from tests.support import ROOT, run, says
 
 
 @pytest.fixture(params=range(1, FORMAT_VERSION + 1))
@@ -30,6 +31,24 @@ def test_a_version_gives_the_scores_and_reasons_that_it_gave(stored, engine):
     scored = churn.load(stored / "store", engine).score(stored / "synthetic_customers.csv", 2)
     expected = pl.read_ndjson(stored / "scores.jsonl", schema=scored.schema)
     assert_frame_equal(scored, expected, abs_tol=1e-5)
+
+
+def test_a_transformer_that_scikit_learn_no_longer_runs_alike_never_scores(stored, monkeypatch):
+    """This stands in for a later release, which differs first on one unusual value alone."""
+    model, customers = churn.load(stored / "store", "keras"), stored / "synthetic_customers.csv"
+    transform, unusual = ColumnTransformer.transform, pl.read_csv(customers)["EstimatedSalary"][7]
+
+    def differs_once(transformer, frame):
+        return transform(transformer, frame.replace({"EstimatedSalary": {unusual: 0}}))
+
+    monkeypatch.setattr(ColumnTransformer, "transform", differs_once)
+    with pytest.raises(churn.ModelError, match="use the default engine, onnx"):
+        model.score(customers)
+    for broken in (lambda *given: transform(*given)[:, ::-1], lambda self, _: self.new_attribute):
+        monkeypatch.setattr(ColumnTransformer, "transform", broken)
+        with pytest.raises(churn.ModelError, match="use the default engine, onnx"):
+            churn.load(stored / "store", "keras")
+    assert churn.load(stored / "store").score(customers)["churn_probability"].count() > 30
 
 
 def test_a_store_keeps_its_history_through_an_activation(stored):
@@ -50,7 +69,7 @@ def test_a_history_file_gives_the_scores_that_it_gave(history):
     assert_frame_equal(scored, expected, abs_tol=1e-5)
 
 
-@pytest.mark.parametrize("kind", ["sqlite", "postgresql"])
+@pytest.mark.parametrize("kind", KINDS)
 def test_a_journal_tells_what_it_told_and_knows_whom_it_erased(history, kind, request):
     """The secret is that of these synthetic customers alone."""
     where = upgraded(history, kind, request)
@@ -60,10 +79,10 @@ def test_a_journal_tells_what_it_told_and_knows_whom_it_erased(history, kind, re
     }.items():
         found = json.loads(run(*command, "--json", **where).stdout)
         assert_holds(found, json.loads((history / f"{name}.json").read_text()))
-    assert "1 of erased customers" in run("score", "history.toml", **where).stderr
+    assert says(run("score", "history.toml", **where).stderr, "1 of erased customers")
 
 
-@pytest.mark.parametrize("kind", ["sqlite", "postgresql"])
+@pytest.mark.parametrize("kind", KINDS)
 def test_a_journal_keeps_its_campaigns_and_opt_outs(kind, request, tmp_path):
     folder = shutil.copytree(ROOT / "tests/released/journal-2", tmp_path / "stored")
     where = upgraded(folder, kind, request)

@@ -19,7 +19,7 @@ if TYPE_CHECKING:
 
 
 def learn(
-    trial: "Customers | None" = None,
+    trial: Customers | None = None,
     options: TrialOptions | None = None,
     *,
     models: str | Path = DEFAULT_STORE,

@@ -31,12 +31,12 @@ _EXTRA = ("sklearn", "pandas", "catboost", "keras", "tensorflow")
 
 
 def train(
-    table: "Customers",
+    table: Customers,
     options: Options | None = None,
     *,
     models: str | Path = DEFAULT_STORE,
-    test: "Customers | None" = None,
-    outcomes: "Customers | None" = None,
+    test: Customers | None = None,
+    outcomes: Customers | None = None,
     reading: ReadOptions | None = None,
     test_reading: ReadOptions | None = None,
     outcomes_reading: ReadOptions | None = None,
@@ -78,10 +78,10 @@ def train(
 
 
 def retrain(
-    table: "Customers",
+    table: Customers,
     earlier: ModelVersion,
     *,
-    outcomes: "Customers | None" = None,
+    outcomes: Customers | None = None,
     as_of: date | str | None = None,
     name: str | None = None,
     journal: str | None = None,
@@ -107,9 +107,9 @@ def retrain(
 
 
 def _train(
-    table: "Customers",
-    test: "Customers | None",
-    outcomes: "Customers | None",
+    table: Customers,
+    test: Customers | None,
+    outcomes: Customers | None,
     options: Options,
     given: Sequence[ReadOptions | None],
     models: Path,
@@ -202,15 +202,15 @@ def building(name: str) -> Iterator[Path]:
 
 
 def _open(
-    table: "Customers",
-    test: "Customers | None",
-    outcomes: "Customers | None",
+    table: Customers,
+    test: Customers | None,
+    outcomes: Customers | None,
     options: Options,
     reading: ReadOptions,
     stack: ExitStack,
     progress: Progress,
     like: Manifest | None,
-) -> "Table":
+) -> Table:
     from churn.formats.opening import open_table
     from churn.history.days import Duration
     from churn.history.file import HistoryFile

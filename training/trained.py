@@ -39,9 +39,9 @@ class Trained:
 
     model: Model
     activated: bool
-    split: "pl.DataFrame"
+    split: pl.DataFrame
     notices: list[Message]
-    contest: "Contest | None" = None
+    contest: Contest | None = None
 
 
 def notices_of(model: Model, options: Options) -> list[Message]:
@@ -66,7 +66,7 @@ def _of_threshold(model: Model, options: Options) -> list[Message]:
     return [Message(fact, "to flag the riskiest tenth, train with {threshold} top:10%")]
 
 
-def split_of(data: "Dataset", train_scores: Floats, test_scores: Floats) -> "pl.DataFrame":
+def split_of(data: Dataset, train_scores: Floats, test_scores: Floats) -> pl.DataFrame:
     import polars as pl
 
     starts = 0, sum(data.sizes[:-1])

@@ -9,19 +9,27 @@ from app.cli.collector import collect_garbage_seldom
 
 
 def main() -> None:
-    """A failure that the user can mend is one line and exit status 2."""
+    """The `churn` program: sets up the process, and runs the command that its arguments name."""
     collect_garbage_seldom()
+    # Exiting by an exception removes drafts and unpacked copies of tables.
+    signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
+    sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
+    try:
+        run(sys.argv[1:])
+    finally:
+        gc.freeze()  # Otherwise exiting runs a collection over every library's objects.
+
+
+def run(arguments: list[str]) -> None:
+    """Runs one command, and exits. A failure that the user can mend is one line and status 2."""
     from app.cli.commands import cli
     from app.cli.terminal import as_option, say
     from churn.errors import ChurnError
     from churn.scratch import clear_abandoned
 
-    # Exiting by an exception removes drafts and unpacked copies of tables.
-    signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
-    sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
     try:
         clear_abandoned()
-        cli()
+        cli(arguments, prog_name="churn")
     except (ChurnError, OSError) as error:
         say(f"churn: {error.worded(as_option) if isinstance(error, ChurnError) else error}")
         sys.exit(2)
@@ -29,5 +37,3 @@ def main() -> None:
         # Python's own status for a crash is 1, which from `churn drift` would mean drift.
         traceback.print_exc()
         sys.exit(70)
-    finally:
-        gc.freeze()  # Otherwise exiting runs a collection over every library's objects.

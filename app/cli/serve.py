@@ -105,7 +105,7 @@ def _work(
     options: dict[str, Any],
     fast: bool,
     listener: socket.socket,
-    parent: "Connection",
+    parent: Connection,
 ) -> None:
     """One of several workers, each of which is a new process."""
     collect_garbage_seldom()

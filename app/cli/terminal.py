@@ -42,7 +42,7 @@ def show_table(rows: Sequence[Sequence[object]]) -> None:
     """Aligned columns. One very long cell does not widen the rest."""
     texts = [[str(cell) for cell in row] for row in rows]
     widths = [min(max(map(len, column)), 40) for column in zip(*texts, strict=True)]
-    show(*("  " + "  ".join(map(str.ljust, row, widths)).rstrip() for row in texts))
+    show(*("  " + "  ".join(map(str.ljust, row, widths, strict=True)).rstrip() for row in texts))
 
 
 def show_metrics(named: dict[str, Metrics]) -> None:
@@ -81,7 +81,7 @@ def show_cut_offs(cut_offs: Sequence[CutOff]) -> None:
         show_table(rows)
 
 
-def show_contest(contest: "Contest", active: str, challenger: str) -> None:
+def show_contest(contest: Contest, active: str, challenger: str) -> None:
     show(
         f"From {contest.first} to {contest.last}, which neither has learned from, on"
         f" {contest.rows:,} rows with {contest.leavers:,} leavers:"

@@ -4,15 +4,12 @@ import asyncio
 import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from typing import TypeVar
 
 from app.http.errors import BusyError
 from app.settings import Settings
 from churn.errors import TooLargeError
 from churn.records.json_parser import containers_in
 from churn.tables.options import MB
-
-_Result = TypeVar("_Result")
 
 # A body up to this size is parsed on the event loop itself, in a few milliseconds.
 LIGHT_BODY = MB // 2
@@ -67,7 +64,7 @@ class WorkQueue:
         self._turns, self._room = asyncio.Semaphore(working), working + waiting
         self._memory = memory
 
-    async def run(self, work: Callable[..., _Result], *arguments: object) -> _Result:
+    async def run[Result](self, work: Callable[..., Result], *arguments: object) -> Result:
         if not self._room:
             raise BusyError("too much heavy work is waiting")
         self._room -= 1

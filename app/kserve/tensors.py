@@ -95,7 +95,7 @@ def read_cells(tensors: list[Tensor], binary: bytes) -> list[Cells]:
                 cells = _from_json(tensor)
             else:
                 cells = _from_binary(tensor, binary[start : (start := start + size)])
-        except (ValueError, RecursionError, struct.error):
+        except ValueError, RecursionError, struct.error:
             cells = ()
         if len(cells) != tensor.shape[0]:
             raise HttpError(400, f"the data of input {place} does not fit its shape and datatype")

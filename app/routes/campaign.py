@@ -127,7 +127,7 @@ async def campaign_result(
     return await work_on_upload(request, runtime, held, work)
 
 
-def _plan(request: Request, runtime: Runtime, upload: Upload) -> "Plan":
+def _plan(request: Request, runtime: Runtime, upload: Upload) -> Plan:
     from churn.campaign.plan import make_plan
 
     terms, served = _terms(upload), runtime.served

@@ -54,10 +54,10 @@ class Caller:
     """Someone who has a key of the journal."""
 
     name: str
-    writer: "JournalWriter"
+    writer: JournalWriter
 
     @property
-    def journal(self) -> "Journal":
+    def journal(self) -> Journal:
         return self.writer.journal
 
 

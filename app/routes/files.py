@@ -100,11 +100,11 @@ def _scored(
     served: MonitoredModel,
     model: ModelVersion,
     upload: Upload,
-    table: "Table",
+    table: Table,
     reasons: int,
     observers: Sequence[Observer],
     tell: Callable[[Message], None] = lambda remark: None,
-) -> "Frames":
+) -> Frames:
     from churn.scoring.tables import score_table
 
     score = partial(score_table, model, table, reasons, id_column=upload.text("id"))

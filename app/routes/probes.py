@@ -1,5 +1,6 @@
+from typing import TypedDict
+
 from fastapi import APIRouter
-from typing_extensions import TypedDict
 
 from app.openapi import document as openapi
 from app.routes.dependencies import CurrentRuntime

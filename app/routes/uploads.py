@@ -59,7 +59,7 @@ class Upload:
     take_disk: Callable[[int], None]
     until_replied: ExitStack
 
-    def table(self) -> AbstractContextManager["Table"]:
+    def table(self) -> AbstractContextManager[Table]:
         # Polars and Arrow are loaded only once there is a table to read.
         from churn.formats.opening import open_table
 
@@ -67,14 +67,14 @@ class Upload:
         options = ReadOptions(self.text("encoding"), decimal, self.text("sheet"))
         return open_table(self._file("file"), self._limited(options), "the file")
 
-    def sheets(self, field: str, name: str) -> AbstractContextManager[Sequence["Table"]]:
+    def sheets(self, field: str, name: str) -> AbstractContextManager[Sequence[Table]]:
         from churn.formats.opening import open_sheets
 
         prefix = _prefix(field)
         options = ReadOptions(self.text(f"{prefix}encoding"), prefix=prefix)
         return open_sheets(self._file(field), self._limited(options), name)
 
-    def skip_lists(self, stack: ExitStack) -> list[Sequence["Table"]]:
+    def skip_lists(self, stack: ExitStack) -> list[Sequence[Table]]:
         if "skip" not in self.files:
             return []
         return [stack.enter_context(self.sheets("skip", "the skip file"))]
@@ -119,11 +119,11 @@ class Upload:
             raise InputError(advice=f"{{{field}}} must be a whole number, and not negative")
         return int(number)
 
-    def download(self, frames: "Frames", name: str, form: str) -> Response:
+    def download(self, frames: Frames, name: str, form: str) -> Response:
         """Writes the whole table before sending any, so that an error is never half a file."""
         from churn.formats.writers import WRITERS
 
-        def counted(file: IO[bytes]) -> "Frames":
+        def counted(file: IO[bytes]) -> Frames:
             written = 0
             for frame in frames:
                 self.take_disk(_BYTES_A_SHEET_ROW * len(frame) if form == "xlsx" else 0)

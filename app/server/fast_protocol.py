@@ -102,7 +102,7 @@ class FastProtocol(GuardedProtocol):
         self._arrived.append(data)
         try:
             self._feed(data)
-        except (HttpParserError, HttpParserUpgrade):
+        except HttpParserError, HttpParserUpgrade:
             self._hand_over()
             return
         reader = self._reader

@@ -47,7 +47,7 @@ class JournalWriter:
         threading.Thread(target=self._run, name="journal", daemon=True).start()
 
     @cached_property
-    def latest(self) -> "LatestScores":
+    def latest(self) -> LatestScores:
         """It needs Polars, which a service that only scores never loads."""
         from churn.journal.latest import LatestScores
 

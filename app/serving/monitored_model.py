@@ -30,7 +30,7 @@ _BACKLOG_BATCHES = 64
 
 class MonitoredModel:
     def __init__(
-        self, model: ModelVersion, folder: SharedFolder | None, writer: "JournalWriter | None"
+        self, model: ModelVersion, folder: SharedFolder | None, writer: JournalWriter | None
     ) -> None:
         self.model, self.writer = model, writer
         self.decoder = RecordDecoder(model.validator)

@@ -91,7 +91,7 @@ class Runtime:
         if self._writer:
             self._writer.refuse_if_faulty()
 
-    def _open_journal(self) -> "JournalWriter | None":
+    def _open_journal(self) -> JournalWriter | None:
         if not (journal := self.settings.find_journal()):
             return None
         from app.serving.journal_writer import JournalWriter

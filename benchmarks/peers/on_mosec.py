@@ -57,7 +57,7 @@ class Single(Worker):
         cells = b"".join(starmap(pack, map(msgspec.structs.astuple, customers)))
         scores = self.network.score_values(np.frombuffer(cells).reshape(len(customers), -1).T)
         ids, rounded = map(attrgetter("CustomerId"), customers), scores.astype(float).round(6)
-        return list(map(Score, ids, rounded.tolist(), (scores > 0.5).tolist()))
+        return list(map(Score, ids, rounded.tolist(), (scores > 0.5).tolist(), strict=False))
 
 
 class Many(Single):

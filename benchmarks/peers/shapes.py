@@ -1,8 +1,9 @@
 """The record and the reply, for the peers that validate with pydantic."""
 
+from typing import TypedDict
+
 from network import annotations
 from pydantic import BaseModel, Field, create_model
-from typing_extensions import TypedDict
 
 Customer = create_model("Customer", **annotations(Field))
 

@@ -24,7 +24,7 @@ class Places:
     strata: Rows
     customers: Rows
 
-    def __getitem__(self, chosen: Flags) -> "Places":
+    def __getitem__(self, chosen: Flags) -> Places:
         return Places(*(column[chosen] for column in vars(self).values()))
 
     @property

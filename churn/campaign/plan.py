@@ -92,7 +92,7 @@ def make_plan(
     as_of: date | str | None = None,
     ignore_drift: bool = False,
     allow_unmatched_skip: bool = False,
-    journal: "Journal | None" = None,
+    journal: Journal | None = None,
 ) -> Plan:
     """`target` and `positive` mark those already gone, where the model's own target does not.
 
@@ -166,7 +166,7 @@ def make_plan(
     return Plan(model, summary, chosen, candidates.values[chosen["place"].to_numpy()], day, refused)
 
 
-def _barred(journal: "Journal | None", model: ModelVersion, ids: pl.Series, day: date) -> pl.Series:
+def _barred(journal: Journal | None, model: ModelVersion, ids: pl.Series, day: date) -> pl.Series:
     """The calls are made today, unless the plan can only be that of a past campaign."""
     if not journal:
         return ids.clear(len(ids))
@@ -178,7 +178,7 @@ def _barred(journal: "Journal | None", model: ModelVersion, ids: pl.Series, day:
         return barred(journal, connection, ids, day, called_on)
 
 
-def _warnings(journal: "Journal | None", model: ModelVersion, day: date) -> Iterator[str]:
+def _warnings(journal: Journal | None, model: ModelVersion, day: date) -> Iterator[str]:
     if (age := (datetime.now(UTC).date() - day).days) > STALE_DAYS:
         yield f"The plan is from data of {day}, which are {age:,} days old."
     if journal and (accuracy := journal.accuracy()):

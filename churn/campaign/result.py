@@ -106,9 +106,9 @@ class Result(Comparison):
 def result_of(
     places: Places,
     remarks: Sequence[str],
-    known: "Sequence[pl.Series]",
+    known: Sequence[pl.Series],
     by: str | None,
-    campaigns: "pl.Series | None" = None,
+    campaigns: pl.Series | None = None,
 ) -> Result:
     """`campaigns`, and each column that was `known` before the calls, have a cell a place."""
     if not (whole := compare(places)):
@@ -132,7 +132,7 @@ def result_of(
     )
 
 
-def _of_the_best(places: Places, known: "Sequence[pl.Series]") -> Comparison | None:
+def _of_the_best(places: Places, known: Sequence[pl.Series]) -> Comparison | None:
     for strata in [cells for cells in known if cells.name == "stratum"][-1:]:
         explored = (strata.cast(str) == EXPLORE).fill_null(False).to_numpy()
         if explored.any() and not explored.all():
@@ -140,7 +140,7 @@ def _of_the_best(places: Places, known: "Sequence[pl.Series]") -> Comparison | N
     return None
 
 
-def _column_of(known: "Sequence[pl.Series]", name: str) -> "pl.Series":
+def _column_of(known: Sequence[pl.Series], name: str) -> pl.Series:
     """A later column may show what the calls did, and a split by it would invent effects."""
     for cells in (cells for cells in known if fold_key(cells.name) == fold_key(name)):
         return cells
@@ -151,7 +151,7 @@ def _column_of(known: "Sequence[pl.Series]", name: str) -> "pl.Series":
     )
 
 
-def _groups(cells: "pl.Series") -> Groups:
+def _groups(cells: pl.Series) -> Groups:
     if cells.dtype.is_numeric():
         return bands(cells.name, cells.cast(float).to_numpy())
     names = cells.drop_nulls().unique().sort().to_list()

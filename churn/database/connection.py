@@ -22,7 +22,7 @@ def parse_url(text: str, what: str) -> sql.URL:
         raise InputError(f"the URL of {what} has an @ in its password; write that as %40")
     try:
         url = sql.make_url(text.strip())
-    except (ArgumentError, ValueError):
+    except ArgumentError, ValueError:
         example = "postgresql://user:password@host/bank or sqlite:///bank.db"
         raise InputError(f"the URL of {what} is not like {example}") from None
     if url.get_backend_name() in ("postgres", "postgresql"):

@@ -37,7 +37,7 @@ def insert_rows(
         connection.execute(table.insert(), [dict(zip(names, row, strict=True)) for row in rows])
 
 
-def insert_frame(connection: sql.Connection, table: sql.Table, frame: "pl.DataFrame") -> None:
+def insert_frame(connection: sql.Connection, table: sql.Table, frame: pl.DataFrame) -> None:
     import polars as pl
 
     if connection.dialect.name == "postgresql":

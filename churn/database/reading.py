@@ -128,7 +128,7 @@ def _from_postgresql(
                 quoted_strings_can_be_null=False,
             ),
         )
-        return pa.table(list(map(_as_in_a_file, cells.columns, kinds)), names)
+        return pa.table(list(map(_as_in_a_file, cells.columns, kinds, strict=True)), names)
 
     text = bytearray()
     with driver.cursor().copy(f"COPY ({query}\n) TO STDOUT (FORMAT csv)") as copy:

@@ -42,7 +42,7 @@ class BinCounter:
         for column, cuts, bad in zip(columns, self._cuts, refused.tolist(), strict=True):
             column.sort()  # NaN sorts last.
             *ends, low, high = column.searchsorted(cuts).tolist()
-            counts += [*map(sub, ends[1:], ends), len(column) - ends[-1] - bad]
+            counts += [*map(sub, ends[1:], ends, strict=False), len(column) - ends[-1] - bad]
             counts += [bad, low + ends[-1] - high]
         return np.array(counts)
 

@@ -148,7 +148,7 @@ def _records(document: Any) -> list[object]:
         if all(isinstance(part, list) for part in document.values()):
             rows = zip(*document.values(), strict=True)
             return [dict(zip(document, row, strict=True)) for row in rows]
-    except (ValueError, TypeError):
+    except ValueError, TypeError:
         raise InputError("its rows and columns do not line up") from None
     if all(isinstance(part, dict) for part in document.values()):
         labels = dict.fromkeys(label for part in document.values() for label in part)

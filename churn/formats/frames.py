@@ -95,7 +95,7 @@ def cells_of(schema: Schema, values: Values) -> pl.DataFrame:
         spellings = {code: str(field.spell(code)) for code in numbers.drop_nulls().unique()}
         return numbers.replace_strict(spellings, default=None, return_dtype=pl.String)
 
-    return pl.DataFrame(list(map(cells, schema.fields, values.T)))
+    return pl.DataFrame(list(map(cells, schema.fields, values.T, strict=True)))
 
 
 def _from_polars(frame: pl.DataFrame) -> Any:

@@ -131,7 +131,7 @@ def _test_of(kinds: _Kinds) -> Callable[[list[bytes]], bool] | None:
             return False
         try:
             records = list(map(decode, lines))
-        except (ValueError, RecursionError):
+        except ValueError, RecursionError:
             return False
         absent = sum(countOf(map(attrgetter(slot), records), UNSET) for slot in optional)
         return has_only(b"".join(lines), len(keys) * len(lines) - absent)

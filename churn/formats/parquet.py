@@ -32,7 +32,7 @@ class ParquetTable(ArrowTable):
         try:
             footers = [pyarrow.parquet.read_metadata(part) for part in self._parts]
             schemas = [footer.schema.to_arrow_schema() for footer in footers]
-        except (pa.ArrowException, OSError):
+        except pa.ArrowException, OSError:
             raise _damaged(name) from None
         partitions = [list(values) for values in self._parts.values()]
         layouts = {(*sorted(s.names), *p) for s, p in zip(schemas, partitions, strict=True)}

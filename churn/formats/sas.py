@@ -49,7 +49,7 @@ class SasTable(Table):
                 found: tuple[pl.DataFrame, Any] = self._reader(
                     file, encoding=self._options.encoding, output_format="polars", **what
                 )
-        except (pyreadstat.ReadstatError, pyreadstat.PyreadstatError, ValueError, OverflowError):
+        except pyreadstat.ReadstatError, pyreadstat.PyreadstatError, ValueError, OverflowError:
             raise self._damaged() from None
         return found
 

@@ -38,7 +38,7 @@ class Block:
         starts: Rows = np.r_[0, self.ends[:-1]]
         return starts
 
-    def parts(self, most_rows: int) -> "Iterator[Block]":
+    def parts(self, most_rows: int) -> Iterator[Block]:
         """Short rows, such as those of a failed join, would otherwise make a huge chunk."""
         size = len(self.ends)
         step = -(-size // -(-size // most_rows))

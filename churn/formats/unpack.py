@@ -38,7 +38,7 @@ def unpacked(path: Path, name: str, options: ReadOptions, stack: ExitStack) -> P
         if start in (b"PK\x03\x04", b"PK\x05\x06") and not is_zipped_workbook(path):
             with zipfile.ZipFile(path) as archive, archive.open(_only(archive, name)) as member:
                 return copy(member.read)
-    except (gzip.BadGzipFile, zipfile.BadZipFile, zlib.error, EOFError):
+    except gzip.BadGzipFile, zipfile.BadZipFile, zlib.error, EOFError:
         raise InputError(f"{name} is damaged or cut short; export it again") from None
     except RuntimeError:
         raise InputError(f"{name} needs a password or a rare unpacker; unzip it first") from None

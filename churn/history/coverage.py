@@ -40,7 +40,7 @@ class Coverage:
     strays: int
 
     @staticmethod
-    def of(rows_by_day: Mapping[int, int]) -> "Coverage":
+    def of(rows_by_day: Mapping[int, int]) -> Coverage:
         days = np.array(sorted(rows_by_day))
         rows = np.array([rows_by_day[day] for day in days.tolist()])
         so_far = np.r_[0, rows.cumsum()]

@@ -52,7 +52,7 @@ class Duration:
     months: int = 0
 
     @staticmethod
-    def parse(text: str | None) -> "Duration | None":
+    def parse(text: str | None) -> Duration | None:
         """None unless the text is like `90 days` or `1 year`."""
         if not (found := _DURATION.fullmatch(text or "")):
             return None

@@ -130,7 +130,7 @@ class Definition(Frozen):
         ways += [f"has no entry in {self.left.inactive}"] if self.left.inactive else []
         return f"{' or '.join(ways)} in the {self.horizon} from a cut-off"
 
-    def without_folders(self) -> "Definition":
+    def without_folders(self) -> Definition:
         """As a version stores it, with no path of the machine that trained it."""
         tables = {
             name: table.model_copy(update={"source": PurePath(table.source).name})

@@ -99,7 +99,7 @@ class Feature(Frozen):
     flow: Literal["in", "out"] | None = None
     where: tuple[str, str] | None = None
 
-    def named(self) -> "Feature":
+    def named(self) -> Feature:
         """Such as `ledger_type_card_count_35d_vs_180d`."""
         window = f"{self.days}d" if self.days else None
         earlier = f"vs_{self.against}d" if self.against else None
@@ -194,7 +194,7 @@ class FeatureSet(Frozen):
         columns += [(feature.where[0], "text") for feature in features if feature.where]
         return list(dict.fromkeys(columns))
 
-    def only(self, names: Collection[str]) -> "FeatureSet":
+    def only(self, names: Collection[str]) -> FeatureSet:
         features = tuple(feature for feature in self.features if feature.name in names)
         shares = {name: share for name, share in self.shares.items() if name in names}
         return self.model_copy(update={"features": features, "shares": shares})

@@ -39,7 +39,7 @@ class Sightings:
     customers: Rows
     days: Days
 
-    def __getitem__(self, chosen: Flags) -> "Sightings":
+    def __getitem__(self, chosen: Flags) -> Sightings:
         return Sightings(self.customers[chosen], self.days[chosen])
 
     def __len__(self) -> int:

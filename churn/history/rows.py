@@ -70,7 +70,7 @@ class Tally:
             self.faults[fault] += len(found)
             self.places.setdefault(fault, chunk.where(found.head(1)))
 
-    def add(self, other: "Tally") -> None:
+    def add(self, other: Tally) -> None:
         self.rows += other.rows
         self.faults += other.faults
         self.places = other.places | self.places

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable
 from functools import cached_property, wraps
-from typing import Any, TypeVar, cast
+from typing import Any, cast
 
 import numpy as np
 import polars as pl
@@ -20,10 +20,9 @@ _MONTH = 30
 _YEAR = 365.25
 
 Where = tuple[str, str] | None
-_Method = TypeVar("_Method", bound=Callable[..., Any])
 
 
-def _remembered(method: _Method) -> _Method:
+def _remembered[Method: Callable[..., Any]](method: Method) -> Method:
     """Caches in the instance. `functools.cache` would keep a part's arrays after it is done."""
 
     @wraps(method)
@@ -33,7 +32,7 @@ def _remembered(method: _Method) -> _Method:
             results[key] = method(self, *arguments)
         return results[key]
 
-    return cast(_Method, remembering)
+    return cast(Method, remembering)
 
 
 def _trend(recent: Floats, earlier: Floats) -> Floats:

@@ -53,7 +53,7 @@ class Timeline:
         return np.flatnonzero(np.diff(self.rows, prepend=self.rows[:1] - 1))
 
     @cached_property
-    def by_day(self) -> "Timeline":
+    def by_day(self) -> Timeline:
         """One row for each day on which a customer has any."""
         return Timeline(self.rows[self.day_starts], self.now)
 

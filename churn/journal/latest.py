@@ -41,7 +41,9 @@ def full_runs(connection: sql.Connection) -> list[Any]:
     every = connection.execute(runs.select().order_by(runs.c.as_of, runs.c.id)).all()
     days = np.array([run.as_of.toordinal() for run in every], int)
     sizes = np.array([run.customers for run in every], int)
-    years = map(slice, days.searchsorted(days - _YEAR), days.searchsorted(days, "right"))
+    years = map(
+        slice, days.searchsorted(days - _YEAR), days.searchsorted(days, "right"), strict=True
+    )
     pairs = zip(every, years, strict=True)
     full = {run.as_of: run for run, year in pairs if run.customers >= _FULL * sizes[year].max()}
     return list(full.values())

@@ -14,7 +14,7 @@ DEFAULT_JOURNAL = "journal.db"
 NO_JOURNAL = f"there is no ./{DEFAULT_JOURNAL}, and CHURN_JOURNAL names no journal"
 
 
-def find_weighing(journal: "Journal | None") -> "Weighing | None":
+def find_weighing(journal: Journal | None) -> Weighing | None:
     """What takes the journal's calls out of a table's outcomes. Closes the journal."""
     if journal is None:
         return None
@@ -26,7 +26,7 @@ def find_weighing(journal: "Journal | None") -> "Weighing | None":
 
 def find_journal(
     named: str | None, store: Store | None, secret: str | None = None
-) -> "Journal | None":
+) -> Journal | None:
     """The one `named`, or else `./journal.db`. A marked `store` goes only with its own."""
     mark = store and store.journal_id()
     if not (named or Path(DEFAULT_JOURNAL).exists()):

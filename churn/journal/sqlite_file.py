@@ -24,7 +24,9 @@ class SqliteFile:
     def connect(self) -> sqlite3.Connection:
         """Never creates the file, which would hide that the journal is gone."""
         uri = f"{self.path.as_uri()}?mode=rw"
-        connection = sqlite3.connect(uri, PATIENCE_SECONDS, uri=True, check_same_thread=False)
+        connection = sqlite3.connect(
+            uri, timeout=PATIENCE_SECONDS, uri=True, check_same_thread=False
+        )
         connection.executescript(
             "PRAGMA synchronous = FULL; PRAGMA secure_delete = ON; PRAGMA cache_size = -16000;"
             f" PRAGMA journal_size_limit = {64 * MB}"

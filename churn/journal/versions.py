@@ -37,7 +37,7 @@ class RecordedVersion:
         """A row for each of the `inputs` that were joined."""
         return np.frombuffer(inputs, "<f8").reshape(-1, len(self.manifest.record_schema.fields))
 
-    def cells(self, inputs: "pl.Series") -> "pl.DataFrame":
+    def cells(self, inputs: pl.Series) -> pl.DataFrame:
         from churn.formats.frames import cells_of
 
         return cells_of(self.manifest.record_schema, self.values(b"".join(inputs.to_list())))

@@ -55,10 +55,10 @@ def open_engine(name: EngineName, folder: Path, schema: Schema, inputs: Sequence
     if name == "onnx":
         return OnnxEngine(folder, inputs)
     try:
-        from churn.models.keras_engine import KerasEngine
+        from churn.models.keras_engine import StoredKerasEngine
     except ModuleNotFoundError as error:
         raise ModelError(f"the keras engine needs {error.name}; {INSTALL_TRAIN}") from None
-    return KerasEngine.load(folder, schema)
+    return StoredKerasEngine(folder, schema, Encoder(inputs))
 
 
 def predict(engine: Engine, values: Values) -> Floats:

@@ -1,5 +1,6 @@
 """The Keras engine: `preprocessor.joblib` and `model.keras`, run by their own libraries."""
 
+import warnings
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -7,12 +8,15 @@ from typing import Any
 import joblib
 import numpy as np
 import pandas as pd
+from sklearn.exceptions import InconsistentVersionWarning
 
-from churn.errors import ModelError
-from churn.models.encoder import Matrix
-from churn.models.manifest import KERAS_NETWORK, PREPROCESSOR
+from churn.models.encoder import Encoder, Matrix
+from churn.models.manifest import KERAS_NETWORK, PREPROCESSOR, unfaithful
 from churn.models.quiet_keras import keras
 from churn.records.schema import Number, Schema, Values
+
+# The transformer and its exported form round to float32 in different places.
+_INPUT_TOLERANCE = 1e-6
 
 
 @dataclass(frozen=True)
@@ -21,22 +25,44 @@ class KerasEngine:
     transformer: Any
     network: Any
 
-    @classmethod
-    def load(cls, folder: Path, schema: Schema) -> "KerasEngine":
-        try:
-            network = keras.saving.load_model(folder / KERAS_NETWORK, compile=False)
-            return cls(schema, joblib.load(folder / PREPROCESSOR), network)
-        except (ValueError, TypeError, AttributeError, ImportError) as error:
-            raise ModelError(
-                f"this Keras and scikit-learn cannot load {folder} ({type(error).__name__});"
-                " install the versions that its manifest lists, or use the onnx engine"
-            ) from None
-
     def encode(self, values: Values) -> Matrix:
         return np.asarray(self.transformer.transform(as_frame(self.schema, values)), np.float32)
 
     def run(self, inputs: Matrix) -> Matrix:
         return np.asarray(self.network(inputs, training=False), np.float32)[:, 0]
+
+
+class StoredKerasEngine:
+    """A stored version's transformer and network, which other library releases may have saved.
+
+    scikit-learn does not promise that a pickle works in another release. So each result of the
+    transformer is compared with that of `encoder`, its exported form, which needs no pickle.
+    """
+
+    def __init__(self, folder: Path, schema: Schema, encoder: Encoder) -> None:
+        self._folder, self._encoder = folder, encoder
+        try:
+            network = keras.saving.load_model(folder / KERAS_NETWORK, compile=False)
+            with warnings.catch_warnings(action="ignore", category=InconsistentVersionWarning):
+                transformer = joblib.load(folder / PREPROCESSOR)
+        except Exception as error:  # An old pickle can fail in any way.
+            raise unfaithful(folder) from error
+        self._engine = KerasEngine(schema, transformer, network)
+
+    def encode(self, values: Values) -> Matrix:
+        expected = self._encoder(values)
+        try:
+            inputs = self._engine.encode(values)
+        except Exception as error:
+            raise unfaithful(self._folder) from error
+        if inputs.shape != expected.shape or not np.allclose(
+            inputs, expected, rtol=_INPUT_TOLERANCE, atol=_INPUT_TOLERANCE
+        ):
+            raise unfaithful(self._folder)
+        return inputs
+
+    def run(self, inputs: Matrix) -> Matrix:
+        return self._engine.run(inputs)
 
 
 def as_frame(schema: Schema, values: Values) -> pd.DataFrame:

@@ -5,7 +5,6 @@ import json
 from collections.abc import Sequence
 from datetime import date, datetime
 from pathlib import Path
-from typing import TypeVar
 
 from pydantic import JsonValue, ValidationError
 
@@ -32,7 +31,6 @@ HASHED = (PREPROCESSOR, KERAS_NETWORK, ONNX_NETWORK, REPORT)
 PROTECTED = "is protected"
 
 Record = dict[str, int | float | str]
-_Sealed = TypeVar("_Sealed", bound=Frozen)
 
 
 class Target(Frozen):
@@ -193,7 +191,9 @@ def read_manifest(folder: Path) -> Manifest:
     return read_sealed(folder, Manifest, FORMAT_VERSION, HASHED)
 
 
-def read_sealed(folder: Path, kind: type[_Sealed], newest: int, needed: Sequence[str]) -> _Sealed:
+def read_sealed[Sealed: Frozen](
+    folder: Path, kind: type[Sealed], newest: int, needed: Sequence[str]
+) -> Sealed:
     """The manifest of a whole folder: each file that it lists has been checked by hash."""
     try:
         stored = json.loads((folder / MANIFEST).read_bytes())
@@ -205,9 +205,17 @@ def read_sealed(folder: Path, kind: type[_Sealed], newest: int, needed: Sequence
                 raise damaged(folder, f"{name} does not match its recorded hash")
     except OSError as error:
         raise damaged(folder, f"{Path(error.filename).name}: {error.strerror}") from None
-    except (ValidationError, ValueError, KeyError, TypeError):
+    except ValidationError, ValueError, KeyError, TypeError:
         raise damaged(folder, f"{MANIFEST} is not a valid manifest") from None
     return manifest
+
+
+def unfaithful(folder: Path) -> ModelError:
+    """The error for a whole version that the installed Keras and scikit-learn cannot run."""
+    return ModelError(
+        f"the installed scikit-learn and Keras do not run {folder} as it was trained; use the"
+        " default engine, onnx, or install the library releases that its manifest lists"
+    )
 
 
 def damaged(folder: Path, cause: str) -> ModelError:

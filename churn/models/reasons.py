@@ -109,7 +109,7 @@ class Explainer:
         return np.concatenate(list(map_on_threads(self._effects, blocks)))
 
     @cached_property
-    def _network(self) -> "SplitNetwork":
+    def _network(self) -> SplitNetwork:
         from churn.models.walks import SplitNetwork  # Its library is slow to import.
 
         fields = [one.field for one in self._manifest.inputs]

@@ -54,7 +54,7 @@ class Store:
         )
 
     @property
-    def effects(self) -> "Store":
+    def effects(self) -> Store:
         """The folder of effects models, which are added as versions are. None is ever active."""
         return Store(self.root / _EFFECTS)
 
@@ -70,9 +70,9 @@ class Store:
     def activations(self) -> tuple[Activation, ...]:
         try:
             return Pointer.model_validate_json(self._pointer.read_bytes()).activations
-        except (FileNotFoundError, NotADirectoryError):
+        except FileNotFoundError, NotADirectoryError:
             return ()
-        except (OSError, ValueError):
+        except OSError, ValueError:
             cure = "delete it, then run `churn models use VERSION`"
             raise ModelError(f"{self._pointer} is damaged or unreadable; {cure}") from None
 
@@ -161,7 +161,7 @@ class Store:
         """That of the journal which this store was marked with."""
         try:
             return self._mark.read_text().strip()
-        except (FileNotFoundError, NotADirectoryError):
+        except FileNotFoundError, NotADirectoryError:
             return None
 
     def mark(self, journal_id: str) -> None:
@@ -204,7 +204,7 @@ def user() -> str:
     """Who runs this process, for the records that say who did what."""
     try:
         return getpass.getuser()
-    except (KeyError, OSError):  # A container's user may have no name.
+    except KeyError, OSError:  # A container's user may have no name.
         return f"user {os.getuid()}"
 
 

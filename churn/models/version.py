@@ -5,8 +5,17 @@ from pathlib import Path
 
 import numpy as np
 
+from churn.errors import ModelError
 from churn.models.engines import TOLERANCE, EngineName, open_engine, predict
-from churn.models.manifest import MANIFEST, ONNX_NETWORK, REPORT, damaged, read_manifest, sha256
+from churn.models.manifest import (
+    MANIFEST,
+    ONNX_NETWORK,
+    REPORT,
+    damaged,
+    read_manifest,
+    sha256,
+    unfaithful,
+)
 from churn.models.reasons import Explainer
 from churn.records.ids import ID_KEY
 from churn.records.validator import Validator
@@ -54,7 +63,11 @@ class ModelVersion:
         try:
             checked, _ = self.validator.check([probe.record for probe in probes])
             gaps = predict(self.engine, checked.values) - [probe.score for probe in probes]
+        except ModelError:
+            raise
         except Exception as error:  # Each engine has its own errors for inputs that do not fit.
             raise damaged(self.folder, "its manifest does not fit its network") from error
         if checked.problems or not (probes and np.all(np.abs(gaps) <= TOLERANCE)):
+            if self.engine_name == "keras":
+                raise unfaithful(self.folder)
             raise damaged(self.folder, "it does not reproduce the scores recorded at training")

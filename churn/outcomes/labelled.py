@@ -37,7 +37,7 @@ class Labelled:
     customers: Rows
     days: Days | None = None
 
-    def __getitem__(self, chosen: Flags | Rows | slice) -> "Labelled":
+    def __getitem__(self, chosen: Flags | Rows | slice) -> Labelled:
         parts = self.values[chosen], self.left[chosen], self.rows[chosen], self.customers[chosen]
         return Labelled(*parts, None if self.days is None else self.days[chosen])
 
@@ -82,7 +82,7 @@ class Labelled:
             )
 
 
-def customer_numbers(ids: "pl.Series | None", size: int) -> Rows:
+def customer_numbers(ids: pl.Series | None, size: int) -> Rows:
     """One number for each id. A row without an id is a customer of its own."""
     numbers = np.arange(size)
     if ids is not None:

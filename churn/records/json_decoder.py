@@ -38,7 +38,7 @@ class _Code(float, Enum):
 
 
 class CompiledRecord(msgspec.Struct, gc=False):
-    layout: ClassVar["_Layout"]
+    layout: ClassVar[_Layout]
 
 
 class RecordDecoder:
@@ -95,7 +95,7 @@ class RecordDecoder:
         elif keys and (layout := self._compiled(keys)) and layout not in self._layouts:
             self._layouts = (layout, *self._layouts)[:_MOST_LAYOUTS]
 
-    def _compile(self, keys: tuple[str, ...]) -> "_Layout | None":
+    def _compile(self, keys: tuple[str, ...]) -> _Layout | None:
         match = self._validator.matcher.match(keys)
         if match.problems or None in match.fields:
             return None
@@ -169,7 +169,7 @@ class _Layout:
         for lacking, texts, decoders in self._ways:
             try:
                 found = decoders[is_batch](text)
-            except (ValueError, RecursionError):
+            except ValueError, RecursionError:
                 continue
             # It would take the text "null" for a null too.
             if texts and (b"\\" in text or b'"null"' in text.lower()):

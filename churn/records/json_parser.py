@@ -32,7 +32,7 @@ def parse(text: bytes) -> Any:
         document = _decode(text)
         if has_only(text, _keys_near_the_top(document)):
             return document
-    except (ValueError, RecursionError):
+    except ValueError, RecursionError:
         if not text:
             raise NotJsonError("empty") from None
     try:

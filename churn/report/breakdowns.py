@@ -37,7 +37,7 @@ class Group:
     label: str
     rows: int
     mean_score: float
-    verdicts: "Verdicts"
+    verdicts: Verdicts
     in_tenth: Estimate
     leavers_in_tenth: float | None
 

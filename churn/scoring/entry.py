@@ -25,7 +25,7 @@ class Scores:
     """
 
     version: str
-    ids: "Ids | pl.Series | None"
+    ids: Ids | pl.Series | None
     checked: Checked
     probabilities: Floats
     reasons: Largest | None
@@ -38,7 +38,7 @@ Observer = Callable[[Scores], None]
 def score(
     model: ModelVersion,
     checked: Checked,
-    ids: "Ids | pl.Series | None",
+    ids: Ids | pl.Series | None,
     reasons: int = 0,
     observers: Sequence[Observer] = (),
 ) -> Scores:

@@ -22,7 +22,7 @@ class Estimate(Frozen):
     def holds_zero(self) -> bool:
         return self.low <= 0 <= self.high
 
-    def times(self, factor: float) -> "Estimate":
+    def times(self, factor: float) -> Estimate:
         return Estimate(value=self.value * factor, low=self.low * factor, high=self.high * factor)
 
     def __format__(self, spec: str) -> str:

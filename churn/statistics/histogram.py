@@ -25,9 +25,7 @@ class Histogram(Frozen):
     periods: tuple[tuple[int, ...], ...] = ()
 
     @classmethod
-    def fit(
-        cls, values: Floats, field: Field | None = None, when: Rows | None = None
-    ) -> "Histogram":
+    def fit(cls, values: Floats, field: Field | None = None, when: Rows | None = None) -> Histogram:
         """One bin for each choice of a flag or category; otherwise rounded deciles."""
         known = values[~np.isnan(values)]
         if field is None or isinstance(field, Number):

@@ -18,7 +18,7 @@ class Audited:
     field: Field
     values: Floats
 
-    def __getitem__(self, chosen: Rows | Flags) -> "Audited":
+    def __getitem__(self, chosen: Rows | Flags) -> Audited:
         return Audited(self.field, self.values[chosen])
 
 

@@ -27,7 +27,7 @@ class Sketch(Frozen):
     agreement: float
 
     @classmethod
-    def of(cls, keys: Iterable[bytes]) -> "Sketch":
+    def of(cls, keys: Iterable[bytes]) -> Sketch:
         hashes, sides = _hashed(keys)
         size = len(hashes) // _KEYS_A_BUCKET + 1
         bits = np.bincount(hashes % size, 2 * sides - 1, size) > 0

@@ -53,6 +53,6 @@ def encoding_named(name: str) -> str | None:
     """Python's own name for a character set, or None if there is no such set."""
     try:
         known_as = codecs.lookup(name).name
-    except (LookupError, ValueError):
+    except LookupError, ValueError:
         return None
     return known_as if _CHARACTER_SETS.match(known_as) else None

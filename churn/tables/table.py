@@ -51,7 +51,7 @@ class Chunk:
     unit: str = "row"
 
     @staticmethod
-    def joined(chunks: "Sequence[Chunk]") -> "Chunk":
+    def joined(chunks: Sequence[Chunk]) -> Chunk:
         """Chunks that follow each other, as one."""
         numbers = [chunk.numbers for chunk in chunks if chunk.numbers is not None]
         return Chunk(

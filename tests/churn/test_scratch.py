@@ -12,7 +12,7 @@ import pytest
 
 from churn import scratch
 from churn.atomic import staged_file
-from tests.support import BIN, SAMPLE, environment, eventually, run
+from tests.support import BIN, SAMPLE, environment, eventually, run_process
 from training import synthetic
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="only Linux has unnamed files")
@@ -25,6 +25,7 @@ def unnamed_files(process, folder):
 
 
 @pytest.mark.parametrize("form", ["csv", "xlsx"])
+@pytest.mark.process
 def test_a_killed_command_leaves_nothing_once_another_has_run(tmp_path, form):
     work, temporary = tmp_path / "work", tmp_path / "temporary"
     work.mkdir(), temporary.mkdir()
@@ -41,7 +42,10 @@ def test_a_killed_command_leaves_nothing_once_another_has_run(tmp_path, form):
     left = list(temporary.iterdir())
     assert [path.stat().st_mode & 0o777 for path in left] == ([0o700] if form == "xlsx" else [])
     assert (
-        run("score", SAMPLE, "--demo", "-o", "out.csv", cwd=work, TMPDIR=temporary).returncode == 0
+        run_process(
+            "score", SAMPLE, "--demo", "-o", "out.csv", cwd=work, TMPDIR=temporary
+        ).returncode
+        == 0
     )
     assert list(temporary.iterdir()) == []
 
@@ -60,6 +64,7 @@ def test_a_file_that_is_held_open_as_on_windows_is_replaced_once_it_is_free(tmp_
     assert ((tmp_path / "active.json").read_text(), refusals) == ("new", [])
 
 
+@pytest.mark.process
 def test_without_unnamed_files_a_draft_is_private_and_only_the_dead_are_cleared(
     tmp_path, monkeypatch
 ):

@@ -57,7 +57,7 @@ class Dataset:
     period: Period | None
     history: FeatureSet | None
     idle: Floats | None
-    backtest: "Dataset | None" = None
+    backtest: Dataset | None = None
 
 
 def prepare(

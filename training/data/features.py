@@ -96,7 +96,7 @@ class Features:
             if position not in self.columns and not isinstance(field, str):
                 yield field, kind, self._defined.get(position)
 
-    def unfitted(self) -> "Features":
+    def unfitted(self) -> Features:
         """A copy to fit on other rows. Take it before this one is fitted."""
         other = copy(self)
         other.columns, other._reasons, other.remarks = {**self.columns}, {**self._reasons}, []

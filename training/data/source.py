@@ -55,7 +55,7 @@ class Source:
         table: Table,
         outcomes: Table | None,
         options: Options,
-        like: "Source | None" = None,
+        like: Source | None = None,
         later: Table | None = None,
     ) -> None:
         """A test table must be `like` the training table, for which it is the `later` one."""
@@ -116,7 +116,7 @@ class Source:
             count, where = counted(len(rows), "row"), self.cells.where(rows)
             self.remarks.append(f"{count} of {self.table.name} left out ({cause}): {where}")
 
-    def _read_cells(self, options: Options, like: "Source | None") -> None:
+    def _read_cells(self, options: Options, like: Source | None) -> None:
         table = self.table
         own_names = [table.columns[position] for position in self.own]
         for position, name in enumerate(table.columns):
@@ -137,7 +137,7 @@ class Source:
         if len(self.cells.faults) == self.cells.size:
             raise InputError(f"no row of {table.name} can be used: {'; '.join(self.remarks)}")
 
-    def _find_ids(self, options: Options, like: "Source | None") -> None:
+    def _find_ids(self, options: Options, like: Source | None) -> None:
         table, finder = self.table, IdFinder(self.table, self.cells, self.target_position)
         self.id_position: int | None = None
         if like is not None and like.id_name:
@@ -164,7 +164,7 @@ class Source:
         if count_customers(self.customers) > 0.95 * self.cells.size:
             self._tie_by(finder.hidden_key())
 
-    def _find_time(self, options: Options, like: "Source | None", later: Table | None) -> None:
+    def _find_time(self, options: Options, like: Source | None, later: Table | None) -> None:
         table, cells, order = self.table, self.cells, options.dates
         if like is not None:
             if like.time_position is not None:

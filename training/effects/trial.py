@@ -54,7 +54,7 @@ class Trial:
     left_out: dict[str, str]
     remarks: list[str]
 
-    def usable(self) -> "Trial":
+    def usable(self) -> Trial:
         """Without the strata that lack a group. Raises `InputError` if too little is left."""
         kept = self.places.comparable
         places, risks = self.places[kept], None if self.risks is None else self.risks[kept]
@@ -178,7 +178,7 @@ def _risks(
 
 
 def from_journal(
-    journal: "Journal", how: TrialOptions, model: ModelVersion | None, who: str
+    journal: Journal, how: TrialOptions, model: ModelVersion | None, who: str
 ) -> Trial:
     """The fields are those of the latest campaign's version. Earlier ones may lack some."""
     from churn.campaign.from_journal import inputs_of, places_of

@@ -34,7 +34,7 @@ def write_effects(trial: Trial, folder: Path, seed: int) -> None:
     balance = require_balance(trial.name, matrix, names, places)
     learned = learn_effects(matrix, places, trial.risks, seed)
 
-    extents = tuple(map(_extent, schema.fields, trial.values.T))
+    extents = tuple(map(_extent, schema.fields, trial.values.T, strict=True))
     probes, risks = _probes(trial.values, extents), _drawn(learned.risks)
     correction = np.zeros(_PROBES)
     if learned.moved:

@@ -47,7 +47,7 @@ def _edges(field: Number, values: Floats, most: int) -> Floats:
     # The weights are stored, so no edge is left as one customer's figure.
     gaps = np.minimum(np.diff(edges)[:-1], np.diff(edges)[1:])
     digits = (1 - np.floor(np.log10(gaps))).astype(int).tolist()
-    return np.array([field.low, *map(round, edges[1:-1].tolist(), digits), field.high])
+    return np.array([field.low, *map(round, edges[1:-1].tolist(), digits, strict=True), field.high])
 
 
 def _spans(edges: Floats) -> list[tuple[float, float]]:

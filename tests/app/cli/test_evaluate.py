@@ -49,8 +49,8 @@ def test_refuses_the_training_table_however_it_is_saved(store, bank_file, tmp_pa
 
 
 @pytest.mark.parametrize("share", [0, 0.5, 1])
-def test_says_how_much_of_a_table_was_trained_on(trained, store, bank_file, tmp_path, share):
-    seen = pl.read_csv(bank_file).filter(trained.split["side"] == "train").head(round(2000 * share))
+def test_says_how_much_of_a_table_was_trained_on(split, store, bank_file, tmp_path, share):
+    seen = pl.read_csv(bank_file).filter(split["side"] == "train").head(round(2000 * share))
     pl.concat([seen, bank_table(2000, seed=9)]).head(2000).write_csv(tmp_path / "mixed.csv")
     found = json.loads(run("evaluate", tmp_path / "mixed.csv", "--models", store, "--json").stdout)
     shares = [(each["rows"], each["ids"]) for each in found["trained_on"]]
@@ -99,6 +99,7 @@ def test_a_report_opens_offline_and_leads_with_the_outcome(page, model, store, l
         assert page.evaluate("document.documentElement.scrollWidth <= innerWidth")
 
 
+@pytest.mark.training
 def test_a_tables_text_stays_text_in_the_report(page, tmp_path):
     markup = "<img src=x onerror=alert(1)>"
     table = (

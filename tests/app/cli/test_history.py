@@ -9,7 +9,8 @@ from polars.testing import assert_frame_equal
 
 import training
 from tests.histories import BY_ACCOUNT, PLAIN, by_account, tables_of, write_history
-from tests.support import SAMPLE, assert_fails, run, serving
+from tests.support import SAMPLE, asgi_client, assert_fails, run
+from training import synthetic
 
 
 @pytest.fixture
@@ -34,7 +35,10 @@ def test_the_backtests_model_knew_only_its_past(history_model):
     assert "/tmp" not in (history_model.folder / "manifest.json").read_text()
 
 
-def test_no_later_outcome_has_a_say_in_the_backtest(bank, tmp_path):
+@pytest.mark.training
+def test_no_later_outcome_has_a_say_in_the_backtest(tmp_path):
+    bank = synthetic.bank(600, seed=3, cards=1)
+
     def backtest(customers):
         path = write_history(tmp_path, tables_of(bank) | {"customers": customers})
         trained = training.train(path, training.Options(recipe="logistic"), models=tmp_path / "m")
@@ -63,7 +67,7 @@ def test_the_service_gives_the_scores_that_the_command_gives(
         assert churn("history", "table", history, "-o", tmp_path / name).returncode == 0
     assert_frame_equal(history_model.score(tmp_path / "table.csv", 1), scores)
     records = pl.read_ndjson(tmp_path / "table.jsonl", infer_schema_length=None).to_dicts()
-    with serving("--models", history.parent / "models") as server:
+    with asgi_client(CHURN_MODELS=history.parent / "models") as server:
         replies = server.post("/predict/batch", json={"customers": records}).json()["predictions"]
         one = server.post("/predict?reasons=1", json=records[0]).json()
     assert [r["churn_probability"] for r in replies] == scores["churn_probability"].to_list()
@@ -137,6 +141,7 @@ def test_options_and_outputs_that_do_not_fit_are_refused(churn, history):
 @pytest.mark.parametrize(
     ("first", "has_backtest"), [(date(2025, 10, 1), True), (date(2025, 12, 1), False)]
 )
+@pytest.mark.training
 def test_a_short_history_trains(bank, tmp_path, first, has_backtest):
     tables = tables_of(bank)
     tables["ledger"] = bank.ledger.filter(pl.col("posted") >= first)

@@ -40,6 +40,7 @@ def test_writes_the_form_that_the_suffix_names(demo, tmp_path, form):
     assert_frame_equal(READERS[form](tmp_path / f"out.{form}"), demo.score(tmp_path / "in.csv"))
 
 
+@pytest.mark.process
 def test_reads_a_pipe_and_prints_csv_with_reasons():
     command = [BIN / "churn", "score", "/dev/stdin", "--demo", "--reasons=2"]
     text = synthetic.customers(5).write_csv().encode()

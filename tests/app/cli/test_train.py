@@ -7,10 +7,11 @@ from sklearn.metrics import roc_auc_score
 import churn
 from churn.models.store import Store
 from tests.files import workbook
-from tests.support import SAMPLE, assert_fails, bank_table, run
+from tests.support import SAMPLE, assert_fails, bank_table, run, says
 from training import synthetic
 
 
+@pytest.mark.training
 def test_trains_explains_itself_and_activates_the_first_version(tmp_path):
     options = "--limit=Age=0:120", "--threshold=0.3", "--split-out=split.csv"
     result = run("train", SAMPLE, *options, cwd=tmp_path)
@@ -39,13 +40,14 @@ def test_trains_explains_itself_and_activates_the_first_version(tmp_path):
 def test_a_later_version_waits_to_be_activated_and_may_not_need_new_fields(own_store, tmp_path):
     bank_table(400).with_columns(Visits=pl.col("Age") % 7).write_csv(tmp_path / "wider.csv")
     command = "train", tmp_path / "wider.csv", "--recipe=logistic", "--models", own_store
-    assert f"churn models use a --models {own_store}" in run(*command, "--name=a").stderr
+    assert says(run(*command, "--name=a").stderr, f"churn models use a --models {own_store}")
     assert_fails(run(*command, "--name=b", "--activate"), "Visits", "--force")
     assert churn.load(own_store).version == "first"
     assert run(*command, "--name=c", "--activate", "--force").returncode == 0
     assert churn.load(own_store).version == "c"
 
 
+@pytest.mark.training
 def test_a_model_no_better_than_chance_is_saved_but_activated_only_if_asked(tmp_path):
     noise = synthetic.customers(600).with_columns(pl.col("Exited").shuffle(seed=0))
     noise.write_csv(tmp_path / "noise.csv")
@@ -57,6 +59,7 @@ def test_a_model_no_better_than_chance_is_saved_but_activated_only_if_asked(tmp_
     assert store.active() == "asked"
 
 
+@pytest.mark.training
 def test_each_file_has_its_own_options_for_reading(tmp_path):
     first, second = ([t.columns, *t.rows()] for t in (TABLE, synthetic.customers(300, seed=1)))
     (tmp_path / "a.xlsx").write_bytes(workbook(May=first, June=first[:9]))

@@ -8,13 +8,13 @@ from openapi_spec_validator import OpenAPIV31SpecValidator
 
 from app.server.application import create_app
 from app.settings import Settings
-from tests.support import RECORD, assert_fails, eventually, run, serving
+from tests.support import RECORD, asgi_client, assert_fails, eventually, run, serving
 
 OPEN = {"/health", "/ready", "/v2/health/live", "/v2/health/ready"}
 
 
 def test_with_keys_everything_but_probes_docs_and_the_page_needs_one(store):
-    with serving("--models", store, CHURN_API_KEYS="old-key, new-key") as server:
+    with asgi_client(CHURN_MODELS=store, CHURN_API_KEYS="old-key, new-key") as server:
         paths = server.get("/openapi.json").json()["paths"]
         for path, operations in paths.items():
             for method, operation in operations.items():
@@ -31,7 +31,7 @@ def test_with_keys_everything_but_probes_docs_and_the_page_needs_one(store):
 
 
 def test_without_a_key_the_document_shows_nothing_from_training(model, store):
-    with serving("--models", store, CHURN_API_KEYS="a-key") as server:
+    with asgi_client(CHURN_MODELS=store, CHURN_API_KEYS="a-key") as server:
         replies = [
             server.get("/openapi.json", headers={"X-API-Key": k}) for k in ("", "no", "a-key")
         ]
@@ -43,7 +43,7 @@ def test_without_a_key_the_document_shows_nothing_from_training(model, store):
 def test_keys_in_a_file_rotate_without_a_restart(tmp_path):
     keys = tmp_path / "keys"
     keys.write_text("# For the CRM, three\none\ntwo  # Until May\n")
-    with serving(CHURN_API_KEYS_FILE=keys) as server:
+    with asgi_client(CHURN_API_KEYS_FILE=keys) as server:
 
         def accepted():
             return [
@@ -118,6 +118,7 @@ def test_serves_tls(tls_files, tmp_path):
     assert_fails(run("serve", "--ssl-certfile", key, cwd=tmp_path), "TLS files")
 
 
+@pytest.mark.process
 def test_logs_are_json_with_the_request_id_and_nothing_that_was_sent(store):
     with serving("--models", store, CHURN_API_KEYS="secret-key") as server:
         server.headers["X-API-Key"] = "secret-key"

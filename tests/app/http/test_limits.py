@@ -37,6 +37,7 @@ def started(server, path, header, body=b""):
 @pytest.mark.parametrize(
     "path", ["/predict", "/predict/batch", "/predict/file", "/v2/models/churn/infer"]
 )
+@pytest.mark.process
 def test_a_large_body_is_refused_before_it_ends(small, path):
     chunks = (b"10000\r\n" + b" " * 0x10000 + b"\r\n") * 33
     for header, body in (
@@ -47,6 +48,7 @@ def test_a_large_body_is_refused_before_it_ends(small, path):
             assert connection.recv(12) == b"HTTP/1.1 413"
 
 
+@pytest.mark.process
 def test_bodies_that_would_swell_in_memory_are_refused(small):
     replies = [
         small.post("/predict/batch", json={"customers": [RECORD] * 101}),
@@ -62,6 +64,7 @@ def test_bodies_that_would_swell_in_memory_are_refused(small):
     assert small.post("/predict/batch", json={"customers": [RECORD] * 100}).is_success
 
 
+@pytest.mark.process
 def test_heavy_work_past_the_queue_is_told_to_retry_and_light_work_goes_on(small):
     def explained(_):
         return small.post("/predict/batch?reasons=1", json={"customers": [RECORD] * 100})
@@ -77,6 +80,7 @@ def test_heavy_work_past_the_queue_is_told_to_retry_and_light_work_goes_on(small
     assert explained(0).is_success
 
 
+@pytest.mark.process
 def test_bodies_that_are_still_arriving_take_no_place_for_work(small):
     table = synthetic.customers(5).write_csv()
     with ExitStack() as stack:
@@ -87,6 +91,7 @@ def test_bodies_that_are_still_arriving_take_no_place_for_work(small):
 
 
 @pytest.mark.parametrize("path", ["/predict", "/predict/batch"])
+@pytest.mark.process
 def test_a_body_may_be_packed_or_in_the_charset_that_it_declares(small, path):
     record = RECORD | {"CustomerId": "Müller"}
     text = json.dumps(record if path == "/predict" else {"customers": [record]}, ensure_ascii=False)
@@ -104,6 +109,7 @@ def test_a_body_may_be_packed_or_in_the_charset_that_it_declares(small, path):
         assert (reply.status_code, reply.json() == expected) == (status, status == 200)
 
 
+@pytest.mark.process
 def test_an_uploads_declared_charset_is_honoured(small):
     table = synthetic.customers(1).with_columns(CustomerId=pl.lit("Łódź")).write_csv()
     content, kind = table.encode("iso8859_2"), "text/csv; charset=iso-8859-2"
@@ -133,6 +139,6 @@ def test_health_answers_during_a_long_batch_with_reasons(server):
     assert answered > 20
 
 
-def test_the_default_batch_holds_ten_thousand(server):
-    reply = server.post("/predict/batch", json={"customers": [RECORD] * 10_000})
+def test_the_default_batch_holds_ten_thousand(client):
+    reply = client.post("/predict/batch", json={"customers": [RECORD] * 10_000})
     assert len(reply.json()["predictions"]) == 10_000

@@ -44,6 +44,7 @@ def test_schemathesis_finds_no_server_error_and_no_reply_outside_the_spec(server
     assert result.returncode == 0, result.stdout
 
 
+@pytest.mark.process
 def test_try_it_out_works_with_a_key_and_no_outside_network(page):
     with serving(CHURN_API_KEYS="a-key") as server:
         page.goto(f"{server.base_url}/docs")

@@ -59,6 +59,7 @@ def test_typed_numbers_are_read_rightly_or_refused(page, server):
         expect(page.locator("#probability")).to_have_text("–")
 
 
+@pytest.mark.browser
 def test_firefox_reads_them_alike(server, model, tmp_path):
     reply = server.post(
         "/predict?what_if=true", json=model.manifest.example | {"Balance": 150_000.5}

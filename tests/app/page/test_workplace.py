@@ -242,7 +242,7 @@ def test_each_route_of_the_journal_needs_its_right(small_office):
     writes = "POST campaigns,DELETE campaigns,POST outcomes,POST opt-outs,POST effects"
     writes += ",PUT opt-outs/1,DELETE opt-outs/1"
     terms = {"budget": 9, "cost": 1, "value": 9, "save_rate": 0.3, "source": "journal"}
-    with small_office.serving(CHURN_API_KEYS="scorer") as server:
+    with small_office.client(CHURN_API_KEYS="scorer") as server:
         scorer = {"X-API-Key": "scorer"}
         refused = [server.get(f"/{path}", headers=scorer) for path in reads.split()]
         refused.append(server.post("/campaign/plan", params=terms, headers=scorer))

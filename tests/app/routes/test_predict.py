@@ -29,22 +29,22 @@ def test_plain_curl_is_scored(server):
     ("sent", "back"),
     [(12345678901234567890123, "12345678901234567890123"), (7.0, "7"), (" é ", " é ")],
 )
-def test_an_id_comes_back_as_text(server, sent, back):
-    assert server.post("/predict", json=RECORD | {"CustomerId": sent}).json()["customer_id"] == back
+def test_an_id_comes_back_as_text(client, sent, back):
+    assert client.post("/predict", json=RECORD | {"CustomerId": sent}).json()["customer_id"] == back
 
 
-def test_replies_hold_no_nulls(server):
+def test_replies_hold_no_nulls(client):
     nameless = RECORD | {"CustomerId": None}
     replies = [
-        server.post("/predict", json=nameless),
-        server.post("/predict/batch?reasons=1", json={"customers": [nameless, {}]}),
-        server.get("/model"),
-        server.get("/drift"),
+        client.post("/predict", json=nameless),
+        client.post("/predict/batch?reasons=1", json={"customers": [nameless, {}]}),
+        client.get("/model"),
+        client.get("/drift"),
     ]
     assert all(reply.is_success and "null" not in reply.text for reply in replies)
 
 
-def test_each_kind_of_bad_record_costs_only_itself(server):
+def test_each_kind_of_bad_record_costs_only_itself(client):
     bad = [
         *(
             BODY.replace("60000.5", number)
@@ -56,9 +56,9 @@ def test_each_kind_of_bad_record_costs_only_itself(server):
         *("null", "7", "[]", "{}"),
     ]
     records = ",".join(f"{record},{BODY}" for record in bad)
-    reply = server.post("/predict/batch", content=f'{{"customers": [{records}]}}')
+    reply = client.post("/predict/batch", content=f'{{"customers": [{records}]}}')
     assert ["error" in each for each in reply.json()["predictions"]] == [True, False] * len(bad)
-    assert [server.post("/predict", content=record).status_code for record in bad] == [422] * len(
+    assert [client.post("/predict", content=record).status_code for record in bad] == [422] * len(
         bad
     )
 
@@ -66,10 +66,10 @@ def test_each_kind_of_bad_record_costs_only_itself(server):
 @pytest.mark.parametrize(
     "odd", ['"Age": 42, "Age": 43', '"Age": 42, "age": 43', '"Age": true', '"Agee": 42']
 )
-def test_one_odd_record_in_a_long_uniform_batch_is_refused(server, odd):
-    server.post("/predict/batch", json={"customers": [RECORD] * 2})
+def test_one_odd_record_in_a_long_uniform_batch_is_refused(client, odd):
+    client.post("/predict/batch", json={"customers": [RECORD] * 2})
     records = ",".join([*[BODY] * 300, BODY.replace('"Age": 42', odd), BODY])
-    reply = server.post("/predict/batch", content=f'{{"customers": [{records}]}}')
+    reply = client.post("/predict/batch", content=f'{{"customers": [{records}]}}')
     assert [row for row, each in enumerate(reply.json()["predictions"]) if "error" in each] == [300]
 
 
@@ -108,8 +108,8 @@ def test_concurrent_callers_each_get_their_own_score(server, model):
     ],
     ids=lambda value: str(value)[:24],
 )
-def test_every_error_has_one_shape(server, method, path, body, status, message):
-    reply = server.request(method, path, content=body)
+def test_every_error_has_one_shape(client, method, path, body, status, message):
+    reply = client.request(method, path, content=body)
     assert reply.status_code == status
     assert reply.json()["error"].keys() == {"code", "message", "fields"}
     assert message in reply.json()["error"]["message"]
@@ -117,10 +117,10 @@ def test_every_error_has_one_shape(server, method, path, body, status, message):
 
 
 @pytest.mark.parametrize(("what_if", "counted"), [("true", 0), ("True", 0), ("1", 0), ("false", 1)])
-def test_a_made_up_record_stays_out_of_the_drift_counts(server, what_if, counted):
-    before = server.get("/drift").json()["rows"]
-    assert server.post("/predict", params={"what_if": what_if}, json=RECORD).is_success
-    assert server.get("/drift").json()["rows"] == before + counted
+def test_a_made_up_record_stays_out_of_the_drift_counts(client, what_if, counted):
+    before = client.get("/drift").json()["rows"]
+    assert client.post("/predict", params={"what_if": what_if}, json=RECORD).is_success
+    assert client.get("/drift").json()["rows"] == before + counted
 
 
 def test_an_upload_gives_what_the_command_writes(server, store, bank_file):
@@ -141,14 +141,14 @@ def test_an_upload_gives_what_the_command_writes(server, store, bank_file):
     assert (reply.headers["X-Rows-Scored"], reply.headers["X-Encoding"]) == ("3000", "utf-16")
 
 
-def test_an_upload_under_another_name_says_what_to_send(server):
-    reply = server.post("/predict/file", files={"table": SAMPLE.read_bytes()})
+def test_an_upload_under_another_name_says_what_to_send(client):
+    reply = client.post("/predict/file", files={"table": SAMPLE.read_bytes()})
     assert reply.status_code == 422
     assert "`file`" in reply.json()["error"]["message"]
 
 
-def test_the_model_describes_itself(server, model):
-    described = server.get("/model").json()
+def test_the_model_describes_itself(client, model):
+    described = client.get("/model").json()
     assert (described["model_version"], described["demo"], described["horizon"]) == (
         "first",
         False,
@@ -156,4 +156,4 @@ def test_the_model_describes_itself(server, model):
     )
     assert described["metrics"]["auc"] == model.manifest.metrics.auc
     assert next(field for field in described["fields"] if field["name"] == "Age")["maximum"] == 120
-    assert server.post("/predict", json=described["example"]).json()["warnings"] == []
+    assert client.post("/predict", json=described["example"]).json()["warnings"] == []

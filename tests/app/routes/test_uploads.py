@@ -15,7 +15,7 @@ import pytest
 
 from churn.tables.options import MB
 from tests.files import workbook
-from tests.support import BIN, assert_fails, environment, run, serving
+from tests.support import BIN, asgi_client, assert_fails, environment, run, serving
 from training import synthetic
 
 NOTE = "x" * 32_000
@@ -60,12 +60,15 @@ def repeated(rows):
 
 
 @pytest.mark.parametrize("column", ["CustomerId", "Geography", "Balance", "Note"])
+@pytest.mark.process
 def test_a_long_dictionary_value_in_parquet_takes_flat_memory(column):
-    with serving() as server, capped(server, 600):
+    """The column stands for 3 GB of text, and the limit on that is 800 MB."""
+    with serving(CHURN_MAX_UPLOAD_MB=400) as server, capped(server, 600):
         reply = server.post("/predict/file", content=parquet_with(column, repeated(100_000)))
     assert reply.status_code == (200 if column == "Note" else 413)
 
 
+@pytest.mark.process
 def test_a_long_note_that_a_workbook_shares_is_refused(tmp_path):
     content = workbook(Data=[[*ONE.columns, "Note"], *[[*ONE.row(0), NOTE]] * 60_000])
     with serving() as server, capped(server, 800):
@@ -79,6 +82,7 @@ def failed_join(rows):
     return ids.join(ONE, on="CustomerId", how="left").write_csv().encode()
 
 
+@pytest.mark.process
 def test_a_file_of_blanks_takes_little_memory_and_gets_short_errors():
     content = failed_join(550_000)
     with serving() as server, capped(server, 450):
@@ -88,7 +92,7 @@ def test_a_file_of_blanks_takes_little_memory_and_gets_short_errors():
 
 
 def test_an_upload_keeps_to_its_room_on_disk():
-    with serving(CHURN_MAX_UPLOAD_MB=1) as server:
+    with asgi_client(CHURN_MAX_UPLOAD_MB=1) as server:
         content = failed_join(50_000)
         for _ in range(4):  # What each took is given back.
             assert server.post("/predict/file", content=content).is_success
@@ -98,6 +102,7 @@ def test_an_upload_keeps_to_its_room_on_disk():
 
 @pytest.mark.skipif(not shutil.which("prlimit"), reason="limits the size of files with prlimit")
 @pytest.mark.parametrize("form", ["xlsx", "csv", "jsonl"])
+@pytest.mark.process
 def test_no_room_to_write_is_503_or_status_2_and_leaves_nothing(tmp_path, form):
     (tmp_path / "in").write_bytes(content := parquet_with("Note", repeated(20_000)))
     (temporary := tmp_path / "temporary").mkdir()

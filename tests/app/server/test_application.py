@@ -1,6 +1,10 @@
 """`app.main:app` is an ordinary FastAPI app."""
 
+import pytest
+
 from tests.support import BIN, RECORD, serving
+
+pytestmark = pytest.mark.process
 
 EXTENDED = """
 from starlette.responses import PlainTextResponse

@@ -17,6 +17,8 @@ import pytest
 from churn.tables.options import MB
 from tests.support import RECORD, eventually, free_port, serving
 
+pytestmark = pytest.mark.process
+
 HEAD = "POST {} HTTP/1.1\r\nHost: localhost\r\nContent-Length: {}\r\n\r\n"
 STALLS = {
     "nothing": (b"", b""),
@@ -145,7 +147,7 @@ def test_a_rolling_restart_behind_nginx_fails_no_request(tmp_path, workers):
 
     def call():
         with httpx.Client(headers={"X-API-Key": "k"}, timeout=60, verify=False) as client:
-            while not done.is_set() and len(statuses) < 200_000:
+            while not done.wait(0.02) and len(statuses) < 200_000:
                 statuses.append(
                     client.post(f"http://127.0.0.1:{port}/predict", json=RECORD).status_code
                 )

@@ -15,6 +15,8 @@ from hypothesis import strategies as st
 
 from tests.support import BIN, RECORD, eventually, serving
 
+pytestmark = pytest.mark.process
+
 BODY = json.dumps(RECORD).encode()
 BATCH = b'{"customers": [%b, 7]}' % BODY
 UVICORN = BIN / "uvicorn", "app.main:app"

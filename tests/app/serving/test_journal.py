@@ -20,7 +20,16 @@ import pytest
 
 from tests import postgresql
 from tests.journals import READ, WRITE, Office
-from tests.support import BIN, RECORD, bank_table, environment, eventually, free_port, serving
+from tests.support import (
+    BIN,
+    RECORD,
+    asgi_client,
+    bank_table,
+    environment,
+    eventually,
+    free_port,
+    says,
+)
 
 
 def score(server, customer, path="/predict"):
@@ -38,7 +47,7 @@ def test_every_way_of_scoring_is_recorded_but_what_ifs_and_refusals(office):
         return RECORD | {"CustomerId": name} | changes
 
     nameless = {key: value for key, value in RECORD.items() if key != "CustomerId"}
-    with office.serving() as server:
+    with office.client() as server:
         for customer, path in {"one": "", "why": "?reasons=2", "if": "?whatIf=1"}.items():
             score(server, customer, f"/predict{path}").raise_for_status()
         batch = [named("twice"), named("twice"), named("bad", Age=-1), nameless, named("nul\0")]
@@ -52,6 +61,7 @@ def test_every_way_of_scoring_is_recorded_but_what_ifs_and_refusals(office):
         assert office.ids() == ["file", "mary", "nul\ufffd", "one", "twice", "twice", "v2", "why"]
 
 
+@pytest.mark.process
 def test_a_lookup_needs_a_journal_key_is_logged_by_name_and_keeps_ids_out_of_logs(office):
     customer = "DE/4711 ü?"
     path = f"/customers/{quote(customer, safe='')}"
@@ -80,6 +90,7 @@ def test_a_lookup_needs_a_journal_key_is_logged_by_name_and_keeps_ids_out_of_log
     assert not re.search(f"4711|-key|{postgresql.PASSWORD}", seen)
 
 
+@pytest.mark.process
 def test_with_no_key_the_routes_are_closed_but_to_someone_at_a_terminal(small_office, page):
     with small_office.serving(CHURN_JOURNAL_KEYS="") as server:
         score(server, "A-1").raise_for_status()
@@ -108,6 +119,7 @@ def test_with_no_key_the_routes_are_closed_but_to_someone_at_a_terminal(small_of
         assert link.partition("key=")[2].encode() not in process.stdout.read()
 
 
+@pytest.mark.process
 def test_kill_9_under_load_beside_a_nightly_job_loses_nothing_that_was_answered(office):
     numbers, answered = count(), []
 
@@ -133,6 +145,7 @@ def test_kill_9_under_load_beside_a_nightly_job_loses_nothing_that_was_answered(
     assert {*answered} <= {*office.ids()}
 
 
+@pytest.mark.process
 def test_pipelined_requests_are_answered_in_order(small_office):
     bodies = [json.dumps(RECORD | {"CustomerId": f"p{n}"}) for n in range(30)]
     with (
@@ -167,7 +180,7 @@ def refuses_and_recovers(office, server, fail, mend):
             server.get(path).status_code for path in ("/ready", "/v2/health/ready", "/health")
         ]
         assert statuses == [503, 503, 200]
-        assert "churn_journal_up 0.0" in server.get("/metrics").text
+        assert says(server.get("/metrics").text, "churn_journal_up 0.0")
     finally:
         mend()
     eventually(server.is_up)
@@ -176,6 +189,7 @@ def refuses_and_recovers(office, server, fail, mend):
     assert postgresql.PASSWORD not in server.output.read_text()
 
 
+@pytest.mark.process
 def test_scoring_stops_while_postgresql_does(own_store, postgres):
     office = Office(own_store.parent, postgres.new_database())
     with office.serving() as server:
@@ -196,6 +210,7 @@ def test_scoring_stops_while_postgresql_does(own_store, postgres):
         refuses_and_recovers(office, server, send(signal.SIGSTOP), send(signal.SIGCONT))
 
 
+@pytest.mark.process
 def test_scoring_stops_while_the_disk_is_full(store, tmp_path):
     mount = ["mount", "-t", "tmpfs", "-o", "size=4m", "tmpfs", tmp_path]
     if subprocess.run(mount, capture_output=True).returncode:
@@ -215,7 +230,7 @@ def test_scoring_stops_while_the_disk_is_full(store, tmp_path):
 
 
 def test_a_journal_that_appears_is_used_and_one_that_is_deleted_is_missed(own_store):
-    with serving(cwd=own_store.parent) as server:
+    with asgi_client(own_store.parent) as server:
         assert "journal init" in server.get("/customers/1").json()["error"]["message"]
         office = Office(own_store.parent, f"sqlite:///{own_store.parent}/journal.db")
         eventually(lambda: score(server, "A-1").is_success and office.ids())

@@ -21,11 +21,13 @@ from churn.models.store import Store
 from tests.support import (
     BIN,
     RECORD,
+    asgi_client,
     assert_fails,
     bank_table,
     environment,
     eventually,
     run,
+    run_process,
     serving,
 )
 
@@ -52,6 +54,7 @@ def metric(server, name, **labels):
 
 
 @pytest.mark.parametrize("command", [(BIN / "churn", "serve"), UVICORN], ids=["churn", "uvicorn"])
+@pytest.mark.process
 def test_with_no_store_it_serves_the_demo_and_says_so(command):
     with serving(command=command) as server:
         described = server.get("/model").json()
@@ -69,6 +72,7 @@ def test_the_keras_engine_gives_the_same_score(server, store):
     assert ours == pytest.approx(theirs, abs=1e-5)
 
 
+@pytest.mark.process
 def test_never_starts_without_a_usable_model(own_store, tmp_path):
     (tmp_path / "empty").mkdir()
     os.truncate(own_store / "first" / "model.onnx", 99)
@@ -79,7 +83,7 @@ def test_never_starts_without_a_usable_model(own_store, tmp_path):
     }.items():
         assert_fails(run("serve", "--port=0", "--models", name, cwd=tmp_path), cause)
     assert_fails(run("serve", "--port=0", cwd=tmp_path), "damaged")
-    assert_fails(result := run("serve", "--workers=2", "--port=0", cwd=tmp_path), "damaged")
+    assert_fails(result := run_process("serve", "--workers=2", "--port=0", cwd=tmp_path), "damaged")
     assert result.stderr.count("\n") == 1
     assert_fails(run("serve", "--demo", CHURN_ENGINE="torch"), "CHURN_ENGINE")
     result = subprocess.run(
@@ -97,6 +101,7 @@ def test_a_port_in_use_is_one_line():
     assert result.stderr.count("\n") == 1
 
 
+@pytest.mark.process
 def test_workers_change_model_with_no_failed_or_mixed_reply(own_store):
     scores = {
         v: churn.load(own_store / v).score([RECORD])["churn_probability"][0]
@@ -128,6 +133,7 @@ def test_workers_change_model_with_no_failed_or_mixed_reply(own_store):
         assert reply["churn_probability"] == pytest.approx(scores[reply["model_version"]], abs=1e-5)
 
 
+@pytest.mark.process
 def test_a_damaged_version_is_refused_even_by_the_worker_that_replaces_a_dead_one(own_store):
     with serving("--models", own_store, "--workers=2") as server:
         eventually(lambda: len(changes_to(server, "first")) == 2)
@@ -145,6 +151,7 @@ def test_a_damaged_version_is_refused_even_by_the_worker_that_replaces_a_dead_on
         eventually(lambda: len(changes_to(server, "second")) == 2)
 
 
+@pytest.mark.process
 def test_the_parent_of_workers_loads_no_model(store):
     with serving("--models", store, "--workers=2") as server:
         eventually(lambda: len(workers(server)) == 2)
@@ -156,6 +163,7 @@ def test_the_parent_of_workers_loads_no_model(store):
         assert not has_the_engine(server.process.pid)
 
 
+@pytest.mark.process
 def test_a_worker_that_dies_while_it_is_unresponsive_is_replaced_at_once(store):
     with serving("--models", store, "--workers=2") as server:
         eventually(lambda: len(workers(server)) == 2)
@@ -167,6 +175,7 @@ def test_a_worker_that_dies_while_it_is_unresponsive_is_replaced_at_once(store):
 
 
 @pytest.mark.parametrize("blocked", [False, True], ids=["deleted", "unwritable"])
+@pytest.mark.process
 def test_workers_need_no_shared_folder_to_serve_and_change_model(own_store, tmp_path, blocked):
     with serving("--models", own_store, "--workers=2", TMPDIR=tmp_path) as server:
         eventually(lambda: len(workers(server)) == 2)
@@ -188,6 +197,7 @@ def test_workers_need_no_shared_folder_to_serve_and_change_model(own_store, tmp_
         assert server.get("/metrics").is_success
 
 
+@pytest.mark.process
 def test_workers_exit_when_their_parent_is_killed(store, tmp_path):
     with serving("--models", store, "--workers=2", TMPDIR=tmp_path) as server:
         eventually(lambda: len(workers(server)) == 2)
@@ -204,16 +214,18 @@ def has_ended(process):
         return True
 
 
+@pytest.mark.training
 def test_a_field_named_other_has_a_series_of_its_own(tmp_path):
     table = bank_table(400).rename({"Age": "other"})
     training.train(table, training.Options(recipe="logistic"), models=tmp_path)
     Store(tmp_path).activate(Store(tmp_path).versions()[0])
-    with serving("--models", tmp_path) as server:
+    with asgi_client(CHURN_MODELS=tmp_path) as server:
         lines = server.get("/metrics").text.splitlines()
     series = [line.rpartition(" ")[0] for line in lines if not line.startswith("#")]
     assert len(series) == len(set(series))
 
 
+@pytest.mark.process
 def test_the_demo_gives_way_only_to_a_model_that_its_callers_can_use(model, demo, tmp_path):
     store = Store(tmp_path / "models")
     with serving(cwd=tmp_path) as server:
@@ -227,6 +239,7 @@ def test_the_demo_gives_way_only_to_a_model_that_its_callers_can_use(model, demo
 
 
 @pytest.mark.parametrize("command", [(BIN / "churn", "serve"), UVICORN], ids=["churn", "uvicorn"])
+@pytest.mark.process
 def test_metrics_and_drift_are_summed_across_workers(store, command, tmp_path):
     older = bank_table(300, seed=8).with_columns(pl.col("Age") + 10)
     with serving("--workers=2", command=command, CHURN_MODELS=store, TMPDIR=tmp_path) as server:
@@ -253,6 +266,7 @@ def test_metrics_and_drift_are_summed_across_workers(store, command, tmp_path):
 
 @pytest.mark.skipif(sys.platform != "linux", reason="pins the server to one core with taskset")
 @pytest.mark.parametrize("workers", [1, 2])
+@pytest.mark.process
 def test_on_one_core_sigterm_lets_a_request_in_flight_finish(workers):
     core = str(min(os.sched_getaffinity(0)))
     body = json.dumps({"customers": [RECORD] * 300}).encode()
@@ -273,6 +287,7 @@ def test_on_one_core_sigterm_lets_a_request_in_flight_finish(workers):
         assert server.process.wait(30) == 0
 
 
+@pytest.mark.process
 def test_memory_does_not_grow_with_requests():
     with serving() as server:
         sizes = []

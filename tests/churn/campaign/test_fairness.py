@@ -56,6 +56,7 @@ def test_sensitive_columns_are_known_by_name(names, kind):
     assert {sensitive_kind(name) for name in names.split()} == {kind}
 
 
+@pytest.mark.training
 def test_protected_columns_stay_out_with_the_reason_and_are_audited(audited):
     manifest = audited.model.manifest
     assert not {"Religion", "Origin", "Status"} & {*audited.model.schema.names}
@@ -67,6 +68,7 @@ def test_protected_columns_stay_out_with_the_reason_and_are_audited(audited):
     assert "Gender (sex), Age (age)" in audited.notices[0].fact
 
 
+@pytest.mark.training
 def test_keep_overrules_and_cannot_be_combined_with_protected(tmp_path):
     model = train(tmp_path, keep=["Religion"], category=["Status"]).model
     assert ("Religion" in model.schema.names, "Status" in model.schema.names) == (True, False)

@@ -9,7 +9,7 @@ from churn.formats.opening import open_sheets
 from churn.history.days import as_day
 from churn.journal.calls import Calls
 from tests.journals import execute
-from tests.support import ROOT, assert_fails, bank_table
+from tests.support import ROOT, assert_fails, bank_table, says
 
 CUSTOMERS = bank_table(3000, seed=7).drop("Exited")
 TERMS = (
@@ -49,7 +49,7 @@ def test_campaigns_keep_clear_of_each_other_and_are_pooled_once_their_outcomes_a
     later = "campaign", "start", "--on=2022-02-01"
     assert_fails(office.attempt(*later, "tried.csv"), "in a running campaign")
     february, said = planned(office, "feb.parquet", "--as-of=2022-02-01", "--explore=0.2")
-    assert "running campaign: 500" in said
+    assert says(said, "running campaign: 500")
     assert {*tried["customer_id"]} == {*january["customer_id"]}
     assert not {*february["customer_id"]} & {*january["customer_id"]}
     office(*later, "feb.parquet")
@@ -60,7 +60,7 @@ def test_campaigns_keep_clear_of_each_other_and_are_pooled_once_their_outcomes_a
     office(*outcomes, "--as-of=2024-01-15")
     first = office.json("campaign", "result")
     assert (first["contact"], first["control"]["left"]) == ({"customers": 300, "left": 60}, 100)
-    assert "2022-02-01 cannot be measured yet" in first["remarks"][0]
+    assert says(first["remarks"][0], "2022-02-01 cannot be measured yet")
     everyone = january.select(
         "customer_id", Exited=pl.col("customer_id").is_in(left["CustomerId"].implode())
     )
@@ -76,7 +76,7 @@ def test_campaigns_keep_clear_of_each_other_and_are_pooled_once_their_outcomes_a
     assert pooled["difference"]["value"] == pytest.approx(0.3, abs=0.01)
     assert [part["name"] for part in pooled["split"]["parts"]] == ["France", "Germany", "Spain"]
     assert office.json("campaign", "result", "jan.xlsx")["difference"] == first["difference"]
-    assert "600 calls and 420 held back, in 3 strata" in office("campaign", "learn", "--name=e")
+    assert says(office("campaign", "learn", "--name=e"), "600 calls and 420 held back, in 3 strata")
 
     office(
         "train",
@@ -132,9 +132,11 @@ def test_a_plan_skips_those_who_have_left_since_its_data(small_office):
     left = leavers(rows, day + timedelta(5))
     office("journal", "outcomes", office.write("left.csv", left))
     again, said = planned(office, "again.csv", f"--as-of={day}")
-    assert f"by the journal's outcomes: {len(left)}" in said
+    assert says(said, f"by the journal's outcomes: {len(left)}")
     assert not {*again["customer_id"]} & {*left["CustomerId"]}
-    assert "300 calls" in office("campaign", "start", "again.csv", f"--on={day + timedelta(30)}")
+    assert says(
+        office("campaign", "start", "again.csv", f"--on={day + timedelta(30)}"), "300 calls"
+    )
     assert office.json("campaign", "list")["campaigns"][0]["status"] == "scheduled"
 
 
@@ -147,7 +149,7 @@ def test_a_campaign_runs_from_today_and_can_be_cancelled(small_office):
     assert (found["status"], found["calls"], found["control"]) == ("running", 300, 200)
     assert_fails(office.attempt("campaign", "result"), f"horizon passes on {found['ends']}")
     to_call = rows.filter("called")["customer_id"][0]
-    assert f"call list of now: {to_call}" in office("customer", "opt-out", to_call)
+    assert says(office("customer", "opt-out", to_call), f"call list of now: {to_call}")
     assert_fails(office.attempt("campaign", "cancel", "now"), "--no-calls-made")
     office("campaign", "cancel", "now", "--no-calls-made")
     assert execute(office.url, "SELECT count(*) FROM journal_assignments") == [(0,)]
@@ -157,17 +159,17 @@ def test_opt_outs_are_kept_in_any_spelling_and_checked_again_at_the_start(office
     rows, _ = planned(office, "plan.xlsx")
     first, second, third, *_ = rows.filter("called")["customer_id"]
     (office.folder / "no.txt").write_text(f"{first}\n00{second}\n{third} (by letter)\n999\n")
-    assert "4 new opt-outs" in office("journal", "opt-outs", "no.txt")
+    assert says(office("journal", "opt-outs", "no.txt"), "4 new opt-outs")
     assert office.json("customer", "show", first)["opted_out_on"]
     assert_fails(office.attempt("campaign", "start", "plan.xlsx"), "3 opted out", "--drop-barred")
     again, said = planned(office, "again.csv")
-    assert "opted out: 3" in said
+    assert says(said, "opted out: 3")
     assert not {first, second, third} & {*again["customer_id"]}
     office("customer", "opt-out", second, "--undo")
     assert_fails(office.attempt("customer", "opt-out", third, "--undo"), "(by letter) may mean")
     said = office("campaign", "start", "plan.xlsx", "--drop-barred")
-    assert f"Take off the call list: {first}, {third}" in said
-    assert "298 calls" in said
+    assert says(said, f"Take off the call list: {first}, {third}")
+    assert says(said, "298 calls")
     office("customer", "forget", first)
     assert len(execute(office.url, "SELECT * FROM journal_opt_outs")) == 2
 
@@ -179,7 +181,7 @@ def test_a_table_of_everyones_wishes_is_no_list_of_opt_outs(small_office):
     command += ("--id=CustomerId",)
     assert_fails(small_office.attempt(*command), "do_not_call", "--every-row")
     small_office.write("wishes.csv", wishes.filter("do_not_call"))
-    assert "19 new opt-outs" in small_office(*command)
+    assert says(small_office(*command), "19 new opt-outs")
 
 
 def test_a_plan_that_was_changed_is_not_started(small_office):
@@ -195,7 +197,7 @@ def test_a_plan_that_was_changed_is_not_started(small_office):
         assert_fails(office.attempt("campaign", "start", office.write("p.csv", changed)), phrase)
     resaved = rows.sort("customer_id").select(sorted(rows.columns)).rename(str.upper)
     office("campaign", "start", office.write("p.csv", resaved))
-    assert "running campaign: 500" in planned(office, "later.csv", "--as-of=2099-01-01")[1]
+    assert says(planned(office, "later.csv", "--as-of=2099-01-01")[1], "running campaign: 500")
 
 
 def test_a_plan_of_an_earlier_release_can_be_started(small_office):
@@ -203,7 +205,7 @@ def test_a_plan_of_an_earlier_release_can_be_started(small_office):
     command = "campaign", "start", stored / "plan.xlsx", "--on=2025-01-01"
     assert_fails(small_office.attempt(*command), "--unchecked")
     said = small_office(*command, "--unchecked")
-    assert "27 calls and 11 held back" in said
+    assert says(said, "27 calls and 11 held back")
     assert "nothing can be learned" in said
 
 
@@ -229,7 +231,7 @@ def test_a_model_trained_after_a_campaign_still_means_if_not_called(small_office
     said = office(
         "train", "later.csv", "--recipe=logistic", "--activate", "--force", "--exclude=Branch"
     )
-    assert "600 rows of customers assigned a call are left out" in said
+    assert says(said, "600 rows of customers assigned a call are left out")
     office("score", "c.csv", "--no-record", "-o", "s.csv")
     mean = pl.read_csv(office.folder / "s.csv")["churn_probability"].mean()
     assert mean == pytest.approx(truth["Exited"].mean(), abs=0.025)

@@ -15,7 +15,7 @@ from churn.campaign.selection import Terms
 from churn.evaluation.evaluate import evaluate
 from churn.formats.opening import open_sheets, open_table
 from tests.files import workbook
-from tests.support import assert_fails, bank_table, run
+from tests.support import assert_fails, bank_table, run, says
 from training import synthetic
 
 CUSTOMERS = synthetic.customers(200, seed=4).drop("Exited")
@@ -105,8 +105,8 @@ def test_says_what_matched_and_stops_if_nothing_did(tmp_path):
     stopped = run(*command, cwd=tmp_path)
     assert_fails(stopped, "0 of the 2 ids in CustomerId of none.csv", "--allow-unmatched-skip")
     said = run(*command, "--allow-unmatched-skip", cwd=tmp_path).stdout
-    assert "4 were on a skip list" in said
-    assert "3 of the 4 ids in Nummer of the sheet B of some.xlsx matched" in said
+    assert says(said, "4 were on a skip list")
+    assert says(said, "3 of the 4 ids in Nummer of the sheet B of some.xlsx matched")
 
 
 def test_the_route_takes_a_skip_list_and_who_has_left(server):

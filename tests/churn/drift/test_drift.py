@@ -5,8 +5,11 @@ import pytest
 from churn.drift.counts import DriftMonitor
 from churn.drift.detection import judge
 from churn.formats.opening import open_table
+from churn.records.validator import Checked
+from churn.scoring.entry import score
 from churn.scoring.tables import score_table
 from churn.statistics.histogram import Histogram
+from churn.tables.checking import TableChecker
 from tests.support import bank_table, run
 
 
@@ -19,8 +22,14 @@ def drift(model, frame):
 
 @pytest.mark.parametrize(("rows", "draws"), [(100, 1000), (300, 1000), (3000, 200)])
 def test_false_alarms_are_under_one_in_a_hundred(model, rows, draws):
-    population = bank_table(rows * draws, seed=10)
-    alarms = [drift(model, sample).status != "stable" for sample in population.iter_slices(rows)]
+    with open_table(bank_table(rows * draws, seed=10)) as table:
+        checker = TableChecker(model.validator, table)
+        population = np.concatenate([checker.check_values(c).values for c in checker.chunks()])
+    alarms = []
+    for sample in np.split(population, draws):
+        monitor = DriftMonitor(model)
+        score(model, Checked(sample), None, observers=[monitor.add])
+        alarms.append(monitor.drift().status != "stable")
     assert sum(alarms) <= 0.01 * draws
 
 

@@ -9,6 +9,7 @@ from polars.testing import assert_frame_equal
 from churn.errors import InputError
 from churn.history.tables import customers_of, past_of
 from tests.histories import BY_ACCOUNT, PLAIN, by_account, said, tables_of, write_history
+from tests.support import says
 
 POSTED = pl.col("posted")
 MARCH = POSTED.is_between(date(2025, 3, 1), date(2025, 3, 31))
@@ -85,7 +86,7 @@ def test_a_missing_month_makes_no_leavers(bank, changed, clean, stragglers):
 
 def test_a_missing_snapshot_is_told(bank, changed):
     balances = bank.balances.filter(pl.col("month_end") != date(2025, 3, 31))
-    assert "balances is missing from 2025-03-31" in said(past_of(changed(balances=balances)))
+    assert says(said(past_of(changed(balances=balances))), "balances is missing from 2025-03-31")
 
 
 def test_stray_dates_do_not_move_the_ends(bank, changed, clean):
@@ -94,7 +95,7 @@ def test_stray_dates_do_not_move_the_ends(bank, changed, clean):
     )
     found = past_of(changed(ledger=pl.concat([bank.ledger, strays.cast(bank.ledger.schema)])))
     assert_frame_equal(found.rows, clean.rows)
-    assert "3 stray rows" in said(found)
+    assert says(said(found), "3 stray rows")
     assert "ledger has 1 id of" in said(found)
 
 
@@ -131,7 +132,7 @@ def test_an_unreadable_closing_is_neither_leaving_nor_staying(bank, changed, cle
     closed = pl.when(cif=cif).then(pl.lit("in May")).otherwise(closed)
     found = past_of(changed(customers=bank.customers.with_columns(closed=closed)))
     assert_frame_equal(found.rows, clean.rows.filter(pl.col("customer_id") != str(cif)))
-    assert "1 row with no readable date in closed" in said(found)
+    assert says(said(found), "1 row with no readable date in closed")
 
 
 def test_stale_closing_dates_give_no_outcomes_after_them(bank, changed):

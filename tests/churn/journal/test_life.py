@@ -21,7 +21,7 @@ from churn.tables.options import quietly
 from tests.churn.history.test_point_in_time import TEXT, random_tables
 from tests.histories import PLAIN, tables_of, write_history
 from tests.journals import Office, execute
-from tests.support import ROOT, assert_fails, bank_table, run
+from tests.support import ROOT, assert_fails, bank_table, run, says
 from training import synthetic
 
 START = date(2022, 1, 1)
@@ -51,10 +51,12 @@ def test_accuracy_in_use_is_that_of_each_first_score_of_a_month(office, model):
     assert month["auc"] == pytest.approx(roc_auc_score(CUSTOMERS["Exited"], scores))
     assert (month["customers"], month["actual"]) == (3000, CUSTOMERS["Exited"].mean())
     assert (version["decayed"], version["left_out"]) == (False, {"outcomes not yet known": 3000})
-    with office.serving() as server:
+    with office.client() as server:
         metrics = server.get("/metrics").text
-    assert f'churn_in_use_auc{{model_version="first",month="2022-01"}} {month["auc"]}' in metrics
-    assert 'churn_in_use_decayed{model_version="first"} 0.0' in metrics
+    assert says(
+        metrics, f'churn_in_use_auc{{model_version="first",month="2022-01"}} {month["auc"]}'
+    )
+    assert says(metrics, 'churn_in_use_decayed{model_version="first"} 0.0')
     watched = re.findall(r"churn_\w+", (ROOT / "deploy/prometheus/alerts.yml").read_text())
     assert {name for name in watched if name not in metrics} == {"churn_drift_detected"}  # No rows.
 
@@ -252,7 +254,7 @@ def test_later_leavers_are_not_passed_over_in_silence(small_office):
     said = scored(small_office)(
         "journal", "outcomes", small_office.write("left.csv", left), "--as-of=2023-01-01"
     )
-    assert f"2023-01-01 or later: {(left['closed'] >= date(2023, 1, 1)).sum()}" in said
+    assert says(said, f"2023-01-01 or later: {(left['closed'] >= date(2023, 1, 1)).sum()}")
 
 
 def test_rollbacks_go_further_back_and_each_activation_says_who_and_why(own_store):
@@ -286,6 +288,7 @@ def test_a_flat_table_is_retrained_alike_and_never_activated_unjudged(own_store,
     assert_fails(run("retrain", "new.csv", cwd=tmp_path), "no column Age")
 
 
+@pytest.mark.training
 def test_a_model_whose_world_has_changed_is_judged_replaced_and_outdone(tmp_path):
     """From 2023 on, the low scorers leave where the high ones did."""
     random, months = (
@@ -314,6 +317,7 @@ def test_a_model_whose_world_has_changed_is_judged_replaced_and_outdone(tmp_path
     assert "retrained, with an AUC of" in run("models", "list", cwd=tmp_path).stdout
 
 
+@pytest.mark.training
 def test_a_challenger_that_wins_but_does_not_beat_chance_is_not_activated(tmp_path):
     """First `a` says who leaves, then `b`, and in the months of the contest the opposite of `a`."""
     random, month = np.random.default_rng(0), np.repeat(np.arange(12), 1000)
@@ -333,6 +337,7 @@ def test_a_challenger_that_wins_but_does_not_beat_chance_is_not_activated(tmp_pa
     assert churn.load(tmp_path / "models").version == "old"
 
 
+@pytest.mark.training
 def test_a_history_is_scored_judged_retrained_and_compared(tmp_path):
     write_history(tmp_path, tables_of(synthetic.bank(2500, seed=4, cards=2)), PLAIN)
     options = "--recipe=logistic", "--name=old", "--as-of=2025-06-01"

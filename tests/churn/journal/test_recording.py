@@ -20,7 +20,7 @@ from churn.journal.recording import record
 from churn.records.validator import Checked
 from churn.scoring.entry import Scores
 from tests.journals import connected, execute
-from tests.support import BIN, SAMPLE, assert_fails, bank_table, environment, run
+from tests.support import BIN, SAMPLE, assert_fails, bank_table, environment, run, run_process, says
 
 CUSTOMERS = bank_table(200).with_columns(CustomerId=pl.format("K-{}-x", "CustomerId"))
 IDS = sorted(CUSTOMERS["CustomerId"])
@@ -67,10 +67,11 @@ def test_another_version_under_the_same_name_gives_no_reasons(small_office):
     assert "no longer has this first" in latest["warnings"][0]
 
 
+@pytest.mark.process
 def test_a_job_that_runs_twice_counts_once_and_a_correction_is_kept(office):
     office.write("a.csv", CUSTOMERS)
     with ThreadPoolExecutor() as pool:
-        list(pool.map(lambda _: office("score", "a.csv"), range(2)))
+        list(pool.map(lambda _: office.in_new_process("score", "a.csv"), range(2)))
     assert office.ids() == IDS
     age = pl.when(pl.col("CustomerId") == FIRST).then(77).otherwise("Age")
     office.write("b.csv", CUSTOMERS.with_columns(Age=age).reverse())
@@ -122,8 +123,11 @@ def test_a_secret_is_never_replaced_unasked(small_office):
     small_office("customer", "forget", "A-1")
 
 
+@pytest.mark.process
 def test_without_a_journal_no_database_library_is_loaded(tmp_path):
-    result = run("score", SAMPLE, "--demo", "-o", "s.csv", cwd=tmp_path, PYTHONPROFILEIMPORTTIME=1)
+    result = run_process(
+        "score", SAMPLE, "--demo", "-o", "s.csv", cwd=tmp_path, PYTHONPROFILEIMPORTTIME=1
+    )
     assert "polars" in result.stderr
     assert not any(name in result.stderr for name in ("sqlalchemy", "psycopg", "alembic"))
     assert [path.name for path in tmp_path.iterdir()] == ["s.csv"]
@@ -135,9 +139,9 @@ def test_an_erased_customer_is_gone_and_is_neither_recorded_nor_called_again(off
     office("customer", "show", stayer)
     assert "Erased 1 score" in (said := office("customer", "forget", stayer))
     assert "backups" in said
-    assert "1 of erased customers were not recorded" in office("score", "c.csv")
+    assert says(office("score", "c.csv"), "1 of erased customers were not recorded")
     assert_fails(office.attempt("customer", "show", stayer), "holds nothing")
-    assert "erased from the journal: 1" in office("campaign", "plan", "c.csv", *PLAN)
+    assert says(office("campaign", "plan", "c.csv", *PLAN), "erased from the journal: 1")
     assert stayer not in (office.folder / "plan.csv").read_text()
     assert "erased a customer" in (log := office("journal", "log"))
     assert stayer not in log
@@ -159,6 +163,7 @@ def test_the_secret_is_a_private_file_outside_the_journal(url, tmp_path):
     assert run("score", SAMPLE, "--demo", **where, CHURN_JOURNAL_SECRET=secret).returncode == 0
 
 
+@pytest.mark.process
 def test_no_byte_of_an_erased_id_stays_in_the_file(small_office, model):
     """Scores that arrive in no order split pages, which leaves copies that no deletion zeroes."""
     random, width = np.random.default_rng(0), len(model.schema.fields)
@@ -176,6 +181,7 @@ def test_no_byte_of_an_erased_id_stays_in_the_file(small_office, model):
 
 
 @pytest.mark.parametrize(("answer", "kept"), [(b"n\n", True), (b"y\n", False)])
+@pytest.mark.process
 def test_on_a_terminal_an_erasure_is_asked_about(small_office, answer, kept):
     small_office("score", small_office.write("c.csv", CUSTOMERS))
     ours, theirs = pty.openpty()
@@ -204,7 +210,7 @@ def test_pruning_keeps_erasures_and_running_campaigns_and_results_survive(office
     office.write("left.csv", pl.DataFrame({"CustomerId": [leaver, erased, waiting], "left": days}))
     office("journal", "outcomes", "left.csv", f"--as-of={days[2] + timedelta(1)}")
     office("customer", "forget", erased)
-    assert "199 scores, 1 outcome" in office("journal", "prune", "--older-than=2 years")
+    assert says(office("journal", "prune", "--older-than=2 years"), "199 scores, 1 outcome")
     rows = execute(office.url, 'SELECT customer_id, "left" FROM journal_assignments ORDER BY id')
     assert rows == [(None, False), (None, True), (None, True), (waiting, None)]
     found = office.json("customer", "show", waiting)
@@ -213,5 +219,5 @@ def test_pruning_keeps_erasures_and_running_campaigns_and_results_survive(office
         "running",
         [{"left_on": str(days[2])}],
     )
-    assert "1 of erased" in office("score", "c.csv")
+    assert says(office("score", "c.csv"), "1 of erased")
     assert json.dumps(found).count(erased) == 0

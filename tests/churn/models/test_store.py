@@ -119,6 +119,7 @@ store.activate("demo", force=True)
 """
 
 
+@pytest.mark.process
 def test_a_writer_killed_at_any_step_leaves_the_store_whole(own_store):
     store = Store(own_store)
     for step in range(1, 30):

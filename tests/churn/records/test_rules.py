@@ -13,7 +13,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from churn import InputError
-from tests.support import RECORD, run
+from tests.support import RECORD, run, says
 
 ABSENT = object()
 
@@ -202,7 +202,7 @@ def test_refused_by_name_and_without_the_value(score, case):
     field, pairs = REFUSED[case]
     outcome = score(pairs)
     assert outcome.probability is None
-    assert field in outcome.error
+    assert says(outcome.error, field)
     assert "secret" not in outcome.error
 
 

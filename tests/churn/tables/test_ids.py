@@ -14,7 +14,7 @@ from churn import InputError
 from churn.formats.opening import open_table
 from churn.tables.id_column import IdFinder
 from tests.files import FORMS
-from tests.support import RECORD, assert_fails, run
+from tests.support import RECORD, assert_fails, run, says
 from training import synthetic
 
 CUSTOMERS = synthetic.customers(300, seed=6)
@@ -194,5 +194,5 @@ def test_repeated_and_blank_ids_are_warned_of(demo, server, tmp_path, caplog):
     demo.score(table)
     upload = server.post("/predict/file", content=table.write_csv()).headers["X-Remarks"]
     for said in (run("score", tmp_path / "t.csv", "--demo").stderr, caplog.text, upload):
-        assert "3 rows with a repeated id" in said
-        assert "2 rows with a blank id" in said
+        assert says(said, "3 rows with a repeated id")
+        assert says(said, "2 rows with a blank id")

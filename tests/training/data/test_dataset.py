@@ -9,7 +9,7 @@ import pytest
 
 from churn import InputError
 from churn.formats.opening import open_table
-from tests.support import public_table
+from tests.support import public_table, says
 from training import Options, synthetic
 from training.data.dataset import prepare
 
@@ -126,15 +126,15 @@ def test_asks_rather_than_guesses(table, options, message):
         ("Line", ROW + 40, "numbers the rows"),
         ("AccountNo", ROW * 7919, "identifier"),
         ("Token", pl.format("ab-{}", ROW * 31), "identifier"),
-        ("First name", (ROW % 2).replace_strict({0: "Ash", 1: "Fir"}), "names"),
+        ("First name", (ROW % 2).replace_strict({0: "Ash", 1: "Fir"}), "holds names"),
         ("Employer", pl.format("Firm no {}", ROW % 400), "too rare"),
-        ("Joined", DAYS, "date"),
-        ("Joined", DAYS.dt.strftime("%d/%m/%Y"), "date"),
-        ("Joined", DAYS.dt.strftime("%b %d, %Y"), "date"),
-        ("Joined", DAYS.dt.strftime("%Y-%m"), "date"),
-        ("Joined", DAYS.dt.strftime("%Y%m%d").cast(int), "date"),
-        ("JoinYear", DAYS.dt.year(), "date"),
-        ("open_date", DAYS.cast(int) + 25569, "date"),
+        ("Joined", DAYS, "a date"),
+        ("Joined", DAYS.dt.strftime("%d/%m/%Y"), "a date"),
+        ("Joined", DAYS.dt.strftime("%b %d, %Y"), "a date"),
+        ("Joined", DAYS.dt.strftime("%Y-%m"), "a date"),
+        ("Joined", DAYS.dt.strftime("%Y%m%d").cast(int), "a date"),
+        ("JoinYear", DAYS.dt.year(), "a date"),
+        ("open_date", DAYS.cast(int) + 25569, "a date"),
         ("Complained", LEFT ^ (ROW % 200 == 0), "gives the answer away"),
         ("Closing fee", pl.when(LEFT).then(ROW % 90), "gives the answer away"),
         ("Calls", ROW % 10 + 5 * LEFT, "number"),
@@ -142,7 +142,11 @@ def test_asks_rather_than_guesses(table, options, message):
 )
 def test_decides_what_a_column_is(name, cells, decision):
     data = prepared(TABLE.with_columns(cells.alias(name)))
-    assert decision in (data.left_out.get(name) or field(data, name).kind)
+    if decision in ("category", "flag", "number"):
+        assert field(data, name).kind == decision
+    else:
+        assert name not in data.schema.names
+        assert says(data.left_out[name], decision)
 
 
 def test_options_overrule_the_decisions():

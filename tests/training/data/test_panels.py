@@ -101,6 +101,7 @@ def test_last_months_without_outcomes_are_not_all_stayers(panel):
     assert dataset(unfinished, horizon="3 months").period.last == date(2025, 12, 31)
 
 
+@pytest.mark.training
 def test_a_version_knows_its_period(panel, tmp_path):
     options = Options(recipe="logistic", horizon="3 months")
     trained = training.train(

@@ -89,6 +89,7 @@ def test_rare_placeholders_are_named_and_not_learned_but_a_long_tail_is():
     assert remark.endswith("placeholder, read as blank: row 2, 3, 5")
 
 
+@pytest.mark.training
 def test_nested_records_train_and_score_in_a_file_and_one_by_one(tmp_path):
     inner = pl.struct("Balance", card=pl.struct(has="HasCrCard"))
     records = TABLE.select(pl.exclude("Balance", "HasCrCard"), account=inner, tags=[1]).to_dicts()

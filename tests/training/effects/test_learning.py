@@ -14,7 +14,7 @@ from churn.campaign.selection import Terms
 from churn.formats.opening import open_table
 from churn.models.store import Store
 from churn.scoring.tables import score_table
-from tests.support import assert_fails, run, serving
+from tests.support import asgi_client, assert_fails, run
 from tests.test_imports import TRAINING_LIBRARIES, without
 from training import synthetic
 from training.effects.balance import require_balance
@@ -75,6 +75,7 @@ def test_it_does_not_extrapolate(demo, effects):
     assert found["effect"].to_list() == pytest.approx(start.to_list(), abs=1e-6)
 
 
+@pytest.mark.training
 def test_with_little_to_learn_it_stays_with_the_risk_and_says_so(demo, tmp_path):
     kept, stayed, risk = [], [], risks(NEW)
     for seed in range(8):
@@ -103,6 +104,7 @@ def test_a_plan_ranks_by_effect_and_calls_no_one_whom_a_call_drives_away(demo, e
         assert made.summary.effects.driven_away > 1500
 
 
+@pytest.mark.training
 def test_groups_that_were_chosen_stop_it_unless_their_strata_are_named(demo, tmp_path):
     customers = synthetic.customers(6000, 52)
     chance = np.where(customers["Geography"] == "Germany", 0.85, 0.3)
@@ -148,6 +150,7 @@ def test_a_trial_that_cannot_be_used_is_refused(demo, tmp_path, change, options,
         learn(change(trial(synthetic.customers(1000), mixed)), tmp_path, demo, **options)
 
 
+@pytest.mark.process
 def test_effects_score_without_the_training_libraries_and_damage_is_noticed(
     demo, effects, tmp_path
 ):
@@ -163,7 +166,7 @@ def test_effects_score_without_the_training_libraries_and_damage_is_noticed(
     assert_fails(run(*command, "--effects=f", cwd=tmp_path), "no effects f; it has e")
 
     form = {"budget": 500, "cost": 10, "value": 500, "effects": "e", "format": "json"}
-    with serving("--demo", cwd=tmp_path) as server:
+    with asgi_client(tmp_path, CHURN_DEMO=1) as server:
         reply = server.post("/campaign/plan", data=form, files={"file": NEW.write_csv()})
     assert reply.json()["effects"]["name"] == "e"
 

@@ -30,6 +30,13 @@ def train(tmp_path):
     )
 
 
+@pytest.fixture
+def brief_teaching(monkeypatch):
+    """For tests of how a network is stored and run, in which its accuracy plays no part."""
+    monkeypatch.setattr(distillation, "_EXTRA_ROWS", 5_000)
+    monkeypatch.setattr(distillation, "_EFFORTS", distillation._EFFORTS[:1])
+
+
 def awkward_table(rows, seed):
     """With every kind of field, blanks in each kind, and a number of huge range."""
     row = pl.col("RowNumber")
@@ -42,6 +49,7 @@ def awkward_table(rows, seed):
     )
 
 
+@pytest.mark.usefixtures("brief_teaching")
 @pytest.mark.parametrize("recipe", get_args(Recipe))
 def test_one_score_alone_in_a_batch_on_either_engine_and_from_stock_libraries(
     train, tmp_path, recipe
@@ -65,6 +73,7 @@ def test_one_score_alone_in_a_batch_on_either_engine_and_from_stock_libraries(
         )
 
 
+@pytest.mark.usefixtures("brief_teaching")
 def test_a_wide_model_gives_one_score_on_either_engine_and_reasons_that_add_up(train):
     noise = pl.DataFrame(np.random.default_rng(0).integers(9, size=(400, 110)))
     table = synthetic.customers(400).hstack(noise)
@@ -86,6 +95,7 @@ def test_hidden_layers_solve_xnor_and_a_single_unit_cannot(train):
     assert train(table).manifest.metrics.accuracy == 1
 
 
+@pytest.mark.usefixtures("brief_teaching")
 def test_the_seed_and_the_training_rows_alone_decide_the_scores(train):
     table, test = synthetic.customers(500), synthetic.customers(300, seed=1)
     first = train(table, test)
