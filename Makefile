@@ -2,9 +2,9 @@
 VENV ?= .venv
 BIN = $(VENV)/bin
 ARGS =
-# Many tests wait for a server, so three workers keep two cores busy. More threads in each
+# Many tests wait for a server, so four workers keep two cores busy. More threads in each
 # worker would only compete with the other workers.
-PYTEST = OPENBLAS_NUM_THREADS=1 $(BIN)/pytest -n 3 --dist worksteal
+PYTEST = OPENBLAS_NUM_THREADS=1 POLARS_MAX_THREADS=1 $(BIN)/pytest -n 4 --dist worksteal
 PYTHON_VERSION := $(shell cat .python-version)
 
 .PHONY: serve install test quick lint demo sample tour page-libraries lock check-locks newest-uvicorn bench
@@ -18,7 +18,7 @@ test: $(VENV)/dev.installed
 	$(PYTEST) $(ARGS)
 
 quick: $(VENV)/dev.installed
-	$(PYTEST) -m 'not (browser or postgresql or process or training or install or manual)' $(ARGS)
+	$(PYTEST) -n 2 -m 'not (browser or postgresql or process or training or install or manual)' $(ARGS)
 
 lint: $(VENV)/dev.installed
 	$(BIN)/ruff check .

@@ -22,14 +22,14 @@ def main() -> None:
 
 def run(arguments: list[str]) -> None:
     """Runs one command, and exits. A failure that the user can mend is one line and status 2."""
-    from app.cli.commands import cli
+    from app.cli.commands import program
     from app.cli.terminal import as_option, say
     from churn.errors import ChurnError
     from churn.scratch import clear_abandoned
 
     try:
         clear_abandoned()
-        cli(arguments, prog_name="churn")
+        program(arguments, prog_name="churn")
     except (ChurnError, OSError) as error:
         say(f"churn: {error.worded(as_option) if isinstance(error, ChurnError) else error}")
         sys.exit(2)

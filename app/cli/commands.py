@@ -57,3 +57,6 @@ def _options(
     ] = False,
 ) -> None:
     pass
+
+
+program = typer.main.get_command(cli)

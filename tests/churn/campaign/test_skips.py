@@ -23,9 +23,9 @@ TERMS = {"budget": 10_000, "cost": 1, "value": 5000, "save_rate": 0.3}
 OPTIONS = [f"--{name.replace('_', '-')}={value}" for name, value in TERMS.items()]
 
 
-def plan(model, customers=CUSTOMERS, skips=(), **options):
+def plan(model, customers=CUSTOMERS, skips=(), terms=TERMS, **options):
     with open_table(customers) as table:
-        return make_plan(model, table, Terms(**TERMS), skips, ignore_drift=True, **options)
+        return make_plan(model, table, Terms(**terms), skips, ignore_drift=True, **options)
 
 
 def lines(*rows):
@@ -83,7 +83,9 @@ def test_nobody_listed_is_planned(demo, tmp_path_factory, first, places, layout,
     path.write_bytes(LAYOUTS[layout]([*listed[:clean], *map(spell, listed[clean:])]))
     try:
         with open_sheets(path) as sheets:
-            made = plan(demo, CUSTOMERS.with_columns(CustomerId=ids), [sheets])
+            made = plan(
+                demo, CUSTOMERS.with_columns(CustomerId=ids), [sheets], TERMS | {"save_rate": 1}
+            )
     except InputError:
         assert spell in SPELLINGS[-3:], "only an id that was damaged may stop the plan"
         return
