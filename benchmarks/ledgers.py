@@ -23,7 +23,7 @@ from sklearn.metrics import roc_auc_score
 import training
 from benchmarks.accuracy import bagged_catboost
 from benchmarks.common import header, public_table, row
-from churn.history.days import as_day
+from churn.days import as_day
 from churn.history.file import HistoryFile
 from churn.history.history import History
 from churn.history.template import draft

@@ -66,4 +66,4 @@ def write_history(folder, tables, text=PLAIN):
 
 
 def said(table):
-    return " | ".join(map(str, table.remarks))
+    return " | ".join(map(str, table.notices))

@@ -24,6 +24,7 @@ from starlette.testclient import TestClient
 from app import cli
 from app.server.application import create_app
 from app.telemetry import logs
+from churn import ChurnError
 from training import synthetic
 
 ROOT = Path(__file__).parents[1]
@@ -92,7 +93,9 @@ def run(*arguments, cwd=None, **variables):
     ):
         cli.run(words)
     printed = (stream.buffer.getvalue().decode() for stream in (output, errors))
-    return subprocess.CompletedProcess(words, ending.value.code, *printed)
+    result = subprocess.CompletedProcess(words, ending.value.code, *printed)
+    result.error = ending.value.__context__
+    return result
 
 
 def run_process(*arguments, cwd=None, **variables):
@@ -110,12 +113,25 @@ def says(text, phrase):
     return re.search(before + re.escape(phrase) + after, text) is not None
 
 
-def assert_fails(result, *phrases):
-    """The last thing said is one plain line that has the phrases."""
+@contextmanager
+def refused(code):
+    """Requires the block to raise one of churn's errors, with this code."""
+    with pytest.raises(ChurnError) as caught:
+        yield caught
+    assert caught.value.code == code, caught.value
+
+
+def codes(notices):
+    return [notice.code for notice in notices]
+
+
+def assert_fails(result, *phrases, code=None):
+    """The last thing said is one plain line that has the phrases. `code` is the error's."""
     assert result.returncode == 2, result.stderr
     assert "Traceback" not in result.stderr
     last = result.stderr.splitlines()[-1]
     assert last.startswith("churn: ")
+    assert code is None or result.error.code == code, last
     assert all(says(last, phrase) for phrase in phrases), last
 
 

@@ -34,7 +34,7 @@ EXCEPTIONS = {
 }
 # Each package's rooms and loose modules, from the bottom up. One may import only those before it.
 ORDER = {
-    "churn": "errors phrases scratch atomic records statistics tables database formats history"
+    "churn": "errors phrases days scratch atomic records statistics tables database formats history"
     " models scoring outcomes drift evaluation report journal campaign api spark __init__",
     "training": "options data repeating recipes artifacts effects trained pipeline learning"
     " synthetic __init__",

@@ -1,11 +1,11 @@
 """Learns effects: reads the trials, checks them, fits, and only then touches the store."""
 
 import os
-from datetime import UTC, datetime
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from churn.errors import InputError, JournalError, Message
+from churn.days import now
+from churn.errors import InputError, JournalError, Notice
 from churn.journal.location import NO_JOURNAL, find_journal
 from churn.models.effects import Effects
 from churn.models.store import DEFAULT_STORE, Store, user
@@ -26,7 +26,7 @@ def learn(
     model: ModelVersion | None = None,
     reading: ReadOptions | None = None,
     journal: str | None = None,
-) -> tuple[Effects, list[Message]]:
+) -> tuple[Effects, list[Notice]]:
     """Learns how far a call lowers each customer's probability, and adds that to a store.
 
     Args:
@@ -52,7 +52,7 @@ def learn(
 
     how, store, notices = options or TrialOptions(), Store(Path(models)), []
     how.refuse_unused(has_table=trial is not None)
-    name = how.name or f"effects-{datetime.now(UTC):%Y%m%d-%H%M%S}"
+    name = how.name or f"effects-{now():%Y%m%d-%H%M%S}"
     if name in store.effects_names():
         raise InputError(
             f"the store {store.root} has effects {name} already", "choose another {name}"
@@ -62,7 +62,7 @@ def learn(
     if trial is not None:
         with open_table(trial, reading, file_name(trial)) as table:
             found = from_table(table, how, model)
-        notices = table.remarks
+        notices = table.notices
     elif opened := find_journal(journal or os.environ.get("CHURN_JOURNAL"), store):
         with opened:
             found = from_journal(opened, how, model, user())

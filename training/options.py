@@ -7,8 +7,8 @@ from dataclasses import dataclass, field
 from datetime import date
 from typing import Literal, get_args
 
+from churn.days import read_as_of, read_length
 from churn.errors import InputError
-from churn.history.days import read_as_of, read_length
 from churn.history.definition import Order
 from churn.phrases import listed
 

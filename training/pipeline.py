@@ -5,7 +5,7 @@ import secrets
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import asdict, replace
-from datetime import UTC, date, datetime
+from datetime import date
 from importlib.util import find_spec
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -13,7 +13,8 @@ from typing import TYPE_CHECKING, Any
 from pydantic_core import to_jsonable_python
 
 from churn.api import Model
-from churn.errors import INSTALL_TRAIN, InputError, Message, ModelError
+from churn.days import now
+from churn.errors import INSTALL_TRAIN, InputError, ModelError, Notice
 from churn.journal.location import find_journal, find_weighing
 from churn.models.manifest import Manifest, sha256
 from churn.models.store import DEFAULT_STORE, Store
@@ -126,8 +127,8 @@ def _train(
     from training.repeating import against_earlier, with_same_columns
 
     store, like = Store(models), earlier.manifest if earlier else None
-    now = datetime.now(UTC).replace(microsecond=0)
-    name = options.name or f"{now:%Y%m%d-%H%M%S}-{secrets.token_hex(2)}"
+    started = now().replace(microsecond=0)
+    name = options.name or f"{started:%Y%m%d-%H%M%S}-{secrets.token_hex(2)}"
     store.refuse_to_add(name)
     weighing = find_weighing(find_journal(journal or os.environ.get("CHURN_JOURNAL"), store))
     prefixed = zip(("", "test_", "outcomes_"), given, strict=True)
@@ -149,8 +150,10 @@ def _train(
 
     tables = [each for each in opened if each]
     # The version keeps how each file was read, but not the words that show it.
-    data.remarks[:0] = [notice.fact for each in tables for notice in each.notices]
-    data.remarks[:0] = [f"{t.name} was read as {t.decoding.encoding}" for t in tables if t.decoding]
+    data.remarks[:0] = [
+        notice.fact for each in tables for notice in each.notices if not notice.personal
+    ]
+    data.remarks[:0] = [f"{t.name} was read as {t.encoding}" for t in tables if t.encoding]
     progress("Loading TensorFlow", 0)
     from training.artifacts.writer import write_version
 
@@ -159,7 +162,7 @@ def _train(
         chosen |= {how.prefix + key: getattr(how, key) for key in ("encoding", "decimal", "sheet")}
     is_file = isinstance(table, str | os.PathLike) and Path(table).is_file()
     provenance: dict[str, Any] = {
-        "trained_at": now,
+        "trained_at": started,
         "file": opened[0].name,
         "file_sha256": sha256(Path(str(table))) if is_file else None,
         "description": options.description,
@@ -174,13 +177,13 @@ def _train(
     activated = model.manifest.metrics.beats_chance and store.activate(
         name, "the store's first version", only_if=lambda active: active is None
     )
-    notices = [remark for each in tables for remark in each.remarks if remark not in each.notices]
+    notices = [notice for each in tables for notice in each.notices if notice.personal]
     split = split_of(data, *scores)
     if isinstance(opened[0], HistoryTable):
         split = opened[0].rows[:, :2].hstack(split)
     notices += notices_of(model, options)
     found = against_earlier(data, earlier, theirs, scores[1]) if earlier else None
-    if isinstance(found, Message):
+    if isinstance(found, Notice):
         return Trained(model, activated, split, [*notices, found])
     return Trained(model, activated, split, notices, found)
 
@@ -211,8 +214,8 @@ def _open(
     progress: Progress,
     like: Manifest | None,
 ) -> Table:
+    from churn.days import Duration
     from churn.formats.opening import open_table
-    from churn.history.days import Duration
     from churn.history.file import HistoryFile
     from churn.history.opening import is_history_for, require_history
     from churn.history.tables import past_of

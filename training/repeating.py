@@ -5,9 +5,9 @@ from typing import Any
 
 import numpy as np
 
-from churn.errors import InputError, Message
+from churn.days import as_day
+from churn.errors import InputError, Notice
 from churn.evaluation.contest import Contest, contest, unseen_from
-from churn.history.days import as_day
 from churn.models.manifest import Manifest
 from churn.models.version import ModelVersion
 from churn.records.schema import Category, Floats
@@ -55,14 +55,15 @@ def with_same_columns(options: Options, manifest: Manifest, table: Table) -> Opt
 
 def against_earlier(
     data: Dataset, earlier: ModelVersion, theirs: Floats | None, ours: Floats
-) -> Contest | Message:
+) -> Contest | Notice:
     """`theirs` are the earlier version's scores for the whole table, and `ours` the backtest's."""
     since, test, found = unseen_from(earlier.manifest), data.test, None
     if theirs is not None and test.days is not None:
         fair = (test.days >= as_day(since)) & ~np.isnan(theirs[test.rows])
         rows, days = test[fair], test.days[fair]
         found = contest(rows.left, theirs[rows.rows], ours[fair], rows.customers, days)
-    return found or Message(
+    return found or Notice(
+        "uncoded",
         f"The two cannot be compared: {earlier.version} may have learned from what happened before"
-        f" {since}, and no later cut-off has enough known outcomes"
+        f" {since}, and no later cut-off has enough known outcomes",
     )

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from churn.api import Model
-from churn.errors import Message
+from churn.errors import Notice
 from churn.phrases import listed
 from churn.records.schema import Floats
 from churn.records.sensitive import sensitive_fields
@@ -40,21 +40,23 @@ class Trained:
     model: Model
     activated: bool
     split: pl.DataFrame
-    notices: list[Message]
+    notices: list[Notice]
     contest: Contest | None = None
 
 
-def notices_of(model: Model, options: Options) -> list[Message]:
+def notices_of(model: Model, options: Options) -> list[Notice]:
     return [*_of_sensitive_fields(model), *_of_threshold(model, options)]
 
 
-def _of_sensitive_fields(model: Model) -> list[Message]:
+def _of_sensitive_fields(model: Model) -> list[Notice]:
     used = [f"{name} ({kind})" for name, kind in sensitive_fields(model.schema).items()]
     fact = f"The model uses {listed(used)}, which law or policy may not allow for your purpose"
-    return [Message(fact, "{protected} keeps a column out, and still compares groups")] * bool(used)
+    return [
+        Notice("uncoded", fact, "{protected} keeps a column out, and still compares groups")
+    ] * bool(used)
 
 
-def _of_threshold(model: Model, options: Options) -> list[Message]:
+def _of_threshold(model: Model, options: Options) -> list[Notice]:
     metrics = model.manifest.metrics
     flagged = metrics.true_positives + metrics.false_positives
     if options.top_share or flagged >= _FEW_FLAGGED * metrics.leavers:
@@ -63,7 +65,7 @@ def _of_threshold(model: Model, options: Options) -> list[Message]:
         f"At a threshold of {model.threshold}, only {flagged:,} of {metrics.rows:,} held-out rows"
         f" are flagged, though {metrics.leavers:,} left"
     )
-    return [Message(fact, "to flag the riskiest tenth, train with {threshold} top:10%")]
+    return [Notice("uncoded", fact, "to flag the riskiest tenth, train with {threshold} top:10%")]
 
 
 def split_of(data: Dataset, train_scores: Floats, test_scores: Floats) -> pl.DataFrame:

@@ -11,8 +11,8 @@ from app.cli.learn import learn
 from app.cli.plan import plan
 from app.cli.terminal import say, show, show_table
 from app.settings import Settings
+from churn.days import read_day
 from churn.errors import InputError
-from churn.history.days import read_day
 from churn.models.store import user
 from churn.tables.options import ReadOptions
 
@@ -168,7 +168,7 @@ def result(
                 absent_means_left=absent_means == "left",
                 by=by,
             )
-        say(*later.remarks)
+        say(*later.notices)
     elif id_column or target or positive or absent_means or encoding or decimal or sheet:
         raise InputError("these options are for a table of outcomes, and none is named")
     else:

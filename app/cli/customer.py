@@ -8,8 +8,8 @@ from app.cli import options as shared
 from app.cli import terminal
 from app.cli.terminal import say, show_table
 from app.settings import Settings
+from churn.days import read_day
 from churn.errors import InputError
-from churn.history.days import read_day
 from churn.journal.replies import (
     MOST_EARLIER,
     NOTHING_HELD,
@@ -61,12 +61,12 @@ def forget(
     models: shared.Models = None,
 ) -> None:
     """Erase a customer from the journal. They are never recorded or planned for again."""
-    from churn.journal import forgetting
+    from churn.journal import erasure
 
     with Settings.read(models, False, journal).require_journal() as opened:
         if sys.stdin.isatty() and not yes:
             confirm(f"Erase {customer!r} for good?", abort=True, err=True)
-        done = forgetting.forget(opened, customer, user())
+        done = erasure.forget(opened, customer, user())
     say(
         f"Erased {counted(done.scores, 'score')} and {counted(done.outcomes, 'outcome')}, and the"
         f" id from {counted(done.campaigns, 'campaign')}.",

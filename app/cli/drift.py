@@ -32,7 +32,7 @@ def drift(
         progress() as report,
         open_customers(file, history, reading, as_of, progress=report) as table,
     ):
-        remarks = table.remarks
+        remarks = table.notices
         checker = TableChecker(model.validator, table)
         for chunk in checker.chunks(with_ids=False):
             score(model, checker.check_values(chunk), None, observers=[monitor.add])

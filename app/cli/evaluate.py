@@ -71,7 +71,7 @@ def evaluate(
                 model, file, as_of, other, weighing, show_progress
             )
         protected = read_audited(audited, table)
-        say(*table.remarks)
+        say(*table.notices)
     else:
         with open_table(file, reading, file.name) as flat:
             found, customers, scores = judge(
@@ -85,7 +85,7 @@ def evaluate(
                 weighing=weighing,
             )
             protected = read_audited(audited, flat)
-        say(*flat.remarks)
+        say(*flat.notices)
     if report:
         from churn.report.rendering import render_report
 

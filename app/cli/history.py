@@ -74,4 +74,4 @@ def table(
         found = (past_of if past else customers_of)(file, trained, as_of, progress=report)
     save([found.rows], output, "features")
     features = counted(len(found.features.features), "feature")
-    say(*found.remarks, f"Wrote {counted(len(found.rows), 'row')} of {features} to {output}")
+    say(*found.notices, f"Wrote {counted(len(found.rows), 'row')} of {features} to {output}")

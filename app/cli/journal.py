@@ -6,7 +6,7 @@ from typer import Argument, Option, Typer
 from app.cli import options as shared
 from app.cli.terminal import progress, say, show_table
 from app.settings import Settings, revealed
-from churn.history.days import read_as_of
+from churn.days import read_as_of
 from churn.journal.location import DEFAULT_JOURNAL
 from churn.models.store import user
 from churn.tables.options import ReadOptions
@@ -59,10 +59,10 @@ def prune(
     models: shared.Models = None,
 ) -> None:
     """Delete what is older than a period. Erasures, opt-outs and running campaigns are kept."""
-    from churn.journal import forgetting
+    from churn.journal import pruning
 
     with Settings.read(models, False, journal).require_journal() as opened:
-        say(forgetting.prune(opened, older_than, user()))
+        say(pruning.prune(opened, older_than, user()))
 
 
 @commands.command()

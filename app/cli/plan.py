@@ -107,7 +107,7 @@ def plan(
             allow_unmatched_skip=allow_unmatched_skip,
             journal=opened,
         )
-    say(*(remark for each in (table, *chain(*skips)) for remark in each.remarks))
+    say(*(remark for each in (table, *chain(*skips)) for remark in each.notices))
     save([made.rows(reasons)], output, "plan")
     summary = made.summary
     if as_json:

@@ -81,7 +81,7 @@ def score(
             save(frames, output) if output else write_csv(frames, held)
         held.seek(0)
         shutil.copyfileobj(held, sys.stdout.buffer)
-    say(*table.remarks)
+    say(*table.notices)
     if reasons:
         say(f"Reasons are measured from a base probability of {model.explainer.base}")
     say(f"{totals.scored:,} scored, {totals.warned:,} of them warned; {totals.refused:,} refused")

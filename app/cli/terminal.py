@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import TYPE_CHECKING
 
-from churn.errors import Message
+from churn.errors import Notice
 from churn.models.manifest import CutOff
 from churn.statistics.metrics import Metrics
 
@@ -27,7 +27,7 @@ def show(*lines: str) -> None:
         print(_safe(line))
 
 
-def say(*lines: str | Message) -> None:
+def say(*lines: str | Notice) -> None:
     sys.stdout.flush()
     for line in lines:
         # In one write, so that a worker's log cannot come between a line and its end.

@@ -14,12 +14,13 @@ from pathlib import Path
 import polars as pl
 
 from app.cli.terminal import say
+from churn.days import today
 from training import synthetic
 
 _CUSTOMERS = 20_000
 _CHURN = str(Path(sys.executable).with_name("churn"))
 # The synthetic bank's last day is 30 June 2026. Its dates are moved so that it was yesterday.
-_SHIFT = date.today() - date(2026, 7, 1)
+_SHIFT = today() - date(2026, 7, 1)
 _MONTHS = [date(2025 + (6 + n) // 12, (6 + n) % 12 + 1, 1) for n in range(13)]
 _TERMS = "--cost=10", "--value=2000", "--reasons=0", "-o", "plan.csv", "--force"
 _BUILT = Path("built")

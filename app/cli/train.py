@@ -7,7 +7,7 @@ from typer import Option
 from app.cli import options as shared
 from app.cli.terminal import progress, say, show, show_cut_offs, show_metrics, show_table
 from app.settings import Settings
-from churn.errors import InputError, Message, ModelError
+from churn.errors import InputError, ModelError, Notice
 from churn.models.version import ModelVersion
 from churn.phrases import counted, figure, listed
 from churn.records.schema import Category, Field, Number
@@ -126,7 +126,9 @@ def train(
     try:
         active = trained.activated or (activate and store.activate(version, "trained", force=force))
     except ModelError as error:
-        error.messages.append(Message(f"Then use: churn models use {version}{where} --force"))
+        error.messages.append(
+            Notice("uncoded", f"Then use: churn models use {version}{where} --force")
+        )
         raise
     if active:
         say("It is now the active version.")

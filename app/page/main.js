@@ -10,7 +10,7 @@ import { ScoreFile } from "./screens/file.js";
 import { Learned } from "./screens/learned.js";
 import { Measure } from "./screens/measure.js";
 import { Models } from "./screens/models.js";
-import { News } from "./screens/news.js";
+import { Outcomes } from "./screens/outcomes.js";
 import { Overview } from "./screens/overview.js";
 import { Plan } from "./screens/plan.js";
 import { TryCustomer } from "./screens/try.js";
@@ -34,7 +34,7 @@ function viewOf({ screen, part, asked }) {
   const campaigns = {
     "": journaled(html`<${Campaigns} asked=${asked} />`),
     plan: html`<${Plan} />`,
-    outcomes: journaled(html`<${News} />`),
+    outcomes: journaled(html`<${Outcomes} />`),
     learned: html`<${Learned} />`,
     measure: html`<${Measure} />`,
   };

@@ -121,7 +121,7 @@ async def campaign_result(
                 absent_means_left=upload.choice("absent_means", ("", "left")) == "left",
                 by=upload.text("by"),
             )
-        remarks = *found.remarks, *(remark.fact for remark in later.remarks)
+        remarks = *found.remarks, *(remark.fact for remark in later.notices)
         return JsonReply(found.model_copy(update={"remarks": remarks}))
 
     return await work_on_upload(request, runtime, held, work)

@@ -11,8 +11,8 @@ from app.routes import uploads
 from app.routes.dependencies import PRIVATE, CurrentRuntime, Reader, UntilReplied, Writer
 from app.routes.uploads import MEDIA_TYPES, SKIP_FIELDS, Upload, work_on_upload
 from churn.campaign.result import Result
+from churn.days import read_day
 from churn.errors import InputError, ModelError
-from churn.history.days import read_day
 from churn.journal.replies import Campaign
 from churn.records.schema import Frozen
 

@@ -6,7 +6,7 @@ from app.http.errors import HttpError
 from app.http.replies import JsonReply
 from app.openapi import document as openapi
 from app.routes.dependencies import PRIVATE, CurrentRuntime, Reader, Writer, count_in
-from churn.history.days import read_day
+from churn.days import read_day
 from churn.journal.replies import MOST_EARLIER, NOTHING_HELD, USUAL_EARLIER, USUAL_REASONS
 from churn.models.reasons import MOST_REASONS
 
@@ -64,7 +64,7 @@ async def forget_customer(request: Request, runtime: CurrentRuntime, writer: Wri
     """Erases all that the journal holds of them. They are never recorded or planned for again."""
 
     def work() -> Response:
-        from churn.journal.forgetting import forget
+        from churn.journal.erasure import forget
 
         erased = forget(writer.journal, request.path_params["id"], writer.name)
         writer.writer.drop_latest()

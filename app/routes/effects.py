@@ -14,7 +14,7 @@ from app.openapi import document as openapi
 from app.routes.dependencies import CurrentRuntime, Writer
 from app.routes.model import report_reply
 from app.settings import Settings, revealed
-from churn.errors import InputError, Message, ModelError
+from churn.errors import InputError, ModelError, Notice
 from churn.models.effects import Effects, Kept
 from churn.models.manifest import REPORT
 from churn.records.schema import Frozen
@@ -25,7 +25,7 @@ import json, os, churn, training
 try:
     training.learn(models=os.environ["CHURN_MODELS"])
 except churn.ChurnError as error:
-    print(json.dumps(error.messages))
+    print(json.dumps([(one.fact, one.advice) for one in error.messages]))
 """
 
 router = APIRouter(prefix="/effects", tags=["Campaign"], responses=openapi.errors(404, 422, 503))
@@ -104,4 +104,4 @@ def _learn(settings: Settings) -> None:
     )
     for fact, advice in json.loads(done.stdout or b"[]"):
         # This route has no parameters that could mend anything.
-        raise InputError(fact, "" if Message(fact, advice).parameters else advice)
+        raise InputError(fact, "" if Notice("uncoded", fact, advice).parameters else advice)

@@ -11,7 +11,7 @@ from app.routes import uploads
 from app.routes.dependencies import CurrentRuntime, Reasons, UntilReplied, is_what_if
 from app.routes.uploads import MEDIA_TYPES, Upload, work_on_upload
 from app.serving.monitored_model import MonitoredModel
-from churn.errors import Message
+from churn.errors import Notice
 from churn.models.version import ModelVersion
 from churn.scoring.entry import Observer
 from churn.scoring.summary import ScoreSummary
@@ -49,7 +49,7 @@ async def predict_file(
 
         form, served = upload.choice("format", (*MEDIA_TYPES,)), runtime.served
         model = runtime.version(upload.text("model_version"), served.model)
-        totals, recorded = Totals(), list[Message]()
+        totals, recorded = Totals(), list[Notice]()
         with upload.table() as table:
             if reasons:
                 table.refuse_rows_past(MOST_EXPLAINED, "give reasons for")
@@ -61,9 +61,9 @@ async def predict_file(
             {f"X-Rows-{name.title()}": str(n) for name, n in vars(totals).items()}
         )
         response.headers["X-Model-Version"] = quote(model.version)
-        if table.decoding:
-            response.headers["X-Encoding"] = table.decoding.encoding
-        if remarks := "; ".join(remark.fact for remark in table.remarks):
+        if table.encoding:
+            response.headers["X-Encoding"] = table.encoding
+        if remarks := "; ".join(remark.fact for remark in table.notices):
             response.headers["X-Remarks"] = quote(remarks[:_LONGEST_REMARKS], safe=" ,;:'")
         # What was there already, or has been erased, is not for a key that may only score.
         if recorded and runtime.access.holder(dict(request.headers.raw)):
@@ -103,7 +103,7 @@ def _scored(
     table: Table,
     reasons: int,
     observers: Sequence[Observer],
-    tell: Callable[[Message], None] = lambda remark: None,
+    tell: Callable[[Notice], None] = lambda remark: None,
 ) -> Frames:
     from churn.scoring.tables import score_table
 

@@ -81,7 +81,8 @@ class FastProtocol(GuardedProtocol):
         self._body_timer: asyncio.TimerHandle | None = None
         self._new_reader()
 
-    def data_received(self, data: bytes) -> None:
+    def data_received(self, data: bytes) -> None:  # type: ignore[override]
+        """The event loop gives only bytes, though uvicorn's own method takes views too."""
         if not self._arrived:
             if self._waiting:  # Pipelined requests are answered in order.
                 self._runtime.batcher.flush()

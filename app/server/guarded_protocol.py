@@ -43,7 +43,8 @@ class GuardedProtocol(HttpToolsProtocol):
         if len(self.server_state.connections) > MOST_CONNECTIONS:
             self._refuse(BusyError("too many connections are open"))
 
-    def data_received(self, data: bytes) -> None:
+    def data_received(self, data: bytes) -> None:  # type: ignore[override]
+        """The event loop gives only bytes, though uvicorn's own method takes views too."""
         if self._is_refused:
             return
         if not self._is_reading and data.find(b"h2c", 0, _H2C_REACH) > 0:

@@ -8,10 +8,11 @@ import sqlalchemy as sql
 from churn.campaign.opt_outs import opted_out
 from churn.campaign.skips import named_by
 from churn.campaign.summary import ERASED, HAS_LEFT, IN_A_CAMPAIGN, OPTED_OUT
+from churn.days import today
 from churn.journal.campaigns import running_on
 from churn.journal.frames import frame_of
 from churn.journal.journal import Journal
-from churn.journal.schema import GONE, now, outcomes
+from churn.journal.schema import GONE, outcomes
 from churn.records.ids import ID_KEY
 
 
@@ -24,7 +25,7 @@ def barred(
         ERASED: ids.is_in(list(journal.erased.among(connection, ids.drop_nulls().to_list()))),
         OPTED_OUT: opted_out(connection, ids),
         IN_A_CAMPAIGN: named_by(
-            running_on(connection, min(day, now().date()))[ID_KEY], ids, in_parts=False
+            running_on(connection, min(day, today()))[ID_KEY], ids, in_parts=False
         ),
         HAS_LEFT: ids.is_in(frame_of(connection, gone)[ID_KEY].implode()),
     }

@@ -7,7 +7,7 @@ import polars as pl
 from churn.campaign.call_reasons import call_reasons
 from churn.campaign.opt_outs import opted_out
 from churn.journal.campaigns import to_call
-from churn.journal.journal import Journal, note
+from churn.journal.journal import Journal, log_action
 from churn.journal.versions import RecordedVersion, recorded_versions
 from churn.models.version import ModelVersion
 from churn.records.ids import ID_KEY
@@ -29,7 +29,7 @@ def call_list(
     """With reasons, if the store still has the version."""
     recorded, rows = still_to_call(journal, name)
     with journal.writing() as connection:
-        note(connection, who, f"took the call list of {name}")
+        log_action(connection, who, f"took the call list of {name}")
     listed = rows.select(ID_KEY, "value", churn_probability="probability")
     if rows["inputs"].has_nulls() or not (model := recorded.loaded(load)):
         return listed

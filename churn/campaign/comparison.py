@@ -9,12 +9,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from churn.records.schema import CROWD, Flags, Floats, Frozen, Rows
+from churn.records.schema import MIN_GROUP_SIZE, Flags, Floats, Frozen, Rows
 from churn.statistics.estimates import Z95, Estimate, newcombe, wilson
 
 
 @dataclass(frozen=True)
-class Places:
+class Assignments:
     """A row for each customer of each campaign. Rows of one customer share a number."""
 
     called: Flags
@@ -24,8 +24,8 @@ class Places:
     strata: Rows
     customers: Rows
 
-    def __getitem__(self, chosen: Flags) -> Places:
-        return Places(*(column[chosen] for column in vars(self).values()))
+    def __getitem__(self, chosen: Flags) -> Assignments:
+        return Assignments(*(column[chosen] for column in vars(self).values()))
 
     @property
     def comparable(self) -> Flags:
@@ -58,7 +58,7 @@ class Comparison(Frozen):
     save_rate: Estimate | None
 
 
-def compare(places: Places, z: float = Z95) -> Comparison | None:
+def compare(places: Assignments, z: float = Z95) -> Comparison | None:
     """None if either group has fewer than two customers in strata that have both."""
     places = places[places.comparable]
     contact, control = places[places.called], places[~places.called]
@@ -82,7 +82,7 @@ def compare(places: Places, z: float = Z95) -> Comparison | None:
     )
 
 
-def variance_of_difference(places: Places) -> float:
+def variance_of_difference(places: Assignments) -> float:
     """From both groups' churn together, so that it does not move with the difference itself."""
     places = places[places.comparable]
     usual, calls = _usual_rates(places), np.bincount(places.strata, places.called)
@@ -90,11 +90,11 @@ def variance_of_difference(places: Places) -> float:
     return float(usual * (1 - usual) @ (calls + calls**2 / held) / calls.sum() ** 2)
 
 
-def _usual_rates(places: Places) -> Floats:
+def _usual_rates(places: Assignments) -> Floats:
     return (np.bincount(places.strata, places.left) + 0.5) / (np.bincount(places.strata) + 1)
 
 
-def _share(group: Places, weights: Floats, usual: Floats) -> tuple[float, float]:
+def _share(group: Assignments, weights: Floats, usual: Floats) -> tuple[float, float]:
     """The share of the weight that left, and how many equal customers would show it as surely.
 
     That starts from Kish's effective size, which depends on everyone's weight and not only on the
@@ -103,13 +103,13 @@ def _share(group: Places, weights: Floats, usual: Floats) -> tuple[float, float]
     share, size = weights @ group.left / weights.sum(), weights.sum() ** 2 / (weights @ weights)
     # Strata have churn rates of their own. A small group's is drawn towards both groups' `usual`.
     leavers, everyone = (np.bincount(group.strata, w)[group.strata] for w in (group.left, None))
-    rates = (leavers + CROWD * usual[group.strata]) / (everyone + CROWD)
+    rates = (leavers + MIN_GROUP_SIZE * usual[group.strata]) / (everyone + MIN_GROUP_SIZE)
     mean = np.average(rates, weights=weights)
     size *= mean * (1 - mean) / np.average(rates * (1 - rates), weights=weights**2)
     # A customer in several campaigns is less than several customers.
     errors = weights * (group.left - rates)
     by_customer = np.bincount(group.customers, errors)
-    return share, size / max(by_customer @ by_customer / (errors @ errors), 1)
+    return float(share), float(size) / max(float(by_customer @ by_customer / (errors @ errors)), 1)
 
 
 def _save_rate(control: tuple[float, float], contact: tuple[float, float], z: float) -> Estimate:

@@ -1,15 +1,14 @@
 """Measures one campaign from its plan and a later table of who left. Needs no journal."""
 
 from collections.abc import Iterator
-from datetime import UTC, datetime
 
 import numpy as np
 
-from churn.campaign.comparison import Places
+from churn.campaign.comparison import Assignments
 from churn.campaign.plan_file import PlanFile
 from churn.campaign.result import Result, result_of
+from churn.days import Duration, as_date, as_day, today
 from churn.errors import InputError
-from churn.history.days import Duration, as_date, as_day
 from churn.outcomes.join import join_outcomes
 from churn.phrases import counted
 from churn.records.ids import ID_KEY
@@ -43,7 +42,7 @@ def measure_campaign(
         raise InputError(
             f"{later.name} gives no outcome for {counted(blank, 'customer')} in the plan"
         )
-    places = Places(
+    places = Assignments(
         called=rows["called"].to_numpy(),
         left=labels == 1,
         values=rows["value"].to_numpy(),
@@ -57,11 +56,7 @@ def measure_campaign(
 
 def _remarks(plan: PlanFile) -> Iterator[str]:
     horizon = Duration.parse(plan.single("horizon"))
-    if (
-        plan.as_of
-        and horizon
-        and (ends := as_date(horizon.after(as_day(plan.as_of)))) > datetime.now(UTC).date()
-    ):
+    if plan.as_of and horizon and (ends := as_date(horizon.after(as_day(plan.as_of)))) > today():
         yield f"The plan's horizon passes only on {ends}. Until then, some leavers are yet to go"
     if plan.is_changed:
         yield (

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import polars as pl
 
-from churn.campaign.comparison import Places
+from churn.campaign.comparison import Assignments
 from churn.campaign.plan_file import PlanFile
 from churn.campaign.result import Result, result_of
 from churn.errors import InputError
@@ -34,10 +34,10 @@ def name_of(journal: Journal, plan: PlanFile) -> str:
     raise InputError(f"{plan.name} was never started in the journal; name a table of outcomes too")
 
 
-def places_of(rows: pl.DataFrame) -> Places:
+def places_of(rows: pl.DataFrame) -> Assignments:
     """A stratum is one campaign and one chance of being called."""
     strata = rows.select(pl.struct("campaign", "stratum", "chance").rank("dense")).to_series()
-    return Places(
+    return Assignments(
         called=(rows["group"] != "control").to_numpy(),
         left=rows["left"].to_numpy(),
         values=rows["value"].to_numpy(),

@@ -8,22 +8,23 @@ import sqlalchemy as sql
 
 from churn.campaign.skips import SkipList, listed_ids, named_by
 from churn.database.inserting import insert_frame
-from churn.errors import InputError, NoRowsError
+from churn.days import today
+from churn.errors import InputError, NoRowsError, Notice
 from churn.journal.campaigns import running_on
 from churn.journal.frames import frame_of
-from churn.journal.journal import Journal, Lock, note
-from churn.journal.schema import KNOWN_CUSTOMERS, now, opt_outs
+from churn.journal.journal import Journal, Lock, log_action
+from churn.journal.schema import KNOWN_CUSTOMERS, opt_outs
 from churn.journal.versions import id_names
 from churn.phrases import counted, listed
 from churn.records.ids import ID_KEY
-from churn.records.schema import CROWD
+from churn.records.schema import MIN_GROUP_SIZE
 from churn.records.spelling import FLAG_WORDS, fold_value
 from churn.tables.table import as_text
 
 
 def opt_out_list(
     journal: Journal, sheets: SkipList, id_column: str | None, who: str, *, every_row: bool
-) -> list[str]:
+) -> list[Notice]:
     """The list is read as a skip list is. It may name customers who are not yet known."""
     with journal.reading() as connection:
         known = frame_of(connection, KNOWN_CUSTOMERS)[ID_KEY].drop_nulls()
@@ -35,8 +36,11 @@ def opt_out_list(
     if not every_row:
         _refuse_everyone(sheets, int(named_by(pl.concat(found), known).sum()), len(known))
     counts = (
-        f"{sheet.name} has {counted(len(ids), 'id')}, and names"
-        f" {counted(int(named_by(ids, known).sum()), 'customer')} whom the journal knows"
+        Notice(
+            "opt_out_list_read",
+            f"{sheet.name} has {counted(len(ids), 'id')}, and names"
+            f" {counted(int(named_by(ids, known).sum()), 'customer')} whom the journal knows",
+        )
         for sheet, ids in zip(sheets, found, strict=True)
     )
     return [*counts, *opt_out(journal, pl.concat(found).to_list(), who)]
@@ -45,7 +49,7 @@ def opt_out_list(
 def _refuse_everyone(sheets: SkipList, named: int, known: int) -> None:
     """A table of all customers, with a column for their wish, would opt them all out."""
     advice = "keep only those who have opted out; or, if all of these have, add {every_row}"
-    if named > max(known / 2, CROWD):
+    if named > max(known / 2, MIN_GROUP_SIZE):
         raise InputError(f"the list names {named:,} of the journal's {known:,} customers", advice)
     for sheet in sheets:
         with suppress(NoRowsError):
@@ -61,22 +65,28 @@ def opted_out(connection: sql.Connection, ids: pl.Series) -> pl.Series:
     return named_by(_held(connection), ids)
 
 
-def opt_out(journal: Journal, customers: Sequence[str], who: str) -> list[str]:
+def opt_out(journal: Journal, customers: Sequence[str], who: str) -> list[Notice]:
     """Gives what was done, and whom to take off a running campaign's list, in words."""
-    today, ids = now().date(), pl.Series(ID_KEY, customers, pl.String).unique()
+    ids = pl.Series(ID_KEY, customers, pl.String).unique()
     with journal.writing(Lock.WRITING) as connection:
         held = _held(connection)
         barred = [*held, *journal.erased.among(connection, customers)]
         new = ids.filter(~ids.is_in(barred)).sort()
-        insert_frame(connection, opt_outs, new.to_frame().with_columns(since=today))
+        insert_frame(connection, opt_outs, new.to_frame().with_columns(since=today()))
         action = f"recorded {counted(len(new), 'new opt-out')}"
-        note(connection, who, action, new[0] if len(ids) == len(new) == 1 else None)
-        to_call = running_on(connection, today).filter(pl.col("group") != "control")
+        log_action(connection, who, action, new[0] if len(ids) == len(new) == 1 else None)
+        to_call = running_on(connection, today()).filter(pl.col("group") != "control")
     by_campaign = to_call.filter(named_by(ids, to_call[ID_KEY])).group_by("name").agg(ID_KEY)
     return [
-        f"{action.capitalize()}; the journal has {len(held) + len(new):,}",
+        Notice(
+            "opt_outs_recorded", f"{action.capitalize()}; the journal has {len(held) + len(new):,}"
+        ),
         *(
-            f"Take off the call list of {name}: {listed(theirs, most=200)}"
+            Notice(
+                "take_off_call_list",
+                f"Take off the call list of {name}: {listed(theirs, most=200)}",
+                personal=True,
+            )
             for name, theirs in by_campaign.sort("name").rows()
         ),
     ]
@@ -99,7 +109,7 @@ def opt_in(journal: Journal, customer: str, who: str) -> None:
             raise InputError("the journal has no opt-out of this customer")
         theirs = opt_outs.c.customer_id.in_(held.filter(is_theirs).to_list())
         connection.execute(opt_outs.delete().where(theirs))
-        note(connection, who, "took back an opt-out", customer)
+        log_action(connection, who, "took back an opt-out", customer)
 
 
 def _held(connection: sql.Connection) -> pl.Series:

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
-from datetime import UTC, date, datetime
+from datetime import date
 from itertools import chain
 from typing import TYPE_CHECKING
 
@@ -16,11 +16,11 @@ from churn.campaign.plan_file import plan_id_of
 from churn.campaign.selection import Terms, control_needed, smallest_save_rate
 from churn.campaign.skips import SkipList, skipped
 from churn.campaign.summary import ERASED, EffectsUsed, PlanSummary, Point
-from churn.errors import InputError, Message
+from churn.days import STALE_DAYS, today
+from churn.errors import InputError, Notice
 from churn.evaluation.fairness import audited_features, protected_fields, read_audited
 from churn.formats.frames import cells_of
 from churn.formats.writers import INPUT
-from churn.history.days import STALE_DAYS, Duration
 from churn.models.effects import Effects
 from churn.models.version import ModelVersion
 from churn.outcomes.labels import outcome_column
@@ -157,7 +157,7 @@ def make_plan(
         groups=_parities(model, table, candidates, scored, chosen),
         drifted=tuple(s.field for s in candidates.drift.fields if s.status != "stable"),
         warnings=tuple(_warnings(journal, model, day)),
-        remarks=tuple(r.fact for each in (table, *chain(*skips)) for r in each.remarks),
+        remarks=tuple(r.fact for each in (table, *chain(*skips)) for r in each.notices),
         curve=_curve(
             drawn.ranked["expected_gain"].to_numpy()[: 2 * len(drawn.worthwhile)],
             drawn.sizes[0] / max(sum(drawn.sizes), 1),
@@ -172,14 +172,14 @@ def _barred(journal: Journal | None, model: ModelVersion, ids: pl.Series, day: d
         return ids.clear(len(ids))
     from churn.campaign.bars import barred
 
-    horizon = Duration.parse(model.manifest.horizon)
+    horizon = model.manifest.horizon_length
     called_on = day if horizon and has_passed(day, horizon) else date.max
     with journal.reading() as connection:
         return barred(journal, connection, ids, day, called_on)
 
 
 def _warnings(journal: Journal | None, model: ModelVersion, day: date) -> Iterator[str]:
-    if (age := (datetime.now(UTC).date() - day).days) > STALE_DAYS:
+    if (age := (today() - day).days) > STALE_DAYS:
         yield f"The plan is from data of {day}, which are {age:,} days old."
     if journal and (accuracy := journal.accuracy()):
         ours = (one for one in accuracy.versions[::-1] if one.model_version == model.version)
@@ -221,7 +221,7 @@ def _parities(
     protected = protected_fields(model.manifest)
     for name in (field.name for field in protected if table.find(field.name) is None):
         table.notices.append(
-            Message(f"{table.name} has no column {name}, to compare the list's groups by")
+            Notice("uncoded", f"{table.name} has no column {name}, to compare the list's groups by")
         )
     columns = *audited_features(model.schema, candidates.values), *read_audited(protected, table)
     places = scored["place"].to_numpy().astype(np.intp)

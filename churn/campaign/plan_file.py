@@ -9,8 +9,8 @@ import numpy as np
 import polars as pl
 
 from churn.campaign.summary import BEST
+from churn.days import as_date
 from churn.formats.writers import INPUT, SECOND_SHEET, unguarded
-from churn.history.days import as_date
 from churn.history.panels import snapshot_days
 from churn.records.ids import ID_KEY
 from churn.tables.ids import every_row, ids_in, refuse_bad_ids, refuse_rows

@@ -7,11 +7,11 @@ import polars as pl
 
 from churn.campaign.opt_outs import opted_out
 from churn.campaign.views import CustomerList, Listed, Overview, Run
+from churn.days import today
 from churn.formats.frames import FrameTable
 from churn.journal.campaigns import list_campaigns, running_on
-from churn.journal.journal import note
+from churn.journal.journal import log_action
 from churn.journal.latest import LatestScores, full_runs
-from churn.journal.schema import now
 from churn.journal.versions import recorded_versions
 from churn.phrases import counted
 from churn.records.ids import ID_KEY
@@ -31,7 +31,7 @@ class Selection:
 def overview(latest: LatestScores, value: str | None, who: str) -> Overview:
     current, journal = latest.current(value), latest.journal
     with journal.writing() as connection:
-        note(connection, who, "read the overview")
+        log_action(connection, who, "read the overview")
         runs, versions = full_runs(connection), recorded_versions(connection)
     rows = current.rows
     risks, worth = rows["churn_probability"], rows["value"]
@@ -84,7 +84,7 @@ def customers_to_plan_for(latest: LatestScores, who: str) -> tuple[str | None, T
     """The day of the last full run, and the current customers as they were scored."""
     since, rows = latest.table()
     with latest.journal.writing() as connection:
-        note(connection, who, "planned for the current customers")
+        log_action(connection, who, "planned for the current customers")
     return str(since), FrameTable("the journal", rows)
 
 
@@ -104,9 +104,9 @@ def _sorted(rows: pl.DataFrame, chosen: Selection) -> pl.LazyFrame:
 def _marked(latest: LatestScores, rows: pl.DataFrame, who: str, verb: str) -> pl.DataFrame:
     """With what keeps each from being called. It does not tell a campaign's groups apart."""
     with latest.journal.writing() as connection:
-        note(connection, who, f"{verb} {counted(len(rows), 'customer')}")
+        log_action(connection, who, f"{verb} {counted(len(rows), 'customer')}")
     with latest.journal.reading() as connection:
-        running = running_on(connection, now().date()).select(ID_KEY, campaign="name")
+        running = running_on(connection, today()).select(ID_KEY, campaign="name")
         refuses = opted_out(connection, rows[ID_KEY])
     rows = rows.join(running.unique(ID_KEY), ID_KEY, "left", maintain_order="left")
     return rows.with_columns(opted_out=refuses)

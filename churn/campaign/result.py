@@ -6,11 +6,11 @@ from typing import TYPE_CHECKING
 import numpy as np
 from pydantic import computed_field
 
-from churn.campaign.comparison import Comparison, Places, compare, variance_of_difference
+from churn.campaign.comparison import Assignments, Comparison, compare, variance_of_difference
 from churn.campaign.summary import EXPLORE
 from churn.errors import InputError
 from churn.phrases import counted, listed
-from churn.records.schema import CROWD, Frozen
+from churn.records.schema import MIN_GROUP_SIZE, Frozen
 from churn.records.spelling import fold_key
 from churn.statistics.estimates import chi_squared, z_for
 from churn.statistics.groups import Groups, bands, levels
@@ -104,7 +104,7 @@ class Result(Comparison):
 
 
 def result_of(
-    places: Places,
+    places: Assignments,
     remarks: Sequence[str],
     known: Sequence[pl.Series],
     by: str | None,
@@ -132,7 +132,7 @@ def result_of(
     )
 
 
-def _of_the_best(places: Places, known: Sequence[pl.Series]) -> Comparison | None:
+def _of_the_best(places: Assignments, known: Sequence[pl.Series]) -> Comparison | None:
     for strata in [cells for cells in known if cells.name == "stratum"][-1:]:
         explored = (strata.cast(str) == EXPLORE).fill_null(False).to_numpy()
         if explored.any() and not explored.all():
@@ -158,23 +158,23 @@ def _groups(cells: pl.Series) -> Groups:
     return levels(names, (cells.rank("dense") - 1).cast(float).to_numpy())
 
 
-def _parts(places: Places, groups: Groups) -> tuple[Part, ...]:
+def _parts(places: Assignments, groups: Groups) -> tuple[Part, ...]:
     sizes = {
         name: min((among & places.called).sum(), (among & ~places.called).sum())
         for name, among in groups.items()
     }
-    z = z_for(sum(size >= CROWD for size in sizes.values()))
+    z = z_for(len([size for size in sizes.values() if size >= MIN_GROUP_SIZE]))
     return tuple(
         Part(
             name=name,
             customers=among.sum(),
-            found=compare(places[among], z) if sizes[name] >= CROWD else None,
+            found=compare(places[among], z) if sizes[name] >= MIN_GROUP_SIZE else None,
         )
         for name, among in groups.items()
     )
 
 
-def _differ(places: Places, groups: Groups, parts: Sequence[Part]) -> bool:
+def _differ(places: Assignments, groups: Groups, parts: Sequence[Part]) -> bool:
     falls = {part.name: part.found.difference.value for part in parts if part.found}
     if len(falls) < 2:
         return False

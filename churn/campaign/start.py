@@ -12,13 +12,13 @@ import sqlalchemy as sql
 from churn.campaign.bars import barred
 from churn.campaign.plan_file import PlanFile
 from churn.campaign.skips import SkipList, skipped
+from churn.days import Duration, as_date, as_day, read_length, today
 from churn.errors import InputError
 from churn.formats.frames import FrameTable
-from churn.history.days import Duration, as_date, as_day, read_length
 from churn.journal.campaigns import add_campaign
-from churn.journal.journal import Journal, Lock, note
+from churn.journal.journal import Journal, Lock, log_action
 from churn.journal.recording import packed
-from churn.journal.schema import campaigns, now
+from churn.journal.schema import campaigns
 from churn.journal.versions import recorded_versions
 from churn.models.version import ModelVersion
 from churn.phrases import counted, listed
@@ -77,7 +77,7 @@ def start_campaign(
             f"{plan.name} is from data of {plan.as_of}, and the time that it forecast has passed",
             "plan from newer data; or, if its calls were made then, give their first day as {on}",
         )
-    started = how.on or now().date()
+    started = how.on or today()
     ends = as_date(horizon.after(as_day(started)))
     names = model.id_name, ID_KEY, *model.schema.id_aliases
     on_a_list, _ = skipped(places[ID_KEY], how.skips, names, how.allow_unmatched_skip)
@@ -93,7 +93,7 @@ def start_campaign(
         about = {"name": name, "started": started, "ends": ends, "version": version}
         about |= {"plan_id": plan.plan_id, "call_cost": places["call_cost"].mean()}
         add_campaign(connection, about | {"mean_value": places["value"].mean()}, places)
-        note(connection, who, f"started the campaign {name}")
+        log_action(connection, who, f"started the campaign {name}")
 
     calls = int(places["called"].sum())
     remarks.append(

@@ -15,7 +15,7 @@ import sqlalchemy as sql
 
 from churn.database.connection import locate, no_such_table, warehouse
 from churn.database.names import table_in, warehouse_url
-from churn.errors import InputError, Message
+from churn.errors import InputError, Notice
 from churn.tables.options import MB
 from churn.tables.table import cell_text, refuse_width
 
@@ -35,12 +35,12 @@ _TYPES |= dict.fromkeys(("int2", "int4", "int8"), pa.int64())
 
 def copy_rows(
     source: Path, query: str | None, target: Path, most_cells: int | None
-) -> list[Message]:
+) -> list[Notice]:
     """Copies `db:NAME`, or else what `query` gives, and gives notices of how it was read.
 
     With `most_cells`, only about so many of the first are copied.
     """
-    notices: list[Message] = []
+    notices: list[Notice] = []
     if query is not None and not _IS_QUERY.match(query):
         raise InputError(f"{source} must hold one query, which starts with SELECT or WITH")
     with warehouse(warehouse_url(source), f"read {source}") as connection:
@@ -97,7 +97,7 @@ def _texts(cells: Sequence[object]) -> Any:
 
 
 def _from_postgresql(
-    connection: sql.Connection, query: str, notices: list[Message]
+    connection: sql.Connection, query: str, notices: list[Notice]
 ) -> Iterator[Any]:
     driver: Any = connection.connection.driver_connection
     driver.execute("SET datestyle = ISO; SET extra_float_digits = 3; SET bytea_output = hex")
@@ -108,7 +108,7 @@ def _from_postgresql(
     kinds = ["" if "[]" in c.type_display else k for c, k in zip(columns, kinds, strict=True)]
     if "timestamptz" in kinds:
         zone = driver.info.parameter_status("TimeZone")
-        notices.append(Message(f"Times with a zone are read in the database's, {zone}"))
+        notices.append(Notice("uncoded", f"Times with a zone are read in the database's, {zone}"))
     types = {str(place): _TYPES.get(kind, pa.string()) for place, kind in enumerate(kinds)}
     yield pa.table([pa.nulls(0, each) for each in types.values()], names)
 

@@ -125,7 +125,9 @@ def _usual_swing(periods: Sequence[Rows], chance: float) -> float:
 
 def _has_fallen(then: Rows, now: Rows) -> bool:
     """Whether clearly more lie below some bin's edge than did, which growing older cannot cause."""
-    before, after = (counts[:-2].cumsum() / max(counts[:-2].sum(), 1) for counts in (then, now))
+    before, after = (
+        counts[:-2].cumsum() / max(int(counts[:-2].sum()), 1) for counts in (then, now)
+    )
     return bool((after - before).max() > _FALLEN_SHARE)
 
 

@@ -5,9 +5,9 @@ from typing import Literal
 
 import numpy as np
 
-from churn.history.days import Days, as_date
+from churn.days import Days, as_date
 from churn.models.manifest import Manifest
-from churn.records.schema import CROWD, Flags, Floats, Frozen, Rows
+from churn.records.schema import MIN_GROUP_SIZE, Flags, Floats, Frozen, Rows
 from churn.statistics.metrics import auc_difference, auc_with_interval, count_customers, log_losses
 
 
@@ -41,7 +41,7 @@ def contest(
     weights: Floats | None = None,
 ) -> Contest | None:
     """None with too few leavers or stayers."""
-    if min(count_customers(customers[side]) for side in (left, ~left)) < CROWD:
+    if min(count_customers(customers[side]) for side in (left, ~left)) < MIN_GROUP_SIZE:
         return None
     _, low, high = auc_difference(left, challenger, active, customers, weights)
     old, new = (np.average(log_losses(left, s), weights=weights) for s in (active, challenger))

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 
 import numpy as np
 
-from churn.history.days import as_date, periods
+from churn.days import as_date, periods
 from churn.models.manifest import CutOff, Ranking
 from churn.outcomes.labelled import Labelled
 from churn.records.schema import Floats

@@ -6,10 +6,10 @@ from dataclasses import replace
 import numpy as np
 import polars as pl
 
-from churn.errors import InputError, Message
+from churn.days import Days, as_day
+from churn.errors import InputError, Notice
 from churn.evaluation.baselines import LOGISTIC, baseline_scores
 from churn.evaluation.cut_offs import LAST_SEEN, MODEL, by_cut_off
-from churn.history.days import Days, as_day
 from churn.history.definition import Order
 from churn.history.panels import snapshot_days
 from churn.history.tables import HistoryTable
@@ -106,7 +106,7 @@ def evaluate(
     if weighing:
         its_ids = None if position is None else ids.gather(customers.rows)
         copies, remarks = weighing(table.name, its_ids, customers.days, model.manifest.horizon)
-        table.notices += map(Message, remarks)
+        table.notices += [Notice("uncoded", fact) for fact in remarks]
         if copies is not None:
             customers = customers[np.arange(len(customers)).repeat(copies)]
             customers.require_both_classes(table.name, remarks)
@@ -160,7 +160,9 @@ def _times(
         known = f"{version.version} learned from what happened before {period.unseen_from}"
         if (position := table.find(period.column)) is None:
             fact = f"{table.name} has no column {period.column} to show that it is later"
-            table.notices.append(Message(f"{known}, and {fact}; if it is not, the figures flatter"))
+            table.notices.append(
+                Notice("uncoded", f"{known}, and {fact}; if it is not, the figures flatter")
+            )
             continue
         days = snapshot_days(table, table.whole([position]), position, order)
         is_seen |= days < as_day(period.unseen_from)

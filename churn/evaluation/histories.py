@@ -3,10 +3,10 @@
 from datetime import date
 from pathlib import Path
 
+from churn.days import as_day
 from churn.errors import InputError
 from churn.evaluation.evaluate import Evaluation, evaluate
 from churn.history.catalogue import CUT_OFF, LEFT
-from churn.history.days import as_day
 from churn.history.opening import require_history
 from churn.history.tables import HistoryTable, past_of
 from churn.models.version import ModelVersion

@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 
-from churn.errors import Message
+from churn.errors import Notice
 from churn.formats.dialect import dialect_of
 from churn.formats.encoding import not_in
 from churn.formats.notation import WrittenTable
@@ -29,7 +29,7 @@ class DelimitedTable(WrittenTable):
         self.point_by_default = dialect.separator != ";"
         if dialect.has_row_names:
             fact = f"{name} has no name for its first column, which was taken for R's row names"
-            self.notices.append(Message(fact))
+            self.notices.append(Notice("uncoded", fact))
 
     def _read(self, wanted: Sequence[int]) -> Iterator[Chunk]:
         dialect, size = self._dialect, self._path.stat().st_size

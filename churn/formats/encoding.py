@@ -9,11 +9,10 @@ from pathlib import Path
 
 import chardet
 
-from churn.errors import InputError, Message
+from churn.errors import InputError, Notice
 from churn.formats.signatures import start_of, unsupported
 from churn.scratch import scratch_file
 from churn.tables.options import MB, ReadOptions, encoding_named
-from churn.tables.table import Decoding
 
 # Unicode, and the code pages in which Excel saves CSV. A longer list makes worse guesses.
 _ENCODINGS = [
@@ -26,7 +25,7 @@ _FOREIGN_WORD = re.compile(r"[A-Za-z]{0,12}+[^\x00-\x7f][^\x00-@\[-`{-\x7f]{0,12
 
 def as_utf8(
     path: Path, name: str, options: ReadOptions, stack: ExitStack
-) -> tuple[Path, Decoding | None]:
+) -> tuple[Path, Notice | None]:
     """The text in UTF-8 with no byte-order mark, and how it was decoded if it was not UTF-8.
 
     Until `stack` closes, any `InputError` ends with that, since a wrong guess may be its cause.
@@ -46,9 +45,15 @@ def as_utf8(
         return target, None
     shown = f", which gives {', '.join(words)}" if words else ""
     advice = f"if that is wrong, name its encoding with {options.parameter('encoding')}"
-    remark = Message(f"{name} was read as {encoding}{shown}", advice)
+    remark = Notice(
+        "encoding_guessed",
+        f"{name} was read as {encoding}{shown}",
+        advice,
+        values={"encoding": encoding},
+        personal=True,
+    )
     stack.enter_context(_added_to_errors(remark))
-    return target, Decoding(encoding, remark)
+    return target, remark
 
 
 def not_in(name: str, encoding: str, options: ReadOptions, where: str = "") -> InputError:
@@ -79,7 +84,7 @@ def _transcode(path: Path, encoding: str, target: Path, options: ReadOptions) ->
 
 
 @contextmanager
-def _added_to_errors(remark: Message) -> Iterator[None]:
+def _added_to_errors(remark: Notice) -> Iterator[None]:
     try:
         yield
     except InputError as error:

@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Any, Protocol
 
 from churn.database.names import is_query, table_in
-from churn.errors import InputError
+from churn.errors import InputError, Notice
 from churn.formats.delimited import DelimitedTable
 from churn.formats.documents import RecordTable, open_json
 from churn.formats.encoding import as_utf8
@@ -107,8 +107,7 @@ def _open_file(
         table = open_json_lines(name, path)
     else:
         table = open_json(name, path, options)
-    table.decoding = decoding
-    return [table]
+    return [_decoded(table, decoding)]
 
 
 def _open_in_database(path: Path, name: str, options: ReadOptions, stack: ExitStack) -> Table:
@@ -121,5 +120,13 @@ def _open_in_database(path: Path, name: str, options: ReadOptions, stack: ExitSt
         query = text.read_text("utf-8", "replace")
     notices = copy_rows(path, query, copy, options.first_cells)
     table = ParquetTable(name, copy, options)
-    table.notices, table.decoding = notices, decoding
+    table.notices = notices
+    return _decoded(table, decoding)
+
+
+def _decoded(table: Table, decoding: Notice | None) -> Table:
+    """Tells the table's user which encoding it was read in, unless that was UTF-8."""
+    if decoding:
+        table.encoding = decoding.values["encoding"]
+        table.notices.insert(0, decoding)
     return table

@@ -107,7 +107,7 @@ def _split(text: bytes, separator: str, line: int) -> Block | None:
             return None
         separators, returns = separators > inside, returns > inside
         ends = line_ends[~inside[line_ends - 1]]
-    if returns.any() and (returns[:-1] > newlines[1:]).any():  # type: ignore[index]
+    if returns.any() and (returns[:-1] > newlines[1:]).any():  # type: ignore[call-overload]
         return None
     cells = np.diff(_count_before(separators, ends), prepend=0) + 1
     return Block(text, ends, cells, line + np.r_[0, line_ends.searchsorted(ends) + 1])

@@ -3,9 +3,9 @@
 from collections.abc import Iterator, Mapping
 from itertools import count, islice, takewhile
 
+from churn.days import MOST_CUT_OFFS, as_date
 from churn.errors import InputError
 from churn.history.coverage import Coverage
-from churn.history.days import MOST_CUT_OFFS, as_date
 from churn.history.definition import Definition
 from churn.history.rows import Tally
 from churn.phrases import counted, listed

@@ -6,7 +6,7 @@ from math import ceil
 
 import numpy as np
 
-from churn.history.days import Days
+from churn.days import Days
 
 # A day is busy if it has this share of the rows that days around it have, in a week with this.
 _BUSY = 0.1

@@ -9,8 +9,8 @@ from datetime import date
 
 import polars as pl
 
+from churn.days import as_day, today
 from churn.errors import InputError
-from churn.history.days import as_day
 from churn.history.definition import Order
 from churn.records.spelling import words
 from churn.tables.table import as_text
@@ -153,7 +153,7 @@ def _rewritten(tokens: pl.Series, shapes: dict[str, str]) -> pl.Series:
     )
     year, month, day = (cell.str.split("-").list.get(place) for place in range(3))
     # A year of two digits is the latest such year that is not far off.
-    latest = date.today().year + 1
+    latest = today().year + 1
     widened = (latest - (latest - year.cast(pl.Int32)) % 100).cast(pl.String)
     full = pl.when(year.str.len_bytes() > 2).then(year).otherwise(widened)
     first = pl.concat_str(full, month, day.replace("last", "1"), separator="-")

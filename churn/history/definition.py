@@ -5,7 +5,7 @@ from typing import Annotated, Literal
 
 from pydantic import AfterValidator, BeforeValidator, Field
 
-from churn.history.days import Duration
+from churn.days import Duration
 from churn.records.schema import Frozen
 
 Order = Literal["day first", "month first", "year first"]

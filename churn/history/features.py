@@ -6,7 +6,7 @@ from typing import Literal
 
 from pydantic import Field
 
-from churn.history.days import in_words
+from churn.days import in_words
 from churn.history.definition import Definition
 from churn.records.schema import Frozen
 from churn.records.spelling import FLAG_WORDS, words

@@ -20,7 +20,7 @@ from churn.history.dates import NEVER
 from churn.history.definition import Definition
 from churn.history.features import Feature, FeatureSet, Kind
 from churn.history.file import HistoryFile, likely
-from churn.history.part import UNSORTED, Part, Sightings
+from churn.history.part import UNSORTED, Observations, Part
 from churn.history.partitions import BUCKETS, Partitions
 from churn.history.reading import TableSource
 from churn.history.rows import NO_DATE, Tally, holders_in, through_accounts
@@ -209,8 +209,8 @@ class History:
             self._holders[name] = holders_in(pl.concat(held))
         self._tallies[name], self._columns[name] = source.tally, source.columns
         self.left_out |= source.left_out
-        self.notices += [table.decoding.remark.fact] if table.decoding else []
-        self.remarks += [notice.fact for notice in table.notices]
+        self.notices += [notice.fact for notice in table.notices if notice.personal]
+        self.remarks += [notice.fact for notice in table.notices if not notice.personal]
         if wrong := quality.key_at_fault(self.definition, name, source.tally):
             problem = f"{wrong[1]} in {path.name} holds no dates; name the column that does"
             raise self._file.fault(wrong[0], problem)
@@ -260,7 +260,7 @@ class History:
         return trained.model_copy(update={"tables": tables, "left": left, "every": written.every})
 
 
-def _drawn(part: Part, seen: Sightings, share: float) -> Flags:
+def _drawn(part: Part, seen: Observations, share: float) -> Flags:
     """By a hash, so that neither the order of rows nor the size of parts has a say."""
     pairs = pl.DataFrame({"id": part.ids.hash(1).gather(seen.customers), "day": seen.days})
     return np.asarray(pairs.hash_rows().to_numpy() / 2**64 <= share)

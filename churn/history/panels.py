@@ -6,9 +6,9 @@ from collections.abc import Iterable
 import numpy as np
 import polars as pl
 
+from churn.days import Days
 from churn.errors import InputError
 from churn.history.dates import NEVER, find_layout, holds_dates
-from churn.history.days import Days
 from churn.history.definition import Order
 from churn.tables.ids import refuse_rows
 from churn.tables.table import Chunk, Table

@@ -12,10 +12,10 @@ from functools import cached_property
 import numpy as np
 import polars as pl
 
+from churn.days import Days
 from churn.history.catalogue import CUT_OFF, LEFT
 from churn.history.coverage import Coverage
 from churn.history.dates import NEVER
-from churn.history.days import Days
 from churn.history.definition import Definition
 from churn.history.features import Feature
 from churn.history.statistics import Events, Holdings, States, spells
@@ -33,14 +33,14 @@ _SETTLING_DAYS = 62
 
 
 @dataclass(frozen=True)
-class Sightings:
+class Observations:
     """Customers of a part, each at a cut-off."""
 
     customers: Rows
     days: Days
 
-    def __getitem__(self, chosen: Flags) -> Sightings:
-        return Sightings(self.customers[chosen], self.days[chosen])
+    def __getitem__(self, chosen: Flags) -> Observations:
+        return Observations(self.customers[chosen], self.days[chosen])
 
     def __len__(self) -> int:
         return len(self.days)
@@ -66,17 +66,17 @@ class Part:
         self._since = self._first_days(undated)
         self._tables |= {name: self._with_starts(name, rows) for name, rows in undated.items()}
 
-    def customers_at(self, cut_offs: Sequence[int]) -> Sightings:
+    def customers_at(self, cut_offs: Sequence[int]) -> Observations:
         """Those opened before the cut-off, not closed, and active in the horizon before it."""
         customers = np.repeat(np.arange(len(self.ids)), len(cut_offs))
-        everyone = Sightings(customers, np.tile(np.array(cut_offs, np.int64), len(self.ids)))
+        everyone = Observations(customers, np.tile(np.array(cut_offs, np.int64), len(self.ids)))
         present = everyone[self._is_open(customers, everyone.days)]
         if self._definition.left.inactive:
             earlier = self._horizon_from(present.days, cut_offs, -1)
             present = present[self._is_active(present.customers, earlier, present.days)]
         return present
 
-    def left(self, seen: Sightings, cut_offs: Sequence[int]) -> Flags:
+    def left(self, seen: Observations, cut_offs: Sequence[int]) -> Flags:
         ends = self._horizon_from(seen.days, cut_offs, 1)
         left = ~self._is_open(seen.customers, ends)
         if self._definition.left.inactive:
@@ -135,7 +135,7 @@ class Part:
         due = undated_share * (rows + self._undated_rows)
         return np.asarray(self._undated_rows > due + 5 * np.sqrt(due))
 
-    def absences(self, seen: Sightings, left: Flags) -> pl.DataFrame:
+    def absences(self, seen: Observations, left: Flags) -> pl.DataFrame:
         """By dated table, cut-off and outcome: the `rows`, and those with `none` in that table.
 
         New customers are left out, since it is ordinary for them to have none yet.
@@ -151,7 +151,7 @@ class Part:
 
     def table(
         self,
-        seen: Sightings,
+        seen: Observations,
         features: Sequence[Feature],
         coverages: Mapping[str, Coverage],
         left: Flags | None = None,
@@ -170,7 +170,7 @@ class Part:
         return ordered if left is None else ordered.with_columns(pl.Series(LEFT, left, pl.Int8))
 
     def _statistics(
-        self, name: str, seen: Sightings, coverages: Mapping[str, Coverage]
+        self, name: str, seen: Observations, coverages: Mapping[str, Coverage]
     ) -> Callable[[Feature], np.ndarray | pl.Series]:
         table, rows = self._definition.tables[name], self._tables[name]
         if not table.time:

@@ -7,16 +7,16 @@ from datetime import date
 import numpy as np
 import polars as pl
 
+from churn.days import as_date
 from churn.errors import InputError
 from churn.history.catalogue import CUT_OFF, LEFT, share_of
-from churn.history.days import as_date
 from churn.history.definition import Definition
 from churn.history.features import FeatureSet
 from churn.history.file import Key
 from churn.history.part import OUT_OF_STEP, REPEATED, SAME_DAY, UNSORTED
 from churn.history.rows import NO_DATE, Tally
 from churn.phrases import counted, listed
-from churn.records.schema import CROWD
+from churn.records.schema import MIN_GROUP_SIZE
 from churn.tables.ids import refuse_near_matches
 
 _MOST_FAULTY = 0.05
@@ -31,7 +31,7 @@ def of_cells(name: str, tally: Tally) -> Iterator[str]:
     for fault, rows in tally.faults.items():
         first = f" (the first is {tally.places[fault]})" if fault in tally.places else ""
         fact = f"{name} has {counted(rows, 'row')} with {fault}{first}"
-        if rows > max(_MOST_FAULTY * tally.rows, CROWD):
+        if rows > max(_MOST_FAULTY * tally.rows, MIN_GROUP_SIZE):
             raise InputError(f"{fact}, which is {rows / tally.rows:.0%} of them; mend the export")
         yield fact
 
@@ -54,7 +54,9 @@ def of_churn(rows: pl.DataFrame) -> tuple[list[date], str]:
     rates = rows.group_by(CUT_OFF).agg(pl.sum(LEFT), due=pl.len()).sort(CUT_OFF)
     usual = np.median(rates[LEFT] / rates["due"])
     due = pl.col("due") * usual
-    is_odd = pl.col(LEFT) > pl.max_horizontal(_MOST_CHURN * due, due + 5 * due.sqrt(), CROWD)
+    is_odd = pl.col(LEFT) > pl.max_horizontal(
+        _MOST_CHURN * due, due + 5 * due.sqrt(), MIN_GROUP_SIZE
+    )
     days = rates.filter(is_odd)[CUT_OFF].to_list() if usual else []
     return days, (
         f"{counted(len(days), 'cut-off')} not used, since over {_MOST_CHURN:g} times the usual"
@@ -130,7 +132,7 @@ def of_unknown(definition: Definition, name: str, main: str, unknown: int, ids: 
 def lacking(absent: pl.DataFrame) -> dict[str, float]:
     """Of `Part.absences`: the share of the last day's customers who have no row in each table."""
     last = absent.filter(pl.col("day") == pl.max("day")).group_by("table").sum()
-    last = last.filter(pl.col("rows") >= 10 * CROWD).sort("table")
+    last = last.filter(pl.col("rows") >= 10 * MIN_GROUP_SIZE).sort("table")
     return dict(last.select("table", (pl.col("none") / pl.col("rows")).round(3)).iter_rows())
 
 
@@ -148,7 +150,7 @@ def of_purges(absent: pl.DataFrame) -> None:
     """Takes the counts of `Part.absences`."""
     sums = absent.group_by("table", "day", "left").sum()
     share = pl.col("none") / pl.col("rows")
-    leavers = sums.filter("left", pl.col("rows") >= 2 * CROWD, share >= 0.99)
+    leavers = sums.filter("left", pl.col("rows") >= 2 * MIN_GROUP_SIZE, share >= 0.99)
     purged = leavers.join(sums.filter(~pl.col("left"), share < 0.7), ["table", "day"]).sort("day")
     if len(purged):
         name = purged["table"][0]

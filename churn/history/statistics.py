@@ -7,9 +7,9 @@ from typing import Any, cast
 import numpy as np
 import polars as pl
 
+from churn.days import Days
 from churn.history.coverage import Coverage
 from churn.history.dates import NEVER
-from churn.history.days import Days
 from churn.history.features import Feature
 from churn.history.rows import finder, has_value, slot
 from churn.history.timeline import UNITS, Timeline, held, moments, running_total

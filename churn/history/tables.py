@@ -6,11 +6,11 @@ from pathlib import Path
 
 import polars as pl
 
-from churn.errors import InputError, Message
+from churn.days import STALE_DAYS, as_date, as_day, read_as_of, today
+from churn.errors import InputError, Notice
 from churn.formats.frames import FrameTable
 from churn.history import quality
 from churn.history.catalogue import CUT_OFF
-from churn.history.days import STALE_DAYS, as_date, as_day, read_as_of
 from churn.history.features import FeatureSet
 from churn.history.file import HistoryFile
 from churn.history.history import Extras, History
@@ -22,18 +22,15 @@ from churn.tables.options import Progress, quietly
 class HistoryTable(FrameTable):
     """`rows` has `customer_id`, `cut_off`, the features and, for past cut-offs, `left`."""
 
-    is_history = True
-
     def __init__(self, name: str, rows: pl.DataFrame, history: History) -> None:
         super().__init__(name, rows)
         self.rows, self.features, self.left_out = rows, history.features, history.left_out
         self.extras = list(history.extras.values())
-        self.notices = [Message(fact) for fact in (*history.calendar.remarks, *history.remarks)]
-        self.private = [Message(fact) for fact in history.notices]
-
-    @property
-    def remarks(self) -> list[Message]:
-        return [*self.private, *self.notices]
+        self.notices = [Notice("uncoded", fact, personal=True) for fact in history.notices]
+        self.notices += [
+            Notice("uncoded", fact) for fact in (*history.calendar.remarks, *history.remarks)
+        ]
+        self.computed_as_of = as_date(history.calendar.as_of)
 
     def idle(self, rows: Rows) -> Floats | None:
         """For these rows of past cut-offs, the days since the customer was last seen."""
@@ -69,7 +66,7 @@ def customers_of(
         f"As of {day}: {len(rows):,} customers, and {history.customers - len(rows):,} more ids that"
         " are closed, inactive or not yet seen"
     )
-    if as_of is None and (age := as_day(date.today()) - calendar.as_of) > STALE_DAYS:
+    if as_of is None and (age := as_day(today()) - calendar.as_of) > STALE_DAYS:
         history.remarks.append(f"Take care: the data ended {age:,} days ago")
     return HistoryTable(file.name, rows, history)
 

@@ -8,9 +8,9 @@ from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 
 from churn.database.names import table_in
+from churn.days import read_length
 from churn.errors import InputError
 from churn.formats.opening import open_table
-from churn.history.days import read_length
 from churn.history.file import UNSETTLED
 from churn.history.inference import SAMPLE_CELLS, Proposal, Sample, propose
 from churn.tables.options import Progress, ReadOptions, quietly

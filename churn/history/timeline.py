@@ -8,7 +8,7 @@ from functools import cached_property
 
 import numpy as np
 
-from churn.history.days import Days
+from churn.days import Days
 from churn.records.schema import Floats, Rows
 
 # Wider than all days and windows, so that no window reaches another customer.

@@ -10,15 +10,15 @@ import numpy as np
 import polars as pl
 import sqlalchemy as sql
 
+from churn.days import Duration, read_length
 from churn.errors import InputError
-from churn.history.days import Duration, read_length
 from churn.journal import schema
 from churn.journal.in_use import AccuracyInUse, Month, VersionInUse
-from churn.journal.journal import Journal, note
-from churn.journal.monthly import Fates, first_scores, months
+from churn.journal.journal import Journal, log_action
+from churn.journal.monthly import OutcomeIndex, first_scores, months
 from churn.journal.versions import RecordedVersion, recorded_versions
 from churn.outcomes.labelled import customer_numbers
-from churn.records.schema import CROWD
+from churn.records.schema import MIN_GROUP_SIZE
 from churn.statistics.estimates import Z95
 from churn.statistics.metrics import auc_with_interval
 
@@ -39,7 +39,7 @@ def accuracy_in_use(journal: Journal, who: str, horizon: str | None = None) -> A
     with journal.reading() as connection:
         versions, fates, every_month = (
             recorded_versions(connection),
-            Fates(connection),
+            OutcomeIndex(connection),
             months(connection),
         )
     if fates.known_before is None:
@@ -63,7 +63,7 @@ def accuracy_in_use(journal: Journal, who: str, horizon: str | None = None) -> A
     )
     with journal.writing() as connection:
         connection.execute(schema.identity.update().values(accuracy=found.model_dump_json()))
-        note(connection, who, "computed the accuracy in use")
+        log_action(connection, who, "computed the accuracy in use")
     return found
 
 
@@ -71,10 +71,10 @@ def _give_horizon(journal: Journal, horizon: str, who: str) -> None:
     read_length(horizon, "horizon")
     with journal.writing() as connection:
         for one in recorded_versions(connection).values():
-            if not Duration.parse(one.manifest.horizon):
+            if not one.manifest.horizon_length:
                 given = sql.update(schema.versions).filter_by(id=one.id).values(horizon=horizon)
                 connection.execute(given)
-                note(connection, who, f"gave {one.name} a horizon of {horizon}")
+                log_action(connection, who, f"gave {one.name} a horizon of {horizon}")
 
 
 def _of_version(
@@ -97,7 +97,7 @@ def _of_version(
     elif not version.horizon_length:
         verdict = "cannot be judged without a horizon in days, weeks, months or years"
     elif judged:
-        verdict = f"cannot be judged on fewer than {CROWD} leavers or stayers"
+        verdict = f"cannot be judged on fewer than {MIN_GROUP_SIZE} leavers or stayers"
     else:
         period = version.manifest.period
         since = f" from {period.unseen_from} on, after its training period," if period else ""
@@ -116,7 +116,10 @@ def _of_version(
 def _figures(name: str, rows: pl.DataFrame) -> Month:
     left, scores, weights = (rows[c].to_numpy() for c in ("left", "probability", "weight"))
     auc, interval = None, None
-    if min(rows.filter(left=side)["customer_id"].n_unique() for side in (True, False)) >= CROWD:
+    if (
+        min(rows.filter(left=side)["customer_id"].n_unique() for side in (True, False))
+        >= MIN_GROUP_SIZE
+    ):
         customers = customer_numbers(rows["customer_id"], len(rows))
         auc, interval = auc_with_interval(left, scores, customers, weights)
     return Month(

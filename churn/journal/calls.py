@@ -7,7 +7,7 @@ import numpy as np
 import polars as pl
 import sqlalchemy as sql
 
-from churn.history.days import Days, Duration
+from churn.days import Days, Duration
 from churn.journal.frames import frame_of
 from churn.journal.schema import assignments, campaigns
 from churn.phrases import counted, listed

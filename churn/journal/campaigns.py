@@ -8,13 +8,13 @@ import polars as pl
 import sqlalchemy as sql
 
 from churn.database.inserting import insert_rows
+from churn.days import Duration, as_day, today
 from churn.errors import InputError
-from churn.history.days import Duration, as_day
 from churn.journal.frames import frame_of
-from churn.journal.journal import Journal, Lock, note
-from churn.journal.monthly import Fates, may_hide_leavers
+from churn.journal.journal import Journal, Lock, log_action
+from churn.journal.monthly import OutcomeIndex, may_hide_leavers
 from churn.journal.replies import Campaign
-from churn.journal.schema import GONE, assignments, campaigns, now, versions
+from churn.journal.schema import GONE, assignments, campaigns, versions
 from churn.journal.spans import Spans
 from churn.phrases import counted, listed
 
@@ -60,9 +60,8 @@ def _described(row: sql.Row[tuple[object, ...]], spans: Spans) -> Campaign:
     # Pruning takes a campaign's ids and outcomes, and leaves each place's own.
     is_pruned = row.settled and not row.named
     is_in = is_pruned or spans.end_of_campaign(row.started, row.ends) is not None
-    today = now().date()
-    under_way = "scheduled" if row.started > today else "running"
-    waiting = under_way if row.ends > today else "awaiting outcomes"
+    under_way = "scheduled" if row.started > today() else "running"
+    waiting = under_way if row.ends > today() else "awaiting outcomes"
     return Campaign(
         name=row.name,
         started=row.started,
@@ -109,17 +108,17 @@ def cancel(journal: Journal, name: str, who: str) -> None:
         [row] = _named(connection.execute(_CAMPAIGNS).all(), [name])
         connection.execute(assignments.delete().filter_by(campaign=row.id))
         connection.execute(campaigns.delete().filter_by(id=row.id))
-        note(connection, who, f"cancelled the campaign {name}")
+        log_action(connection, who, f"cancelled the campaign {name}")
     journal.scrub()
 
 
 def finished(journal: Journal, names: Sequence[str], who: str, purpose: str) -> Finished:
     """Of the named campaigns, or of all. Raises `InputError` if none has its outcomes yet."""
     with journal.writing() as connection:
-        note(connection, who, f"read the campaigns to {purpose}")
+        log_action(connection, who, f"read the campaigns to {purpose}")
     frames, remarks = [], []
     with journal.reading() as connection:
-        fates, rows = Fates(connection), connection.execute(_CAMPAIGNS).all()
+        fates, rows = OutcomeIndex(connection), connection.execute(_CAMPAIGNS).all()
         if not rows:
             raise InputError("the journal has no campaigns; `churn campaign start PLAN` adds one")
         for row in _named(rows, names) if names else rows:
@@ -164,7 +163,7 @@ def _named(
 
 
 def _waits_for(started: date, ends: date, known_before: date | None) -> str:
-    if ends > now().date():
+    if ends > today():
         return f"its horizon passes on {ends}"
     needs = f"it needs the outcomes of its whole horizon, from {started} to {ends}"
     if known_before and known_before >= ends:
@@ -177,7 +176,7 @@ def _waits_for(started: date, ends: date, known_before: date | None) -> str:
 
 
 def _with_outcomes(
-    places: pl.DataFrame, fates: Fates, started: date, ends: date
+    places: pl.DataFrame, fates: OutcomeIndex, started: date, ends: date
 ) -> tuple[pl.DataFrame, dict[str, int]]:
     """A place that has lost its id has kept its outcome, if that was known by then."""
     has_id = pl.col("customer_id").is_not_null()

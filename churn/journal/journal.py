@@ -155,9 +155,11 @@ class Journal:
         return self._version_ids[key]
 
 
-def note(connection: sql.Connection, who: str, action: str, customer: str | None = None) -> None:
+def log_action(
+    connection: sql.Connection, who: str, action: str, customer: str | None = None
+) -> None:
     """Adds a line to the journal's log."""
-    line = {"at": schema.now(), "who": who, "action": action, "customer_id": customer}
+    line = {"at": schema.timestamp(), "who": who, "action": action, "customer_id": customer}
     connection.execute(schema.log.insert(), line)
 
 
@@ -166,5 +168,5 @@ def last_lines(journal: Journal, count: int, who: str) -> list[Any]:
     newest = sql.select(*schema.log.c[1:]).order_by(schema.log.c.id.desc()).limit(count)
     with journal.writing() as connection:
         lines = list(connection.execute(newest))
-        note(connection, who, "read the log")
+        log_action(connection, who, "read the log")
     return lines[::-1]

@@ -18,7 +18,7 @@ from churn.errors import InputError
 from churn.journal.days import EVERY_DAY
 from churn.journal.frames import frame_of
 from churn.journal.journal import Journal
-from churn.journal.schema import GONE, KNOWN_BEFORE, erasures, now, runs, scores
+from churn.journal.schema import GONE, KNOWN_BEFORE, erasures, runs, scores, timestamp
 from churn.journal.versions import RecordedVersion, recorded_versions
 from churn.models.version import ModelVersion
 from churn.phrases import counted
@@ -77,7 +77,7 @@ class LatestScores:
             state = since, value, [connection.scalar(sql.select(mark)) for mark in marks]
             query = _query(since, _value_of(value, versions))
             if (held := self._held) is None or held[0] != state:
-                self._held, began = None, now()
+                self._held, began = None, timestamp()
                 held = self._held = state, began, _read(connection, query, versions)
             _, began, rows = held
             lately = scores.c.as_of >= (began - _LATE).date(), scores.c.scored_at > began - _LATE

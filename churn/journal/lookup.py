@@ -8,10 +8,11 @@ from typing import Any
 import sqlalchemy as sql
 from msgspec import UNSET, structs
 
+from churn.days import today
 from churn.errors import InputError
 from churn.journal import schema
 from churn.journal.days import LATEST_OF_CUSTOMER
-from churn.journal.journal import Journal, note
+from churn.journal.journal import Journal, log_action
 from churn.journal.recording import kept_id
 from churn.journal.replies import CampaignPlace, CustomerReply, LatestScore, Outcome, PastScore
 from churn.journal.versions import RecordedVersion, recorded_versions
@@ -75,9 +76,9 @@ class Lookup:
             campaigns = connection.execute(_CAMPAIGNS, asked).all()
             opted_out_on = connection.scalar(_OPTED_OUT, asked)
             if not (scores or outcomes or campaigns or opted_out_on):
-                note(connection, who, "looked for a customer, and found none")
+                log_action(connection, who, "looked for a customer, and found none")
                 return None
-            note(connection, who, "read a customer", str(asked["customer"]))
+            log_action(connection, who, "read a customer", str(asked["customer"]))
             known_before = connection.scalar(schema.KNOWN_BEFORE)
             if {score.version for score in scores} - self._versions.keys():
                 self._versions = recorded_versions(connection)
@@ -111,7 +112,7 @@ class Lookup:
         [values] = version.values(row.inputs)
         latest = LatestScore(
             **structs.asdict(self._past(row)),
-            age_days=max(((on or schema.now().date()) - row.as_of).days, 0),
+            age_days=max(((on or today()) - row.as_of).days, 0),
             threshold=version.manifest.threshold,
             warnings=[],
             fields=len(values),

@@ -7,13 +7,13 @@ from datetime import date
 import polars as pl
 import sqlalchemy as sql
 
-from churn.history.days import Duration, as_date, as_day
+from churn.days import Duration, as_date, as_day
 from churn.journal.calls import Calls
 from churn.journal.days import EVERY_DAY
 from churn.journal.frames import frame_of
 from churn.journal.schema import outcomes, scores, unknown
 from churn.journal.spans import Spans
-from churn.records.schema import CROWD
+from churn.records.schema import MIN_GROUP_SIZE
 
 _MOST_NAMED = 20_000
 
@@ -59,10 +59,10 @@ def _few_new(
 
 def may_hide_leavers(unknown: int, leavers: int) -> bool:
     """Whether so many customers of unknown fate could be leavers enough to matter."""
-    return unknown > max(0.1 * leavers, CROWD)
+    return unknown > max(0.1 * leavers, MIN_GROUP_SIZE)
 
 
-class Fates(Spans):
+class OutcomeIndex(Spans):
     """All the outcomes and campaigns that the journal holds."""
 
     def __init__(self, connection: sql.Connection) -> None:

@@ -7,11 +7,11 @@ import polars as pl
 import sqlalchemy as sql
 
 from churn.database.inserting import insert_frame
-from churn.errors import InputError, Message
-from churn.history.days import as_date, as_day
+from churn.days import as_date, as_day
+from churn.errors import InputError, Notice
 from churn.journal.accuracy import accuracy_in_use
 from churn.journal.frames import frame_of
-from churn.journal.journal import Journal, Lock, note
+from churn.journal.journal import Journal, Lock, log_action
 from churn.journal.monthly import may_hide_leavers
 from churn.journal.schema import (
     KNOWN_BEFORE,
@@ -25,7 +25,7 @@ from churn.journal.schema import (
 from churn.outcomes.dated import ALWAYS
 from churn.outcomes.departures import Departures
 from churn.phrases import counted
-from churn.records.schema import CROWD
+from churn.records.schema import MIN_GROUP_SIZE
 from churn.tables.ids import refuse_near_matches
 
 Absence = Literal["left", "unknown"]
@@ -35,15 +35,17 @@ _ID = "customer_id"
 
 def add_outcomes(
     journal: Journal, found: Departures, absent_means: Absence | None, who: str
-) -> Iterator[str | Message]:
+) -> Iterator[Notice]:
     """Records them, and then judges each version anew. Gives remarks as it goes."""
     yield from found.remarks
-    yield from record_outcomes(journal, found, absent_means, who)
+    yield from (
+        Notice("uncoded", fact) for fact in record_outcomes(journal, found, absent_means, who)
+    )
     with journal.reading() as connection:
         if connection.scalar(KNOWN_BEFORE) is None:  # There have been corrections alone.
             return
     for version in accuracy_in_use(journal, who).versions:
-        yield f"Version {version.model_version} {version.verdict}"
+        yield Notice("accuracy_in_use", f"Version {version.model_version} {version.verdict}")
 
 
 def record_outcomes(
@@ -62,7 +64,10 @@ def record_outcomes(
         )
         scored = frame_of(connection, asked)[_ID].drop_nulls()
     refuse_near_matches(found.name, scored, found.named)
-    if min(len(scored), len(found.named)) >= CROWD and not _among(found.named, scored).any():
+    if (
+        min(len(scored), len(found.named)) >= MIN_GROUP_SIZE
+        and not _among(found.named, scored).any()
+    ):
         raise InputError(f"{found.name} has none of the journal's customers", "check {id}")
 
     with journal.writing(Lock.TABLES) as connection:
@@ -87,7 +92,7 @@ def record_outcomes(
             connection.execute(outcome_spans.delete().filter_by(**span))
             connection.execute(outcome_spans.insert(), span)
         action = f"{counted(len(told), 'leaver')} from {found.name}, {found.in_words}"
-        note(connection, who, f"recorded {action}")
+        log_action(connection, who, f"recorded {action}")
     return [*remarks, f"Recorded {action}"]
 
 

@@ -65,7 +65,7 @@ def record(journal: Journal, batches: Sequence[tuple[ModelVersion, Scores]]) -> 
         ids = [kept_id(given[at] or "") for at in places]
         some = slice(None) if len(places) == len(scores.probabilities) else places
         chosen = scores.probabilities[some], scores.checked.values[some]
-        rows += rows_of(ids, *chosen, journal.version_id(model), schema.now())
+        rows += rows_of(ids, *chosen, journal.version_id(model), schema.timestamp())
     with journal.writing() as connection:
         if erased := journal.erased.among(connection, [row[1] for row in rows]):
             rows = [row for row in rows if row[1] not in erased]

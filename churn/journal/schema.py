@@ -1,6 +1,6 @@
 """The journal's tables, as the migrations leave them. Times are in UTC."""
 
-from datetime import UTC, datetime
+from datetime import datetime
 
 from sqlalchemy import (
     BigInteger,
@@ -18,6 +18,8 @@ from sqlalchemy import (
     select,
     union,
 )
+
+from churn.days import now
 
 REVISION = "2"
 REVISION_TABLE = "journal_revision"
@@ -170,5 +172,6 @@ log = Table(
 )
 
 
-def now() -> datetime:
-    return datetime.now(UTC).replace(tzinfo=None)
+def timestamp() -> datetime:
+    """The present moment as the journal stores it: in UTC, without a time zone."""
+    return now().replace(tzinfo=None)

@@ -10,7 +10,7 @@ from alembic.config import Config
 
 from churn.errors import JournalError
 from churn.journal import schema
-from churn.journal.journal import Journal, Lock, note, path_of
+from churn.journal.journal import Journal, Lock, log_action, path_of
 from churn.models.store import Store
 
 
@@ -51,7 +51,7 @@ def init(location: str, secret: str | None, store: Store | None, who: str, force
             if journal.revision(connection) is None:
                 _migrate(connection)
                 connection.execute(schema.identity.insert(), {"id": secrets.token_hex(8)})
-                note(connection, who, "made the journal")
+                log_action(connection, who, "made the journal")
         refuse_other(journal.checked().id)
         with journal.writing(Lock.WRITING) as connection:
             secret_file = journal.erased.settle(connection, anew=force)
@@ -68,7 +68,7 @@ def upgrade(location: str, who: str) -> bool:
     ):
         if is_older := journal.revision(connection) != schema.REVISION:
             _migrate(connection)
-            note(connection, who, f"upgraded the journal to revision {schema.REVISION}")
+            log_action(connection, who, f"upgraded the journal to revision {schema.REVISION}")
         return is_older
 
 

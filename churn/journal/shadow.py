@@ -5,14 +5,14 @@ from datetime import date
 import numpy as np
 import polars as pl
 
+from churn.days import Duration, as_date, as_day
 from churn.errors import InputError
 from churn.evaluation.contest import Contest, contest, unseen_from
 from churn.formats.frames import FrameTable
-from churn.history.days import Duration, as_date, as_day
 from churn.journal.frames import frame_of
-from churn.journal.journal import Journal, note
+from churn.journal.journal import Journal, log_action
 from churn.journal.latest import full_runs
-from churn.journal.monthly import Fates, first_scores, months
+from churn.journal.monthly import OutcomeIndex, first_scores, months
 from churn.journal.schema import GONE
 from churn.journal.versions import RecordedVersion, recorded_versions
 from churn.models.version import ModelVersion
@@ -45,10 +45,10 @@ class Shadow(Frozen):
 
 def compare(journal: Journal, active: ModelVersion, challenger: ModelVersion, who: str) -> Shadow:
     with journal.writing() as connection:
-        note(connection, who, f"replayed the scores through {challenger.version}")
+        log_action(connection, who, f"replayed the scores through {challenger.version}")
     with journal.reading() as connection:
         versions, every_month = recorded_versions(connection), months(connection)
-        fates, last_runs = Fates(connection), full_runs(connection)[-1:]
+        fates, last_runs = OutcomeIndex(connection), full_runs(connection)[-1:]
         gone = frame_of(connection, GONE)["customer_id"]
     if not every_month:
         raise InputError("the journal has no scores to replay")
@@ -130,7 +130,7 @@ def _horizon(model: ModelVersion, versions: dict[int, RecordedVersion]) -> Durat
 
 
 def _contest(
-    fates: Fates,
+    fates: OutcomeIndex,
     rows: pl.DataFrame,
     models: tuple[ModelVersion, ...],
     horizons: list[Duration | None],

@@ -6,7 +6,7 @@ from math import inf
 
 import sqlalchemy as sql
 
-from churn.history.days import Duration, as_day
+from churn.days import Duration, as_day
 from churn.journal.schema import outcome_spans
 
 # Outcomes with no dates judge a horizon if they are of a day within this share of it from its end.

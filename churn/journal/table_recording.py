@@ -13,10 +13,11 @@ import polars as pl
 import sqlalchemy as sql
 
 from churn.database.inserting import insert_rows
-from churn.errors import InputError, Message
-from churn.journal.journal import Journal, Lock, note
+from churn.days import today
+from churn.errors import InputError, Notice
+from churn.journal.journal import Journal, Lock, log_action
 from churn.journal.recording import Row, rows_of
-from churn.journal.schema import now, runs, scores
+from churn.journal.schema import runs, scores, timestamp
 from churn.models.version import ModelVersion
 from churn.outcomes.labels import outcome_column, read_labels
 from churn.phrases import counted
@@ -51,7 +52,7 @@ class _Spool:
 
     def commit(self, who: str, marked: int, names_journal: bool) -> str:
         """Gives what was recorded, in words."""
-        journal, ids, at = self._journal, pl.concat(self._ids, rechunk=True), now()
+        journal, ids, at = self._journal, pl.concat(self._ids, rechunk=True), timestamp()
         version, new, erased = journal.version_id(self._model), 0, 0
         # The time between two transactions is the service's turn to write.
         for names, numbers in self._slices(ids):
@@ -65,7 +66,7 @@ class _Spool:
                 new += len(rows)
         action = f"recorded {counted(new, 'score')} of {self._model.version} as of {self._as_of}"
         with journal.writing() as connection:
-            note(connection, who, action)
+            log_action(connection, who, action)
             if new:
                 run = {
                     "as_of": self._as_of,
@@ -122,7 +123,7 @@ class Recording:
     journal: Journal
     model: ModelVersion
     who: str
-    tell: Callable[[Message], None]
+    tell: Callable[[Notice], None]
     names_journal: bool = True
 
     def of(
@@ -140,7 +141,7 @@ class Recording:
         model = self.model
         if not TableChecker(model.validator, table, id_column).has_named_id:
             fact = f"Nothing is recorded in the journal, since {table.name} has no {model.id_name}"
-            table.notices.append(Message(fact, "confirm the id's column with {id}"))
+            table.notices.append(Notice("uncoded", fact, "confirm the id's column with {id}"))
             yield from score(observers)
             return
         first, day = days_shown(model, table, as_of)
@@ -150,13 +151,13 @@ class Recording:
                 " of one day at a time; split it, or score it without recording"
             )
         # Somewhere on earth it is tomorrow already, and a table may show the end of that day.
-        if day > now().date() + timedelta(2):
+        if day > today() + timedelta(2):
             raise InputError(f"scores as of {day} cannot be recorded: that day is yet to come")
         with scratch_file() as file:
             spool = _Spool(self.journal, model, day, file)
             yield from score([*observers, spool.observe])
             marked = _marked_as_gone(model, table)
-            self.tell(Message(spool.commit(self.who, marked, self.names_journal)))
+            self.tell(Notice("uncoded", spool.commit(self.who, marked, self.names_journal)))
 
 
 def _marked_as_gone(model: ModelVersion, table: Table) -> int:

@@ -8,8 +8,8 @@ from typing import TYPE_CHECKING
 import numpy as np
 import sqlalchemy as sql
 
+from churn.days import Duration
 from churn.errors import ModelError
-from churn.history.days import Duration
 from churn.journal.journal import Journal
 from churn.journal.schema import versions
 from churn.models.manifest import Manifest

@@ -9,8 +9,8 @@ from pathlib import Path
 
 import numpy as np
 
+from churn.days import Duration
 from churn.errors import InputError
-from churn.history.days import Duration
 from churn.history.features import Feature
 from churn.models.encoder import Encoder, Input, Matrix
 from churn.models.engines import DIGITS, TOLERANCE, open_session

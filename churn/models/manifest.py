@@ -8,6 +8,7 @@ from pathlib import Path
 
 from pydantic import JsonValue, ValidationError
 
+from churn.days import Duration
 from churn.errors import ModelError
 from churn.history.features import Feature, FeatureSet
 from churn.models.encoder import Input
@@ -180,6 +181,11 @@ class Manifest(Frozen):
         names = [column for column, reason in self.left_out.items() if reason.endswith(PROTECTED)]
         names += map(str, excluded) if isinstance(excluded, list) else ()
         return fold_key(name) in map(fold_key, names)
+
+    @property
+    def horizon_length(self) -> Duration | None:
+        """The horizon as a duration. None if there is none, or it is free text like "a while"."""
+        return Duration.parse(self.horizon)
 
     @property
     def protected_features(self) -> list[Feature]:

@@ -5,10 +5,11 @@ import os
 import shutil
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
-from datetime import UTC, datetime
+from datetime import datetime
 from pathlib import Path
 
 from churn.atomic import staged_file, staged_folder
+from churn.days import now
 from churn.errors import ModelError
 from churn.models.effects import Effects
 from churn.models.engines import EngineName
@@ -169,7 +170,7 @@ class Store:
             draft.write_text(f"{journal_id}\n")
 
     def _point_at(self, version: str, reason: str | None, rollback: bool = False) -> None:
-        at = datetime.now(UTC).replace(microsecond=0)
+        at = now().replace(microsecond=0)
         latest = Activation(version=version, at=at, by=user(), reason=reason, rollback=rollback)
         pointer = Pointer(activations=(*self.activations(), latest))
         with staged_file(self._pointer, 0o644) as draft:

@@ -7,10 +7,10 @@ from datetime import date
 import numpy as np
 import polars as pl
 
-from churn.errors import InputError, Message
+from churn.days import Days, Duration, as_date, as_day, today
+from churn.errors import InputError, Notice
 from churn.history.coverage import Coverage
 from churn.history.dates import NEVER
-from churn.history.days import Days, Duration, as_date, as_day
 from churn.history.definition import Order
 from churn.history.panels import dated_columns, days_in, is_closing_name, snapshot_days
 from churn.models.manifest import Target
@@ -108,7 +108,7 @@ def leaving_spans(
     What is not given is taken from the days on which anyone left. With stayers, all is there from
     the start.
     """
-    days = Counter(known["day"].filter(known["day"] < (until or as_day(date.today()))))
+    days = Counter(known["day"].filter(known["day"] < (until or as_day(today()))))
     if not days:
         raise InputError(f"{name} has no date of leaving that has passed")
     [(commonest, count)], is_regular = days.most_common(1), len(days) >= ENOUGH_DAYS
@@ -164,7 +164,9 @@ def _from_dates(
         )
     spans = leaving_spans(later.name, known, None, known_before)
     fact = f"{later.name} is taken to hold all who left {in_words(spans)}"
-    later.notices.append(Message(fact, "" if known_before else "{as_of} overrules its end"))
+    later.notices.append(
+        Notice("uncoded", fact, "" if known_before else "{as_of} overrules its end")
+    )
     left_on, ends = found["day"].fill_null(NEVER).to_numpy(), horizon.after_each(days + 1)
     is_known = np.any([(since <= days + 1) & (ends <= until) for since, until in spans], axis=0)
     return np.where((left_on > days) & is_known, left_on < ends, np.nan)

@@ -3,15 +3,14 @@
 from collections.abc import Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass
-from datetime import date
 from pathlib import Path
 
 import numpy as np
 import polars as pl
 
-from churn.errors import InputError, Message
+from churn.days import as_date, as_day, today
+from churn.errors import InputError, Notice
 from churn.history.dates import NEVER
-from churn.history.days import as_date, as_day
 from churn.history.definition import Order
 from churn.history.file import HistoryFile
 from churn.history.history import History
@@ -26,7 +25,7 @@ from churn.outcomes.dated import (
 )
 from churn.outcomes.join import id_position
 from churn.outcomes.labels import find_target, infer_target, read_labels, usual_targets
-from churn.records.schema import CROWD
+from churn.records.schema import MIN_GROUP_SIZE
 from churn.tables.ids import every_row, ids_in, refuse_bad_ids, refuse_rows
 from churn.tables.options import Progress
 from churn.tables.table import Chunk, Table
@@ -48,7 +47,7 @@ class Departures:
     until: int
     dated: bool
     everyone: pl.Series | None
-    remarks: list[Message]
+    remarks: list[Notice]
 
     @property
     def named(self) -> pl.Series:
@@ -66,7 +65,7 @@ def of_history(path: Path, as_of: int | None, progress: Progress) -> Departures:
         history = History(file, stack, as_of, None, (), progress)
         spans = history.calendar.outcome_spans()
         leavers, everyone = history.departures(spans[-1][1])
-    remarks = [Message(fact) for fact in (*history.calendar.remarks, *history.remarks)]
+    remarks = [Notice("uncoded", fact) for fact in (*history.calendar.remarks, *history.remarks)]
     return Departures(file.name, leavers, spans, spans[-1][1], True, everyone, remarks)
 
 
@@ -82,7 +81,7 @@ def of_table(
     as_of: int | None,
 ) -> Departures:
     """From a column of dates of leaving; or else from a flag of who had left by `as_of`."""
-    if as_of is not None and as_of > as_day(date.today()) + _TOMORROW:
+    if as_of is not None and as_of > as_day(today()) + _TOMORROW:
         raise InputError(advice="{as_of} is a day that is yet to come")
     id_at = table.require(id_column) if id_column else id_position(table, tuple(id_names))
     rows = every_row(table, table.readable)
@@ -111,22 +110,24 @@ def _as_flagged(
     refuse_rows(table, rows, lacking, f"a leaver in {flag.name} and no date of leaving")
     if stayers := np.count_nonzero((labels == 0) & has_date):
         fact = f"{stayers:,} have a date, but stayed according to {flag.name}, and count as stayers"
-        table.notices.append(Message(fact))
+        table.notices.append(Notice("uncoded", fact))
     return known.with_columns(day=pl.when(pl.Series(labels == 0)).then(NEVER).otherwise("day"))
 
 
 def _of_dates(
     table: Table, known: pl.DataFrame, since: int | None, as_of: int | None
 ) -> Departures:
-    day, remarks = pl.col("day"), table.remarks
+    day, remarks = pl.col("day"), table.notices
     dates = known.filter(day < NEVER)["day"].cast(pl.Date)
-    by_month = len(dates) >= CROWD and (
+    by_month = len(dates) >= MIN_GROUP_SIZE and (
         (dates == dates.dt.month_end()).all() or (dates.dt.day() == 1).all()
     )
     if by_month:
         month_end = day.cast(pl.Date).dt.month_end().cast(pl.Int32)
         known = known.with_columns(day=pl.when(day < NEVER).then(month_end).otherwise(day))
-        remarks.append(Message(f"{table.name} seems to say only in which month each customer left"))
+        remarks.append(
+            Notice("uncoded", f"{table.name} seems to say only in which month each customer left")
+        )
     spans = leaving_spans(table.name, known, since, as_of)
     until, has_stayers = spans[-1][1], (known["day"] == NEVER).any()
     if by_month:  # Who had left is then known at the start of each month, and on no other day.
@@ -136,11 +137,11 @@ def _of_dates(
         fact = (
             f"{table.name} has too few dates to show what it covers, and is taken as a correction"
         )
-        remarks.append(Message(fact, "if it has all who left, give {as_of}"))
+        remarks.append(Notice("uncoded", fact, "if it has all who left, give {as_of}"))
         spans = []
     if as_of is not None and (later := len(known.filter(day.is_between(until, NEVER, "left")))):
         fact = f"Not recorded, as they left on {as_date(until)} or later: {later:,}"
-        remarks.append(Message(fact, "{as_of} sets that day"))
+        remarks.append(Notice("uncoded", fact, "{as_of} sets that day"))
     leavers = known.filter(day < until).with_columns(
         day.cast(pl.Int64), back_on=pl.lit(None, pl.Int64)
     )
@@ -173,5 +174,5 @@ def _of_flags(
         "id", day=pl.lit(as_of - 1, pl.Int64), back_on=pl.lit(None, pl.Int64)
     )
     return Departures(
-        table.name, leavers, [(ALWAYS, as_of)], as_of, False, known["id"], table.remarks
+        table.name, leavers, [(ALWAYS, as_of)], as_of, False, known["id"], table.notices
     )

@@ -3,8 +3,8 @@
 import numpy as np
 import polars as pl
 
-from churn.errors import InputError, Message
-from churn.history.days import Days
+from churn.days import Days
+from churn.errors import InputError, Notice
 from churn.models.manifest import Target
 from churn.outcomes.labels import find_target, infer_target, read_labels, usual_targets
 from churn.records.schema import Floats
@@ -73,5 +73,7 @@ def id_position(table: Table, names: tuple[str | None, ...]) -> int:
         position = id_elsewhere(table, table.readable, advice)
         if position is None:
             raise InputError(f"cannot tell which column of {table.name} is the id", advice)
-        table.notices.append(Message(f"{table.name} has its ids in {table.columns[position]}"))
+        table.notices.append(
+            Notice("uncoded", f"{table.name} has its ids in {table.columns[position]}")
+        )
     return position

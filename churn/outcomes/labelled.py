@@ -8,10 +8,10 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import NDArray
 
+from churn.days import Days
 from churn.errors import InputError
-from churn.history.days import Days
 from churn.phrases import counted
-from churn.records.schema import CROWD, Flags, Rows, Values
+from churn.records.schema import MIN_GROUP_SIZE, Flags, Rows, Values
 from churn.statistics.metrics import count_customers
 
 if TYPE_CHECKING:
@@ -55,7 +55,7 @@ class Labelled:
     def is_crowd(self, chosen: Flags) -> bool:
         """Whether these rows are of enough customers for a figure about them to be shown."""
         numbers = self.customers[chosen]
-        return any(len(np.unique(some)) >= CROWD for some in (numbers[:1000], numbers))
+        return any(len(np.unique(some)) >= MIN_GROUP_SIZE for some in (numbers[:1000], numbers))
 
     def keys(self) -> list[bytes]:
         """For each row, bytes that are the same from any form of file."""

@@ -16,7 +16,7 @@ Flags = NDArray[np.bool_]
 Rows = NDArray[np.intp]
 
 # A figure that fewer customers share says too little about them all, and too much about each.
-CROWD = 10
+MIN_GROUP_SIZE = 10
 
 
 class Frozen(BaseModel):

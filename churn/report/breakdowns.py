@@ -54,7 +54,7 @@ class Comparison:
 
 @dataclass(frozen=True)
 class Verdicts:
-    """Rates at a threshold. Each is None where it would be over fewer than `CROWD` customers."""
+    """Rates at a threshold. Each is None if too few customers stand behind it."""
 
     threshold: float
     flagged_rows: int

@@ -9,7 +9,7 @@ from churn.evaluation.baselines import LOGISTIC
 from churn.evaluation.cut_offs import LAST_SEEN
 from churn.models.manifest import CutOff, Epoch
 from churn.outcomes.labelled import Labelled
-from churn.records.schema import CROWD, Floats
+from churn.records.schema import MIN_GROUP_SIZE, Floats
 from churn.statistics.metrics import calibration, calibration_bins, ranking
 
 _MOST_POINTS = 150
@@ -66,7 +66,7 @@ def ranking_charts(judged: Labelled, scores: Floats) -> list[Chart]:
     firsts = np.sort(np.unique(judged.customers[order], return_index=True)[1])
     flagged, caught = ranking(left, scores)
     recall, rate = caught / caught[-1], float(left.mean())
-    crowd = flagged > firsts[CROWD - 1]
+    crowd = flagged > firsts[MIN_GROUP_SIZE - 1]
     bins = calibration_bins(scores)
     shown = [judged.is_crowd(bins == place) for place in np.unique(bins)]
     predicted, observed = (each[shown] for each in calibration(left, scores)[:2])

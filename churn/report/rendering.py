@@ -10,7 +10,7 @@ from churn.evaluation.evaluate import Evaluation
 from churn.models.effects import EffectsManifest
 from churn.models.version import ModelVersion
 from churn.outcomes.labelled import Labelled
-from churn.records.schema import CROWD, Floats
+from churn.records.schema import MIN_GROUP_SIZE, Floats
 from churn.records.sensitive import sensitive_fields
 from churn.report import breakdowns, charts
 from churn.statistics.parity import Audited
@@ -71,7 +71,7 @@ def render_report(
         drivers=breakdowns.drivers(model, judged),
         comparisons=list(breakdowns.comparisons(model, judged, scores, protected)),
         sensitive=sensitive_fields(model.schema),
-        smallest_group=CROWD,
+        smallest_group=MIN_GROUP_SIZE,
     )
 
 

@@ -1,25 +1,23 @@
 """The day at whose start a table shows its customers."""
 
-from datetime import UTC, date, datetime
+from datetime import date
 
-from churn.history.catalogue import CUT_OFF
-from churn.history.days import Duration, as_date, as_day, read_as_of
+from churn.days import Duration, as_date, as_day, read_as_of, today
 from churn.history.panels import snapshot_days
-from churn.history.tables import HistoryTable
 from churn.models.version import ModelVersion
 from churn.tables.table import Table
 
 
 def has_passed(as_of: date, horizon: Duration) -> bool:
     """Whether all the time that a score of this day forecasts is over."""
-    return horizon.after(as_day(as_of)) <= as_day(datetime.now(UTC).date())
+    return horizon.after(as_day(as_of)) <= as_day(today())
 
 
 def days_shown(model: ModelVersion, table: Table, as_of: date | str | None) -> tuple[date, date]:
     """The first and the last, which differ only if the table's own dates do. By default, today."""
     period = model.manifest.period
-    if isinstance(table, HistoryTable):
-        day: date = table.rows[CUT_OFF][0]
+    if table.computed_as_of:
+        day = table.computed_as_of
     elif (given := read_as_of(as_of)) is not None:
         day = as_date(given)
     elif period and (position := table.find(period.column)) is not None:
@@ -28,5 +26,5 @@ def days_shown(model: ModelVersion, table: Table, as_of: date | str | None) -> t
         days = days + (model.manifest.history is None)
         return as_date(days.min()), as_date(days.max())
     else:
-        day = datetime.now(UTC).date()
+        day = today()
     return day, day

@@ -6,9 +6,9 @@ was cut short all look like customers falling silent, and no check of the dates 
 
 import numpy as np
 
-from churn.errors import InputError, Message
+from churn.errors import InputError, Notice
 from churn.models.version import ModelVersion
-from churn.records.schema import CROWD, Floats
+from churn.records.schema import MIN_GROUP_SIZE, Floats
 from churn.scoring.entry import score
 from churn.tables.checking import TableChecker
 from churn.tables.table import Table
@@ -26,13 +26,13 @@ def scores_of(model: ModelVersion, table: Table) -> Floats:
 
 def refuse_implausible(model: ModelVersion, table: Table, ignore_drift: bool) -> None:
     """Short of that, or with `ignore_drift`, the table gets a notice."""
-    if not table.is_history:
+    if not table.computed_as_of:
         return
     manifest, scores = model.manifest, scores_of(model, table)
     rates = [manifest.provenance.training_leavers / manifest.provenance.training_rows]
     rates += [max(one.predicted, one.leavers / one.rows) for one in manifest.cut_offs]
     scores = scores[~np.isnan(scores)]
-    if len(scores) < CROWD:
+    if len(scores) < MIN_GROUP_SIZE:
         return
     times = (scores.mean() - 3 * scores.std() / np.sqrt(len(scores))) / max(rates)
     fact = (
@@ -42,4 +42,4 @@ def refuse_implausible(model: ModelVersion, table: Table, ignore_drift: bool) ->
     if times > _IMPLAUSIBLE and not ignore_drift:
         raise InputError(fact, "`churn drift` shows what moved; if it is true, add {ignore_drift}")
     if times > _ODD:
-        table.notices.append(Message(f"Take care: {fact}"))
+        table.notices.append(Notice("uncoded", f"Take care: {fact}"))

@@ -8,7 +8,7 @@ from datetime import date
 import numpy as np
 import polars as pl
 
-from churn.errors import Message
+from churn.errors import Notice
 from churn.formats.opening import Customers
 from churn.history.opening import open_customers
 from churn.models.effects import Effects, of_unlike
@@ -75,10 +75,10 @@ def score_table(
         )
 
     yield from map_on_threads(score_chunk, checker.chunks(reader.positions if reader else ()))
-    table.notices += [Message(of_unlike(sum(unlike)))] if any(unlike) else []
+    table.notices += [Notice("uncoded", of_unlike(sum(unlike)))] if any(unlike) else []
     if checker.id_position is None and table.needs_every_column:
         fact = f"{table.name} has no ids, so {ID_KEY} numbers its rows"
-        table.notices.append(Message(fact, "if it has, name their column with {id}"))
+        table.notices.append(Notice("uncoded", fact, "if it has, name their column with {id}"))
     table.notices += tally.remarks(table.name)
 
 
@@ -101,7 +101,7 @@ def score_customers(
     with open_customers(customers, model.manifest.history, as_of=as_of) as table:
         refuse_implausible(model, table, ignore_drift)
         frames += score_table(model, table, reasons, id_column=id_column)
-    for remark in table.remarks:
+    for remark in table.notices:
         logging.getLogger("churn").warning("%s", remark)
     return pl.concat(frames)
 
@@ -129,7 +129,7 @@ def summarize_table(
         histogram=histogram.tolist(),
         riskiest=tuple(Risk(**row) for row in ranked.iter_rows(named=True)),
         refusals=tuple(refusals),
-        remarks=tuple(map(str, table.remarks)),
+        remarks=tuple(map(str, table.notices)),
     )
 
 

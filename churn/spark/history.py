@@ -20,13 +20,13 @@ from pyspark.sql import DataFrame
 from pyspark.sql.pandas.types import from_arrow_schema
 from pyspark.sql.types import TimestampType
 
+from churn.days import as_date, read_as_of
 from churn.errors import InputError
 from churn.formats.frames import FrameTable
 from churn.history import quality
 from churn.history.calendar import Calendar
 from churn.history.catalogue import CUT_OFF
 from churn.history.dates import NEVER, Layout, find_layout
-from churn.history.days import as_date, read_as_of
 from churn.history.definition import Definition
 from churn.history.features import FeatureSet
 from churn.history.opening import require_history

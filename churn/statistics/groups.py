@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from churn.records.schema import CROWD, Category, Field, Flags, Floats, Number
+from churn.records.schema import MIN_GROUP_SIZE, Category, Field, Flags, Floats, Number
 from churn.records.sensitive import AGE, sensitive_kind
 from churn.statistics.histogram import Histogram, rounded_quantiles
 
@@ -36,7 +36,7 @@ def bands(name: str, values: Floats) -> Groups:
     if whole and len(distinct) <= 6:
         return levels([f"{v:.0f}" for v in distinct], _codes(distinct[1:], values))
     edges = np.unique(rounded_quantiles(known, np.array([0.25, 0.5, 0.75])))
-    if sensitive_kind(name) == AGE and CROWD < np.median(known) < 100:
+    if sensitive_kind(name) == AGE and MIN_GROUP_SIZE < np.median(known) < 100:
         edges = np.array(_AGE_BANDS, float)
     labels = Histogram(edges=edges.tolist(), counts=(), whole=whole).labels()
     return levels(labels, _codes(edges, values))

@@ -6,7 +6,7 @@ from itertools import pairwise
 import numpy as np
 
 from churn.phrases import figure
-from churn.records.schema import CROWD, Category, Field, Floats, Frozen, Number, Rows
+from churn.records.schema import MIN_GROUP_SIZE, Category, Field, Floats, Frozen, Number, Rows
 
 _BINS = 10
 _FEWEST_A_PERIOD = 100
@@ -64,7 +64,7 @@ class Histogram(Frozen):
 
 def _edges(known: Floats) -> list[float]:
     cuts, counts = np.unique(known, return_counts=True)
-    is_anyones_own = (counts < CROWD) & ((cuts % 1 != 0) | (np.abs(cuts) > 100))
+    is_anyones_own = (counts < MIN_GROUP_SIZE) & ((cuts % 1 != 0) | (np.abs(cuts) > 100))
     if len(cuts) > _BINS + 2 or is_anyones_own.any():
         cuts = rounded_quantiles(known, np.arange(1, _BINS) / _BINS)
         if cuts[0] <= known.min() < known.max():

@@ -63,7 +63,8 @@ def measure(
 
 
 def confusion(left: Flags, scores: Floats, threshold: float) -> Confusion:
-    passed, false_alarms, missed, caught = np.bincount(2 * left + (scores > threshold), minlength=4)
+    counts = np.bincount(2 * left + (scores > threshold), minlength=4)
+    passed, false_alarms, missed, caught = counts.tolist()
     return Confusion(
         threshold=threshold,
         true_positives=caught,

@@ -5,7 +5,7 @@ from math import comb
 
 import numpy as np
 
-from churn.records.schema import CROWD, Field, Flags, Floats, Frozen, Rows
+from churn.records.schema import MIN_GROUP_SIZE, Field, Flags, Floats, Frozen, Rows
 from churn.statistics.estimates import Estimate, newcombe, wilson, z_for
 from churn.statistics.groups import groups_of
 from churn.statistics.metrics import count_customers, independent_rows
@@ -60,7 +60,7 @@ def parity(column: Audited, chosen: Flags, customers: Rows | None = None) -> Par
             independent_rows(chosen[among], customers[among]),
         )
         for name, among in groups_of(column.field, column.values).items()
-        if (count := count_customers(customers[among])) >= CROWD
+        if (count := count_customers(customers[among])) >= MIN_GROUP_SIZE
     }
     if len(groups) < 2:
         return None

@@ -6,7 +6,7 @@ from functools import cached_property
 import numpy as np
 import polars as pl
 
-from churn.errors import InputError, Message
+from churn.errors import InputError, Notice
 from churn.phrases import listed
 from churn.records.ids import ID_KEY
 from churn.records.rules import WHOLE_RECORD, ChoiceRule, Note, Rule
@@ -82,7 +82,7 @@ class TableChecker:
         if position is not None:
             lacks = f" has no {schema.id_column}, and" if schema.id_column else ""
             fact = f"{table.name}{lacks} has its ids in {table.columns[position]}"
-            table.notices.append(Message(fact, "{id} overrules that"))
+            table.notices.append(Notice("uncoded", fact, "{id} overrules that"))
         return position
 
     def chunks(self, also: Sequence[int] = (), *, with_ids: bool = True) -> Iterator[Chunk]:

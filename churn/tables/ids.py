@@ -6,7 +6,7 @@ from collections.abc import Collection
 import numpy as np
 import polars as pl
 
-from churn.errors import InputError, Message
+from churn.errors import InputError, Notice
 from churn.phrases import counted
 from churn.records.ids import LONGEST_ID, SUSPECT_CHARACTERS, exact_below, read_id
 from churn.records.validator import Checked
@@ -66,9 +66,13 @@ class IdTally:
         hashes.sort()
         return int(np.count_nonzero(hashes[1:] == hashes[:-1]))
 
-    def remarks(self, name: str) -> list[Message]:
+    def remarks(self, name: str) -> list[Notice]:
         counts = {"a repeated id": self.repeated(), "a blank id": sum(self._blanks)}
-        return [Message(f"{name} has {counted(n, 'row')} with {w}") for w, n in counts.items() if n]
+        return [
+            Notice("uncoded", f"{name} has {counted(n, 'row')} with {w}")
+            for w, n in counts.items()
+            if n
+        ]
 
 
 def every_row(table: Table, positions: list[int]) -> Chunk:

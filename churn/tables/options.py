@@ -45,7 +45,7 @@ class ReadOptions:
     first_cells: int | None = None
 
     def parameter(self, name: str) -> str:
-        """One of the first three, as the advice in a `Message` names it."""
+        """One of the first three, as the advice in a `Notice` names it."""
         return f"{{{self.prefix}{name}}}"
 
 

@@ -4,13 +4,14 @@ from abc import ABC, abstractmethod
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
+from datetime import date
 from decimal import Decimal
 from uuid import UUID
 
 import numpy as np
 import polars as pl
 
-from churn.errors import InputError, Message, NoRowsError, TooLargeError
+from churn.errors import InputError, NoRowsError, Notice, TooLargeError
 from churn.phrases import figure, listed
 from churn.records.json_parser import RepeatedKeys
 from churn.records.rules import as_number, is_blank
@@ -22,14 +23,6 @@ from churn.tables.options import MB, MOST_COLUMNS
 NESTED = "[…]"
 
 _CHUNK_CELLS = 500_000
-
-
-@dataclass(frozen=True)
-class Decoding:
-    """`remark` shows words from the file, so it is for the user's eyes and is never stored."""
-
-    encoding: str
-    remark: Message
 
 
 @dataclass
@@ -88,13 +81,14 @@ class Chunk:
 
 class Table(ABC):
     """`unreadable` are the columns whose type cannot be read. They matter only if they are wanted.
-    `notices` say what was assumed in reading the table, and hold no customer's data.
+    `notices` say what was assumed in reading the table. `encoding` is set if it is not UTF-8.
     """
 
     # Whether a column that no row has is the table's fault, rather than each record's.
     needs_every_column = True
     keeps_records = False
-    is_history = False
+    # The day at whose start a table that churn computed shows its customers. A file has none.
+    computed_as_of: date | None = None
 
     def __init__(self, name: str, columns: Sequence[str]) -> None:
         refuse_width(name, len(columns))
@@ -103,15 +97,10 @@ class Table(ABC):
         self._folded = [fold_key(column) for column in columns]
         self._preamble: list[str] = []
         self.unreadable: set[int] = set()
-        self.notices: list[Message] = []
-        self.decoding: Decoding | None = None
+        self.notices: list[Notice] = []
+        self.encoding: str | None = None
         self.share_read = 0.0
         self.most_held: int | None = None
-
-    @property
-    def remarks(self) -> list[Message]:
-        """What the user should know of how the table was read."""
-        return [*([self.decoding.remark] if self.decoding else []), *self.notices]
 
     def other_cells(self) -> list[str]:
         """What the file holds besides its rows, such as its header and a title above that."""

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from churn.history.days import as_date, periods
+from churn.days import as_date, periods
 from churn.models.engines import predict
 from churn.models.manifest import (
     HASHED,

@@ -5,8 +5,8 @@ from math import ceil
 
 import numpy as np
 
-from churn.history.days import Days, Duration, periods
-from churn.records.schema import CROWD, Flags, Floats, Rows
+from churn.days import Days, Duration, periods
+from churn.records.schema import MIN_GROUP_SIZE, Flags, Floats, Rows
 from churn.statistics.metrics import count_customers
 
 FEWEST_OF_A_CLASS = 20
@@ -41,7 +41,7 @@ def plan_backtest(
         wanted = min(wanted, ceil(unseen / 3))
     for count in sorted(range(1, len(cut_offs)), key=lambda count: abs(count - wanted)):
         plan = Backtest(known_on <= cut_offs[-count], days >= cut_offs[-count])
-        if fewest(plan.known) >= FEWEST_OF_A_CLASS and fewest(plan.tested) >= CROWD:
+        if fewest(plan.known) >= FEWEST_OF_A_CLASS and fewest(plan.tested) >= MIN_GROUP_SIZE:
             return plan
     return None
 

@@ -7,10 +7,10 @@ from dataclasses import dataclass, replace
 import numpy as np
 import polars as pl
 
+from churn.days import Duration, as_date, as_day
 from churn.errors import InputError
 from churn.evaluation.contest import unseen_from
 from churn.evaluation.fairness import read_audited
-from churn.history.days import Duration, as_date, as_day
 from churn.history.features import FeatureSet
 from churn.history.tables import HistoryTable
 from churn.models.manifest import Manifest, Period, Target

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from churn.history.features import Feature
-from churn.records.schema import CROWD, Category, Field, Flag, Floats, Number, Rows
+from churn.records.schema import MIN_GROUP_SIZE, Category, Field, Flag, Floats, Number, Rows
 from churn.records.spelling import fold_value
 from training.data.columns import Column
 from training.options import Limits
@@ -28,7 +28,7 @@ def fit_field(
     values = column.values[rows]
     known = values[~np.isnan(values)]
     unusable = np.isin([*column.strays, *column.placeholders], rows).sum()
-    marked = max(column.markers.values(), default=0) >= CROWD
+    marked = max(column.markers.values(), default=0) >= MIN_GROUP_SIZE
     may_be_blank = marked or len(values) - len(known) - int(unusable) >= ENOUGH_BLANKS
     markers = tuple(column.markers) if may_be_blank else ()
     basics: dict[str, Any] = {
@@ -94,7 +94,7 @@ def growing(field: Field, by_a_year: float) -> Field:
 def _rounded_top(values: Floats, customers: Rows) -> float:
     """The greatest value if a crowd shares it, and otherwise a round figure above it."""
     top = float(values.max())
-    if top == 0 or len(np.unique(customers[values == top])) >= CROWD:
+    if top == 0 or len(np.unique(customers[values == top])) >= MIN_GROUP_SIZE:
         return top
     # Steps of 1, 2 or 5 times a power of ten, of which the range holds 10 to 25.
     tenth = (float(np.ptp(values)) or abs(top)) / 10

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from churn.records.schema import CROWD, Flags, Floats, Rows
+from churn.records.schema import MIN_GROUP_SIZE, Flags, Floats, Rows
 from churn.records.spelling import fold_key
 from churn.statistics.metrics import auc
 from training.data.columns import Column
@@ -67,7 +67,7 @@ def leaking_together(columns: dict[int, Column], rows: Rows, left: Flags) -> dic
     for position, column in columns.items():
         values = _with_blanks(column, rows)
         marked = values != _commonest(values[~left])
-        if marked[left].sum() >= CROWD / 2 and marked[~left].sum() <= marked.sum() / 50:
+        if marked[left].sum() >= MIN_GROUP_SIZE / 2 and marked[~left].sum() <= marked.sum() / 50:
             marks[position] = marked
     sign = marks and _telling(np.any(list(marks.values()), axis=0), left, _TOGETHER)
     reason = f"it and others like it are set {sign}: a likely leak"
@@ -81,7 +81,7 @@ def _telling(marked: Flags, left: Flags, many: float) -> str | None:
     stayers = marked[~left].sum()
     at_most = (stayers + 1.5 * stayers**0.5 + 3) / (~left).sum()
     if (
-        marked[left].sum() >= max(CROWD, many * left.sum())
+        marked[left].sum() >= max(MIN_GROUP_SIZE, many * left.sum())
         and of_stayers <= _ALMOST_NONE
         and at_most * _TIMES_AS_COMMON <= of_leavers
     ):
@@ -104,7 +104,7 @@ def _is_named_like(name: str, target: str) -> bool:
 def _only_among_leavers(column: Column, rows: Rows, left: Flags) -> str | None:
     """Describes a value, or having any but the stayers' usual one, that few stayers share."""
     values = _with_blanks(column, rows)
-    usual, enough = _commonest(values[~left]), max(CROWD, _MANY * left.sum())
+    usual, enough = _commonest(values[~left]), max(MIN_GROUP_SIZE, _MANY * left.sum())
     distinct, places = np.unique(values, return_inverse=True)
     leavers, stayers = np.bincount(places, left), np.bincount(places, ~left)
     is_common = leavers >= enough

@@ -7,7 +7,7 @@ import numpy as np
 import polars as pl
 
 from churn.phrases import figure
-from churn.records.schema import CROWD, Floats, Rows
+from churn.records.schema import MIN_GROUP_SIZE, Floats, Rows
 from churn.records.spelling import fold_marker
 from churn.tables.table import as_text, blank
 from training.data.columns import Column
@@ -41,7 +41,7 @@ def with_markers(column: Column, cells: pl.Series, customers: Rows) -> Column:
     is_stray = np.isin(rows, column.strays) | far[rows]
     markers = {
         *marks[~is_stray],
-        *(m for m, n in counts.items() if n >= CROWD and len(m) <= _LONGEST),
+        *(m for m, n in counts.items() if n >= MIN_GROUP_SIZE and len(m) <= _LONGEST),
     }
     unmarked = np.array([mark not in markers for mark in marks])
     return replace(

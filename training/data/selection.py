@@ -4,7 +4,7 @@ from collections.abc import Collection, Mapping
 
 import numpy as np
 
-from churn.history.days import Days
+from churn.days import Days
 from churn.records.schema import Flags, Floats, Rows
 from training.data.columns import Column
 from training.data.splits import assign_folds

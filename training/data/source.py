@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 import polars as pl
 
+from churn.days import Days, Duration, read_as_of
 from churn.errors import InputError
-from churn.history.days import Days, Duration, read_as_of
 from churn.history.features import FeatureSet
 from churn.history.panels import find_later_time, find_time, snapshot_days
 from churn.models.manifest import Target

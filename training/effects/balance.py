@@ -3,7 +3,7 @@
 import numpy as np
 from scipy.stats import chi2, rankdata
 
-from churn.campaign.comparison import Places
+from churn.campaign.comparison import Assignments
 from churn.errors import InputError
 from churn.models.encoder import Matrix
 from churn.records.schema import Floats
@@ -14,7 +14,7 @@ _MOST_ROWS = 100_000
 _FEWEST_EXPECTED = 10
 
 
-def chances(places: Places) -> Floats:
+def chances(places: Assignments) -> Floats:
     """For each row, the share of its stratum that was called."""
     return (
         np.bincount(places.strata, places.called)[places.strata]
@@ -22,7 +22,7 @@ def chances(places: Places) -> Floats:
     )
 
 
-def require_balance(name: str, inputs: Matrix, names: list[str], places: Places) -> float:
+def require_balance(name: str, inputs: Matrix, names: list[str], places: Assignments) -> float:
     """Gives the p-value of two tests together: of all columns at once, and of the worst alone."""
     # A customer may keep a group from row to row, and so counts once.
     firsts = np.zeros(len(inputs), bool)

@@ -8,7 +8,7 @@ from sklearn.tree import DecisionTreeRegressor
 from churn.models.effects import Kept, Segment
 from churn.models.encoder import Input, Matrix
 from churn.models.wording import label_of
-from churn.records.schema import CROWD, Flag, Flags, Floats, Rows, Schema
+from churn.records.schema import MIN_GROUP_SIZE, Flag, Flags, Floats, Rows, Schema
 from churn.statistics.estimates import Z95, Estimate, around, error_of_sum, z_for
 from training.effects.learner import Learned
 
@@ -56,7 +56,7 @@ def segments(
     """A few groups that a small tree finds in the effects, each measured by its own outcomes."""
     leaves: list[tuple[list[str], Flags]] = [([], np.ones(len(matrix), bool))]
     if learned.moved:
-        fewest = max(round(_SMALLEST_SEGMENT * len(matrix)), CROWD)
+        fewest = max(round(_SMALLEST_SEGMENT * len(matrix)), MIN_GROUP_SIZE)
         tree = DecisionTreeRegressor(
             max_leaf_nodes=_SEGMENTS, min_samples_leaf=fewest, random_state=0
         )
@@ -80,7 +80,9 @@ def segments(
                     child[node], [*others, clause + _or_blank(one, inputs, matrix[among])], among
                 )
 
-        leaves = [(said, rows) for said, rows in below(0, *leaves[0]) if rows.sum() >= CROWD]
+        leaves = [
+            (said, rows) for said, rows in below(0, *leaves[0]) if rows.sum() >= MIN_GROUP_SIZE
+        ]
     found = [
         Segment(
             words=f"customers where {' and '.join(said)}" if said else "customers as a whole",
@@ -99,7 +101,9 @@ def _or_blank(one: Input | None, inputs: tuple[Input, ...], matrix: Matrix) -> s
         for at, each in enumerate(inputs)
         if one and each.field == one.field and each.kind == "blank"
     )
-    has_blanks = any(inputs[at] is not one and matrix[:, at].sum() >= CROWD for at in marks)
+    has_blanks = any(
+        inputs[at] is not one and matrix[:, at].sum() >= MIN_GROUP_SIZE for at in marks
+    )
     return " (or blank)" if has_blanks else ""
 
 

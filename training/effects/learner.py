@@ -17,7 +17,7 @@ from scipy.special import expit, logit
 from scipy.stats import norm, rankdata
 from sklearn.linear_model import RidgeCV
 
-from churn.campaign.comparison import Places
+from churn.campaign.comparison import Assignments
 from churn.models.encoder import Matrix
 from churn.records.schema import Flags, Floats, Rows
 from churn.statistics.estimates import Z95, Estimate, around, error_of_sum
@@ -46,7 +46,7 @@ class Learned:
     held_out: Floats
 
 
-def learn_effects(inputs: Matrix, places: Places, risks: Floats | None, seed: int) -> Learned:
+def learn_effects(inputs: Matrix, places: Assignments, risks: Floats | None, seed: int) -> Learned:
     """With `risks`, they are the last column of `inputs` too."""
     folds, chance = assign_folds(places.customers, places.left, _FOLDS, seed), chances(places)
     if_held, if_called = _outcomes(inputs, places, risks, folds, seed)
@@ -106,7 +106,7 @@ def _sample(rows: Flags, seed: int) -> Rows:
 
 
 def _outcomes(
-    inputs: Matrix, places: Places, risks: Floats | None, folds: Rows, seed: int
+    inputs: Matrix, places: Assignments, risks: Floats | None, folds: Rows, seed: int
 ) -> tuple[Floats, Floats]:
     """Each row's chance of leaving if held back and if called, from trees that did not see it."""
     left, found = places.left, np.empty((2, len(folds)))

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 import polars as pl
 
-from churn.campaign.comparison import Places
+from churn.campaign.comparison import Assignments
 from churn.errors import InputError
 from churn.evaluation.evaluate import overlap
 from churn.formats.frames import FrameTable
@@ -46,7 +46,7 @@ class Trial:
     name: str
     schema: Schema
     values: Values
-    places: Places
+    places: Assignments
     risks: Floats | None
     risk_source: str
     horizon: str | None
@@ -102,7 +102,7 @@ def from_table(table: Table, how: TrialOptions, model: ModelVersion | None) -> T
     keys = [as_text(source.cells.columns[table.require(name)]).fill_null("") for name in strata]
     numbers = pl.DataFrame({str(n): key for n, key in enumerate(keys)} or {"all": called & False})
     ones = np.ones(len(rows))
-    places = Places(
+    places = Assignments(
         called=called[rows],
         left=customers.left,
         values=ones,

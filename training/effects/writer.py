@@ -1,7 +1,6 @@
 """Learns a trial's effects, and writes the files of one effects model."""
 
 from collections.abc import Iterator
-from datetime import UTC, datetime
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
@@ -9,10 +8,11 @@ from typing import Any
 import numpy as np
 import onnx
 
+from churn.days import now
 from churn.models.effects import EffectProbe, Effects, EffectsManifest, Extent, tree_inputs
 from churn.models.encoder import Encoder, Input
 from churn.models.manifest import MANIFEST, ONNX_NETWORK, REPORT, sha256
-from churn.records.schema import CROWD, Category, Field, Floats, Number, Schema, Values
+from churn.records.schema import MIN_GROUP_SIZE, Category, Field, Floats, Number, Schema, Values
 from churn.report.rendering import render_effects
 from churn.statistics.histogram import rounded_quantiles
 from churn.statistics.metrics import count_customers
@@ -44,7 +44,7 @@ def write_effects(trial: Trial, folder: Path, seed: int) -> None:
             tree_inputs(encoder, probes, None if trial.risks is None else risks)
         )
     manifest = EffectsManifest(
-        learned_at=datetime.now(UTC).replace(microsecond=0),
+        learned_at=now().replace(microsecond=0),
         source=trial.name,
         risk_source=trial.risk_source,
         horizon=trial.horizon,
@@ -120,11 +120,11 @@ def _inputs(schema: Schema, values: Values) -> Iterator[Input]:
 def _extent(field: Field | None, values: Floats) -> Extent:
     """A number's range, widened at each end by the span of its last twentieth, and rounded."""
     known = values[~np.isnan(values)]
-    blanks = len(values) - len(known) >= CROWD
+    blanks = len(values) - len(known) >= MIN_GROUP_SIZE
     if not len(known):
         return Extent(low=1, high=0, blanks=blanks)
     if field and not isinstance(field, Number):
-        codes = np.flatnonzero(np.bincount(known.astype(int)) >= CROWD).tolist()
+        codes = np.flatnonzero(np.bincount(known.astype(int)) >= MIN_GROUP_SIZE).tolist()
         return Extent(low=0, high=len(field.values), codes=codes, blanks=blanks)
     least, low, high, most = np.quantile(known, [0, 0.05, 0.95, 1])
     digits = 1 - int(np.floor(np.log10(high - low or most - least or abs(most) or 1)))
@@ -138,7 +138,8 @@ def _drawn(values: Floats) -> Floats:
 
 def _probes(values: Values, extents: tuple[Extent, ...]) -> Values:
     """Made-up customers, drawn field by field."""
-    random, columns = np.random.default_rng(0), []
+    random = np.random.default_rng(0)
+    columns: list[np.ndarray] = []
     for extent, column in zip(extents, values.T, strict=True):
         known = column[~np.isnan(column)]
         if extent.codes is not None:

@@ -71,7 +71,7 @@ class FitContext:
 
     def record_epoch(self, network: Any) -> None:
         """Loss and accuracy against real outcomes, whatever targets the recipe fits."""
-        figures = []
+        figures: list[float] = []
         for side in (self.train, self.held_out):
             sample = side[side.sample(_WATCHED_ROWS)]
             scores = np.asarray(network(self.encoder(sample.values)), float)[:, 0]

@@ -39,7 +39,7 @@ def _edges(field: Number, values: Floats, most: int) -> Floats:
         # A value that most customers share, such as no fee, would take nearly all the quantiles.
         # So each such value counts for one ramp.
         common = counts > len(values) / most
-        weights = np.where(common, counts[~common].sum() / max(most - common.sum(), 1), counts)
+        weights = np.where(common, counts[~common].sum() / max(most - int(common.sum()), 1), counts)
         shares = np.linspace(0, weights.sum(), most + 1)
         places = np.minimum(weights.cumsum().searchsorted(shares), len(edges) - 1)
         # The first ramp after such a value is a step, from none to any.

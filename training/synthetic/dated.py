@@ -16,9 +16,9 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 
+from churn.days import Days, Duration, as_day
 from churn.errors import InputError
 from churn.formats.writers import save
-from churn.history.days import Days, Duration, as_day
 from churn.records.schema import Flags, Floats
 
 MONTHS = 30

@@ -9,7 +9,7 @@ from python_calamine import load_workbook
 from statsmodels.stats import proportion
 
 from churn import InputError
-from churn.campaign.comparison import Places, compare
+from churn.campaign.comparison import Assignments, compare
 from churn.campaign.from_files import measure_campaign
 from churn.campaign.plan import make_plan
 from churn.campaign.plan_file import read_plan
@@ -127,7 +127,7 @@ def simulate(random, calls, control, churn, save_rate, values):
     called = np.arange(calls + control) < calls
     left = random.random(calls + control) < churn * (1 - save_rate * called)
     everyone = np.arange(calls + control)
-    return compare(Places(called, left, values, values, 0 * everyone, everyone))
+    return compare(Assignments(called, left, values, values, 0 * everyone, everyone))
 
 
 @pytest.mark.parametrize(("calls", "control", "churn"), [(900, 100, 0.5), (180, 20, 0.3)])

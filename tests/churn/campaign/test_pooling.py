@@ -3,7 +3,7 @@ import polars as pl
 import pytest
 
 from churn import InputError
-from churn.campaign.comparison import Places, compare
+from churn.campaign.comparison import Assignments, compare
 from churn.campaign.result import result_of
 from tests.churn.campaign.test_campaign import CUSTOMERS, plan, result
 from tests.support import bank_table
@@ -17,7 +17,7 @@ def simulate(random, save_rate):
     called = np.concatenate([np.arange(calls + held) < calls for calls, held, _ in STRATA])
     left = random.random(len(strata)) < STRATA[strata, 2] * (1 - save_rate * called)
     ones = np.ones(len(strata))
-    return Places(called, left, ones, ones, strata, np.arange(len(strata)))
+    return Assignments(called, left, ones, ones, strata, np.arange(len(strata)))
 
 
 def test_pooled_intervals_hold_where_strata_differ_in_churn_and_in_the_chance_of_a_call():
@@ -35,7 +35,7 @@ def test_pooled_intervals_hold_where_strata_differ_in_churn_and_in_the_chance_of
 
 def test_a_customer_who_is_seen_twice_counts_once():
     once = simulate(np.random.default_rng(0), 0.3)
-    twice = Places(*(np.tile(column, 2) for column in vars(once).values()))
+    twice = Assignments(*(np.tile(column, 2) for column in vars(once).values()))
     widths = [
         compare(each).difference.high - compare(each).difference.low for each in (once, twice)
     ]

@@ -5,8 +5,8 @@ import polars as pl
 import pytest
 
 from churn.campaign.plan_file import read_plan
+from churn.days import as_day
 from churn.formats.opening import open_sheets
-from churn.history.days import as_day
 from churn.journal.calls import Calls
 from tests.journals import execute
 from tests.support import ROOT, assert_fails, bank_table, says

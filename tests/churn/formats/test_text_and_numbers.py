@@ -167,7 +167,7 @@ def test_finds_the_encoding_and_shows_words_as_read_in_errors_too(saved, encodin
     path, said = saved(text.encode(encoding)), f"read as {encoding}, which gives {cities[0]}"
     with open_table(path) as table:
         assert tuple(table.whole([1]).columns[1][-3:]) == cities
-        assert said in str(table.remarks[0])
+        assert said in str(table.notices[0])
     with pytest.raises(InputError, match=f"no column x.*{said}.*`encoding`"):
         numbers(path)
 

@@ -4,10 +4,10 @@ import polars as pl
 import pyarrow as pa
 import pytest
 
+from churn.days import Duration, as_date, as_day
 from churn.errors import InputError
 from churn.formats.frames import FrameTable
 from churn.history.dates import NEVER, find_layout, holds_dates
-from churn.history.days import Duration, as_date, as_day
 
 DAYS = [date(2023, 11, 3) + timedelta(7 * n) for n in range(30)]
 

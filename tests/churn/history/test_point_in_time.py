@@ -305,6 +305,6 @@ def test_neither_order_nor_repeats_nor_parts_change_anything(tmp_path, monkeypat
     monkeypatch.setattr(partitions, "_MOST_HELD", 300)
     found = past_of(write_history(tmp_path, messy, TEXT))
     assert_frame_equal(found.rows, clean.rows, check_exact=True)
-    remarks = " ".join(map(str, found.remarks))
+    remarks = " ".join(map(str, found.notices))
     assert "accounts has 9 rows equal to another" in remarks
     assert "out of a customer's order of time" in remarks

@@ -10,10 +10,10 @@ from sklearn.metrics import roc_auc_score
 
 import churn
 from churn.database.inserting import insert_rows
-from churn.history.days import Duration
+from churn.days import Duration
 from churn.history.tables import past_of
 from churn.journal import monthly, schema
-from churn.journal.monthly import Fates
+from churn.journal.monthly import OutcomeIndex
 from churn.journal.outcomes import record_outcomes
 from churn.journal.recording import rows_of
 from churn.outcomes import departures
@@ -221,7 +221,7 @@ def test_a_historys_outcomes_are_the_labels_that_training_has(small_office, seed
         for _ in range(2):
             record_outcomes(journal, departures.of_history(path, None, quietly), None, "test")
         with journal.reading() as connection:
-            judged, left_out = Fates(connection).of(rows, Duration(days=45))
+            judged, left_out = OutcomeIndex(connection).of(rows, Duration(days=45))
     assert (left_out, judged["left"].to_list()) == ({}, (judged["label"] == 1).to_list())
     assert judged["left"].any()
 

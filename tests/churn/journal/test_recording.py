@@ -15,7 +15,7 @@ from alembic.autogenerate import compare_metadata
 from alembic.migration import MigrationContext
 
 from churn.journal import schema
-from churn.journal.forgetting import forget
+from churn.journal.erasure import forget
 from churn.journal.recording import record
 from churn.records.validator import Checked
 from churn.scoring.entry import Scores

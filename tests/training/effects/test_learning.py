@@ -8,7 +8,7 @@ import pytest
 
 import training
 from churn import InputError, ModelError
-from churn.campaign.comparison import Places
+from churn.campaign.comparison import Assignments
 from churn.campaign.plan import make_plan
 from churn.campaign.selection import Terms
 from churn.formats.opening import open_table
@@ -121,7 +121,7 @@ def test_the_check_of_randomisation_seldom_stops_a_fair_trial_and_sees_a_middle_
     ones = np.ones(size)
 
     def p_value(called):
-        places = Places(called, called, ones, ones, np.arange(size) % 3, np.arange(size))
+        places = Assignments(called, called, ones, ones, np.arange(size) % 3, np.arange(size))
         with suppress(InputError):
             return require_balance("it", inputs, list("abcdefghijklmnopqrst"), places)
         return 0

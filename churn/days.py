@@ -1,9 +1,13 @@
-"""Days and lengths of time. Inside a history a day is a whole number, counted from 1970."""
+"""Days, durations and the clock.
+
+A day is a `date`, and the clock is UTC. Text becomes a `date` or a `Duration` where it enters. In
+columns of NumPy or Polars, and in arithmetic beside them, a day is its number counted from 1970.
+"""
 
 import re
 from calendar import monthrange
 from dataclasses import dataclass
-from datetime import date, timedelta
+from datetime import UTC, date, datetime, timedelta
 
 import numpy as np
 from numpy.typing import NDArray
@@ -22,11 +26,21 @@ _UNITS = {"day": (1, 0), "week": (7, 0), "month": (0, 1), "year": (0, 12)}
 _LONGEST_YEARS = 30
 
 
+def now() -> datetime:
+    """The present moment in UTC. Nothing else in churn reads the calendar's clock."""
+    return datetime.now(UTC)
+
+
+def today() -> date:
+    """The present day in UTC."""
+    return now().date()
+
+
 def as_day(when: date) -> int:
     return when.toordinal() - _EPOCH.toordinal()
 
 
-def as_date(day: int) -> date:
+def as_date(day: int | np.integer) -> date:
     return _EPOCH + timedelta(int(day))
 
 

@@ -1,4 +1,4 @@
-"""Takes things out of the journal: one person, or whatever is older than a retention period."""
+"""Deletes from the journal whatever is older than a retention period."""
 
 from collections import defaultdict
 from datetime import date, datetime, time
@@ -6,69 +6,33 @@ from datetime import date, datetime, time
 import numpy as np
 import sqlalchemy as sql
 
-from churn.history.days import as_date, as_day, read_length
+from churn.days import as_date, as_day, read_length, today
 from churn.journal import schema
-from churn.journal.days import ALL_OF_CUSTOMER, EVERY_DAY
-from churn.journal.journal import Journal, Lock, note
-from churn.journal.lookup import asked_id
-from churn.journal.replies import ErasureReply
+from churn.journal.anonymising import remove_ids
+from churn.journal.days import EVERY_DAY
+from churn.journal.journal import Journal, Lock, log_action
 from churn.journal.schema import (
     assignments,
     campaigns,
     log,
-    opt_outs,
     outcome_spans,
     outcomes,
     runs,
     scores,
     unknown,
 )
-from churn.journal.spans import Spans
 from churn.phrases import counted
-from churn.records.schema import CROWD
+from churn.records.schema import MIN_GROUP_SIZE
 
-_NOT_REACHED = "plan files and scored files", "tables written with -o db:NAME", "backups"
-_IN_POSTGRESQL = "PostgreSQL's own files and its write-ahead log, until their space is used again"
-_PERSONAL = "customer_id", "probability", "value", "inputs"
 # So many scores are deleted in a transaction, so that the service's own writes hardly wait.
 _SLICE = 20_000
 _FEWEST_IN_A_BAND = 3
 
 
-def forget(journal: Journal, customer: str, who: str) -> ErasureReply:
-    """Erases all that is held of them, and bars their id, even if nothing was."""
-    customer = asked_id(customer)
-    with journal.writing(Lock.WRITING) as connection:
-        journal.erased.add(connection, customer)
-        theirs = assignments.c.customer_id == customer
-        to_call = sql.select(assignments.c.campaign).where(theirs, assignments.c.group != "control")
-        open_lists = campaigns.c.id.in_(to_call), campaigns.c.ends > schema.now().date()
-        lists = connection.scalars(sql.select(campaigns.c.name).where(*open_lists)).all()
-        places = _remove_ids(connection, theirs)
-        # SQLite's driver does not count the rows of a statement that starts with WITH.
-        deleted = scores.delete().where(ALL_OF_CUSTOMER).returning(scores.c.serial)
-        reply = ErasureReply(
-            scores=len(connection.execute(deleted, {"customer": customer}).all()),
-            outcomes=connection.execute(outcomes.delete().filter_by(customer_id=customer)).rowcount,
-            campaigns=places,
-            warnings=[f"Take this customer off the call list of {name}" for name in lists],
-            not_reached=[*_NOT_REACHED, *([] if journal.file else [_IN_POSTGRESQL])],
-        )
-        for table in (unknown, opt_outs):
-            connection.execute(table.delete().filter_by(customer_id=customer))
-        connection.execute(log.update().filter_by(customer_id=customer).values(customer_id=None))
-        note(connection, who, "erased a customer")
-    journal.scrub(customer)
-    if not (reply.scores or reply.outcomes or reply.campaigns):
-        reply.warnings.append("The journal held nothing under this id; check its spelling and case")
-    return reply
-
-
 def prune(journal: Journal, older_than: str, who: str) -> str:
     """Gives what was done, in words. Erasures, opt-outs and running campaigns stay whole."""
     period = read_length(older_than, "older_than", "2 years")
-    today = schema.now().date()
-    limit = as_date(period.before(as_day(today)))
+    limit = as_date(period.before(as_day(today())))
     with journal.reading() as connection:
         days = [day for day in connection.scalars(EVERY_DAY) if day < limit]
     deleted = sum(_delete_day(journal, day) for day in days)
@@ -86,7 +50,7 @@ def prune(journal: Journal, older_than: str, who: str) -> str:
         named = old & assignments.c.customer_id.is_not(None)
         valued = connection.execute(sql.select(*assignments.c["id", "value"]).where(named))
         values = {row.id: row.value for row in valued}
-        places = _remove_ids(connection, named)
+        places = remove_ids(connection, named)
         _keep_in_bands(connection, old, values)
         oldest = connection.scalar(sql.select(sql.func.min(campaigns.c.started)).where(~is_old))
         since = min(limit, oldest or limit)
@@ -103,7 +67,7 @@ def prune(journal: Journal, older_than: str, who: str) -> str:
             f"pruned what was before {limit}: {counted(deleted, 'score')},"
             f" {counted(left, 'outcome')}, and the ids of {counted(places, 'place')} in campaigns"
         )
-        note(connection, who, action)
+        log_action(connection, who, action)
     journal.scrub()
     return action.capitalize()
 
@@ -121,7 +85,7 @@ def _keep_in_bands(
         {"place": int(place), "mean": float(band[:, 0].mean())}
         for pairs in alike.values()
         if len(pairs) >= _FEWEST_IN_A_BAND
-        for band in np.array_split(np.array(sorted(pairs)), max(len(pairs) // CROWD, 1))
+        for band in np.array_split(np.array(sorted(pairs)), max(len(pairs) // MIN_GROUP_SIZE, 1))
         for place in band[:, 1]
     ]
     if means:
@@ -146,35 +110,3 @@ def _clip_spans(connection: sql.Connection, since: date) -> None:
     connection.execute(outcome_spans.delete())
     for row in {(max(one.since, since), *one[1:]) for one in spans if one.until > since}:
         connection.execute(outcome_spans.insert().values(row))
-
-
-def _remove_ids(connection: sql.Connection, chosen: sql.ColumnElement[bool]) -> int:
-    """A place in a campaign keeps its stratum and group, and its outcome if that is known.
-
-    Before the campaign's outcomes are in, only leavers' would be, and keeping those would bias it.
-    """
-    spans, count = Spans(connection), 0
-    concerned = campaigns.c.id.in_(sql.select(assignments.c.campaign).where(chosen))
-    for campaign in connection.execute(campaigns.select().where(concerned)).all():
-        end = spans.end_of_campaign(campaign.started, campaign.ends)
-        left = None if end is None else _left_between(campaign.started, as_date(end))
-        places = assignments.update().where(chosen, assignments.c.campaign == campaign.id)
-        count += connection.execute(
-            places.values(dict.fromkeys(_PERSONAL) | {"left": left})
-        ).rowcount
-    return count
-
-
-def _left_between(start: date, end: date) -> sql.ColumnElement[bool]:
-    """As `Fates.known` has it: null for someone whose fate is unknown, or who had left already."""
-    theirs, back_on = outcomes.c.customer_id == assignments.c.customer_id, outcomes.c.back_on
-
-    def is_away_on(day: date) -> sql.Exists:
-        return sql.exists().where(
-            theirs, outcomes.c.day < day, back_on.is_(None) | (back_on >= day)
-        )
-
-    is_unknown = sql.exists().where(
-        unknown.c.customer_id == assignments.c.customer_id, unknown.c.since < end
-    )
-    return sql.case((~is_unknown & ~is_away_on(start), is_away_on(end)))

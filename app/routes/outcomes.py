@@ -10,7 +10,7 @@ from app.routes import uploads
 from app.routes.customers import ID_PARAMETER
 from app.routes.dependencies import CurrentRuntime, UntilReplied, Writer
 from app.routes.uploads import TEXT, Upload, work_on_upload
-from churn.history.days import read_as_of
+from churn.days import read_as_of
 from churn.history.definition import Order
 from churn.records.schema import Frozen
 
@@ -83,7 +83,7 @@ async def post_opt_outs(
                 writer.name,
                 every_row=upload.flag("every_row"),
             )
-        return JsonReply(Recorded(remarks=remarks))
+        return JsonReply(Recorded(remarks=tuple(map(str, remarks))))
 
     return await work_on_upload(request, runtime, held, work)
 
@@ -100,7 +100,9 @@ async def put_opt_out(request: Request, runtime: CurrentRuntime, writer: Writer)
         from churn.journal.lookup import asked_id
 
         customer = asked_id(request.path_params["id"])
-        return JsonReply(Recorded(remarks=opt_out(writer.journal, [customer], writer.name)))
+        return JsonReply(
+            Recorded(remarks=tuple(map(str, opt_out(writer.journal, [customer], writer.name))))
+        )
 
     return await runtime.limits.lookups.run(work)
 

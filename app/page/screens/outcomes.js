@@ -31,7 +31,7 @@ function Posting({ name, path, title, action, then = refresh, children }) {
     <//>`;
 }
 
-export function News() {
+export function Outcomes() {
   if (!mayWrite()) return html`<${Card}><${Empty}>Adding to the journal takes a write key. This key may only read.<//><//>`;
   return html`
     <${Posting} name="outcomes" path="outcomes" title="Who has left" action="Record the outcomes">
