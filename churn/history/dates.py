@@ -57,6 +57,12 @@ _DATE_WORDS = {
 _ENOUGH_EVIDENCE = 20
 
 
+class AmbiguousDatesError(InputError):
+    """A column's dates can be read in two ways, so the user must say which is meant."""
+
+    default_code = "ambiguous_dates"
+
+
 @dataclass(frozen=True)
 class Layout:
     """How a column is to be read: the order of `01/02/03`, and what plain numbers stand for."""
@@ -86,7 +92,9 @@ class Layout:
         return _rewritten(tokens, shapes).fill_null(_from_digits(tokens, self.numbers))
 
 
-def find_layout(chunks: Iterable[pl.Series], order: Order | None, name: str, cure: str) -> Layout:
+def find_layout(
+    chunks: Iterable[pl.Series], order: Order | None, name: str, cure: str = ""
+) -> Layout:
     """Reads a column until it shows its layout. Raises `InputError`, with `cure`, if it never does.
 
     `order` is the user's word on it.
@@ -102,7 +110,7 @@ def find_layout(chunks: Iterable[pl.Series], order: Order | None, name: str, cur
         if doubt is None and len(tokens) >= _ENOUGH_EVIDENCE:
             break
     if doubt:
-        raise InputError(f"{name} {doubt}", cure)
+        raise AmbiguousDatesError(f"{name} {doubt}", cure)
     return layout
 
 

@@ -1,9 +1,10 @@
-"""What a history file says: which tables there are, and what leaving means."""
+"""The model of a history file: which tables there are, and what leaving means."""
 
 from pathlib import PurePath
 from typing import Annotated, Literal
 
 from pydantic import AfterValidator, BeforeValidator, Field
+from pydantic_core import PydanticCustomError
 
 from churn.days import Duration
 from churn.records.schema import Frozen
@@ -11,15 +12,19 @@ from churn.records.schema import Frozen
 Order = Literal["day first", "month first", "year first"]
 
 
+def _wrong_duration(expected: str) -> PydanticCustomError:
+    return PydanticCustomError("duration", "must be {expected}", {"expected": expected})
+
+
 def _is_duration(text: str) -> str:
     if Duration.parse(text) is None:
-        raise ValueError('must be a number of days, weeks, months or years, as in "90 days"')
+        raise _wrong_duration('a number of days, weeks, months or years, as in "90 days"')
     return text
 
 
 def _is_not_zero(text: str) -> str:
     if not _duration(text).about:
-        raise ValueError("must be at least a day")
+        raise _wrong_duration("at least a day")
     return text
 
 
@@ -28,7 +33,7 @@ def _duration(text: str) -> Duration:
 
 
 def _as_texts(given: object) -> object:
-    """One name may stand without its brackets, and a code without its quotes."""
+    """Lets a single name stand without brackets, and a numeric code without quotes."""
     items = given if isinstance(given, list | tuple) else [given]
     return [str(item) if isinstance(item, int | float) else item for item in items]
 
@@ -39,7 +44,11 @@ _Names = Annotated[tuple[str, ...], BeforeValidator(_as_texts)]
 
 
 class TableDefinition(Frozen):
-    """A table with a `time` is dated. One without shows today, and so has only `fixed` features."""
+    """One `[tables.NAME]` section.
+
+    A table with a `time` is dated. A table without one shows today, so only its `fixed` columns
+    give features.
+    """
 
     source: str
     id: str
@@ -68,13 +77,15 @@ class TableDefinition(Frozen):
 
 
 class Leaving(Frozen):
-    """`closed` is `table.column`, and `inactive` is a dated table."""
+    """The `[left]` section. `closed` is `table.column`, and `inactive` names a dated table."""
 
     closed: str | None = None
     inactive: str | None = None
 
 
 class Definition(Frozen):
+    """A whole history file."""
+
     horizon: _Length
     every: _Length = "1 month"
     left: Leaving = Leaving()
@@ -96,13 +107,15 @@ class Definition(Frozen):
     def roster(self) -> str | None:
         """The table that lists the customers. With none, they are those in the dated tables."""
         undated = [name for name in self.tables if name not in (*self.dated, self.closings)]
-        ranked = sorted(
-            undated, key=lambda n: (not self.closed_in(n), bool(self.tables[n].account))
+        return min(
+            undated,
+            key=lambda name: (not self.closed_in(name), bool(self.tables[name].account)),
+            default=None,
         )
-        return next(iter(ranked), None)
 
     @property
     def closed_table(self) -> str | None:
+        """The table that has the closing dates."""
         return next(filter(self.closed_in, self.tables), None)
 
     @property
@@ -115,8 +128,8 @@ class Definition(Frozen):
     @property
     def outcome_lag(self) -> int:
         """The days after a horizon before its outcomes are in."""
-        witnesses = (n for n in self.tables if n == self.left.inactive or self.closed_in(n))
-        return max(self.tables[name].lag_days for name in witnesses)
+        sources = filter(None, (self.left.inactive, self.closed_table))
+        return max(self.tables[name].lag_days for name in sources)
 
     def closed_in(self, name: str) -> str | None:
         """The column of closing dates, if it is in this table."""
@@ -126,12 +139,15 @@ class Definition(Frozen):
     @property
     def leaving(self) -> str:
         """What a leaver does, in words."""
-        ways = [f"closes ({self.left.closed})"] if self.left.closed else []
-        ways += [f"has no entry in {self.left.inactive}"] if self.left.inactive else []
+        ways = []
+        if self.left.closed:
+            ways.append(f"closes ({self.left.closed})")
+        if self.left.inactive:
+            ways.append(f"has no entry in {self.left.inactive}")
         return f"{' or '.join(ways)} in the {self.horizon} from a cut-off"
 
     def without_folders(self) -> Definition:
-        """As a version stores it, with no path of the machine that trained it."""
+        """The definition as a version stores it, with no path of the machine that trained it."""
         tables = {
             name: table.model_copy(update={"source": PurePath(table.source).name})
             for name, table in self.tables.items()

@@ -8,7 +8,9 @@ a `fingerprint` of all its cells. An undated one has `opened`, `closed` and whet
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
-from typing import Any
+from functools import reduce
+from operator import or_
+from typing import Any, NamedTuple
 
 import polars as pl
 
@@ -21,13 +23,29 @@ from churn.tables.ids import ids_in
 from churn.tables.table import Chunk, Table, as_text
 
 # Sums are taken in whole ten-thousandths, which is exact in any order. This leaves them room.
-LARGEST_AMOUNT = 1e13
+_LARGEST_AMOUNT = 1e13
 
-NO_ID = "no id"
-NO_DATE = "no readable date"
+
+class Fault(NamedTuple):
+    """Something wrong with a row. Its `text` completes "the table has 3 rows with"."""
+
+    code: str
+    text: str
+
+
+NO_ID = Fault("missing_id", "no id")
+NO_DATE = Fault("unreadable_date", "no readable date")
+_BROKEN = Fault("unreadable_row", "cells that cannot be read")
+_BEFORE_OPENING = Fault("row_before_opening", "a date before their account was opened")
+
+
+def no_date_in(column: str | None) -> Fault:
+    """The fault of an unreadable date in a column other than the table's `time`."""
+    return Fault(NO_DATE.code, f"{NO_DATE.text} in {column}")
 
 
 def slot(column: str, kind: Kind) -> str:
+    """The name under which rows keep a column that features use."""
     return f"{kind} {fold_key(column)}"
 
 
@@ -37,38 +55,44 @@ def has_value(cells: pl.Series, values: Iterable[str]) -> pl.Series:
 
 
 def finder(cells: pl.Series) -> Callable[[Iterable[str]], pl.Series]:
-    """`has_value` for one column, which is quick when it is asked many times."""
+    """Prepares `has_value` for one column, so that it is quick when asked many times."""
     spellings = cells.unique().drop_nulls()
     codes, folded = cells.cast(pl.Enum(spellings)).to_physical(), list(map(fold_value, spellings))
 
     def find(values: Iterable[str]) -> pl.Series:
-        wanted, found = {*map(fold_value, values)}, pl.repeat(False, len(cells), eager=True)
-        for code in (code for code, value in enumerate(folded) if value in wanted):
-            found |= codes.eq_missing(code)
-        return found
+        wanted, matches = {*map(fold_value, values)}, pl.repeat(False, len(cells), eager=True)
+        for code, value in enumerate(folded):
+            if value in wanted:
+                matches |= codes.eq_missing(code)
+        return matches
 
     return find
 
 
 @dataclass
 class Tally:
-    """What a table's rows held. `faults` count rows, and `places` say where the first of each is.
+    """Counts of what a table's rows held.
 
-    `days` counts active rows, or an undated table's closings. `values` counts each text column's,
-    and `signs` has those that each column of numbers shows.
+    Attributes:
+        rows: How many rows there were before the as-of day.
+        faults: How many rows had each fault.
+        places: Where the first row with each fault is.
+        days: The active rows on each day or, in a table with no time, the closings.
+        values: The rows with each value, for each column of text.
+        signs: The signs that each column of numbers shows.
     """
 
     rows: int = 0
-    faults: Counter[str] = field(default_factory=Counter)
-    places: dict[str, str] = field(default_factory=dict)
+    faults: Counter[Fault] = field(default_factory=Counter)
+    places: dict[Fault, str] = field(default_factory=dict)
     days: Counter[int] = field(default_factory=Counter)
     values: defaultdict[str, Counter[str]] = field(default_factory=lambda: defaultdict(Counter))
     signs: defaultdict[str, set[float]] = field(default_factory=lambda: defaultdict(set))
 
-    def note(self, fault: str, rows: pl.Series, chunk: Chunk) -> None:
-        if len(found := rows.arg_true()):
-            self.faults[fault] += len(found)
-            self.places.setdefault(fault, chunk.where(found.head(1)))
+    def note(self, fault: Fault, has_fault: pl.Series, chunk: Chunk) -> None:
+        if len(positions := has_fault.arg_true()):
+            self.faults[fault] += len(positions)
+            self.places.setdefault(fault, chunk.where(positions.head(1)))
 
     def add(self, other: Tally) -> None:
         self.rows += other.rows
@@ -85,7 +109,7 @@ class Tally:
 class RowReader:
     """Reads any chunk of one table. Rows dated `as_of` or later are passed over unseen.
 
-    `layouts` has one for each column of dates, and `columns` are those that features use.
+    `layouts` has the layout of each column of dates, and `columns` are those that features use.
     """
 
     definition: TableDefinition
@@ -101,7 +125,7 @@ class RowReader:
         faults = {NO_ID: ids.is_null()}
         if chunk.faults:
             broken = pl.repeat(False, chunk.size, eager=True).scatter(sorted(chunk.faults), True)
-            faults = {NO_ID: faults[NO_ID] & ~broken, "cells that cannot be read": broken}
+            faults = {NO_ID: faults[NO_ID] & ~broken, _BROKEN: broken}
         if definition.account:
             rows["account"] = ids_in(table, chunk, table.require(definition.account))
         rows |= (self._dated if definition.time else self._undated)(table, chunk, faults)
@@ -110,8 +134,8 @@ class RowReader:
 
         past = (rows["day" if definition.time else "opened"] < self.as_of).fill_null(True)
         tally.rows = int(past.sum())
-        for fault, found in faults.items():
-            tally.note(fault, found & past, chunk)
+        for fault, has_fault in faults.items():
+            tally.note(fault, has_fault & past, chunk)
         frame = pl.DataFrame(rows).filter(past & ids.is_not_null())
         days = frame["day"].filter(frame["active"]) if definition.time else frame["closed"]
         tally.days.update(_counts(days.filter(days < self.as_of)))
@@ -124,19 +148,18 @@ class RowReader:
         return frame, tally
 
     def days(self, table: Table, chunk: Chunk, column: str | None) -> tuple[pl.Series, pl.Series]:
-        """As `Layout.read`. With no column, no row has a day."""
+        """Reads a column's days as `Layout.read` does. With no column, no row has a day."""
         if column is None:
             return Layout().read(pl.Series(dtype=pl.Date).clear(chunk.size))
         return self.layouts[column].read(chunk.columns[table.require(column)])
 
     def _dated(
-        self, table: Table, chunk: Chunk, faults: dict[str, pl.Series]
+        self, table: Table, chunk: Chunk, faults: dict[Fault, pl.Series]
     ) -> dict[str, pl.Series]:
         days, _ = self.days(table, chunk, self.definition.time)
         days = days.set((days == NEVER).fill_null(False), None)
-        faults[NO_DATE] = (
-            days.is_null() & ~pl.DataFrame(faults).select(pl.any_horizontal(pl.all())).to_series()
-        )
+        has_other_fault = reduce(or_, faults.values())
+        faults[NO_DATE] = days.is_null() & ~has_other_fault
         active = pl.repeat(True, chunk.size, eager=True)
         for column, values in self.definition.ignore.items():
             active &= ~has_value(as_text(chunk.columns[table.require(column)]), values)
@@ -148,30 +171,32 @@ class RowReader:
         return {"day": days, "active": active, "fingerprint": pl.DataFrame(cells).hash_rows()}
 
     def _undated(
-        self, table: Table, chunk: Chunk, faults: dict[str, pl.Series]
+        self, table: Table, chunk: Chunk, faults: dict[Fault, pl.Series]
     ) -> dict[str, pl.Series]:
         opened, bad_opening = self.days(table, chunk, self.definition.opened)
         closed, bad_closing = self.days(table, chunk, self.closed)
         backwards = (closed < opened).fill_null(False)
-        faults[f"no readable date in {self.definition.opened}"] = bad_opening
-        faults[f"no readable date in {self.closed}"] = bad_closing
-        faults[f"a date in {self.closed} before that in {self.definition.opened}"] = backwards
+        faults[no_date_in(self.definition.opened)] = bad_opening
+        faults[no_date_in(self.closed)] = bad_closing
+        text = f"a date in {self.closed} before that in {self.definition.opened}"
+        faults[Fault("closed_before_opened", text)] = backwards
         return {"opened": opened, "closed": closed, "in_doubt": bad_closing | backwards}
 
     def _cells(
-        self, table: Table, chunk: Chunk, column: str, kind: Kind, faults: dict[str, pl.Series]
+        self, table: Table, chunk: Chunk, column: str, kind: Kind, faults: dict[Fault, pl.Series]
     ) -> pl.Series:
         position = table.require(column)
         cells = chunk.columns[position]
         if kind == "date":
-            days, faults[f"no readable date in {column}"] = self.days(table, chunk, column)
+            days, faults[no_date_in(column)] = self.days(table, chunk, column)
             return days.set((days == NEVER).fill_null(False), None)
         if kind == "number":
             numbers = table.numbers(position, cells)
-            bad = ~(numbers.abs() < LARGEST_AMOUNT).fill_null(True)
+            bad = ~(numbers.abs() < _LARGEST_AMOUNT).fill_null(True)
             # In a column of floats, NaN is how pandas writes a blank.
             unreadable = bad & ~numbers.is_nan() if cells.dtype.is_float() else bad
-            faults[f"no readable number in {column}"] = unreadable.fill_null(False)
+            fault = Fault("unreadable_number", f"no readable number in {column}")
+            faults[fault] = unreadable.fill_null(False)
             return numbers.set(bad, None) if bad.any() else numbers
         texts = as_text(cells)
         if cells.dtype == pl.String:
@@ -180,7 +205,7 @@ class RowReader:
 
 
 def holders_in(accounts: pl.DataFrame) -> pl.DataFrame:
-    """Each account with each of its holders, and the day since which."""
+    """A row for each account and holder, with the day on which they came to hold it."""
     return accounts.group_by("account", "id").agg(pl.col("opened").min())
 
 
@@ -188,21 +213,16 @@ def through_accounts(
     rows: pl.DataFrame, holders: pl.DataFrame, definition: TableDefinition, tally: Tally
 ) -> pl.DataFrame:
     """Gives an account's rows to each of its holders, from the day that they came to hold it."""
-    found = rows.join(holders, "account", how="left", maintain_order="left")
+    held = rows.join(holders, "account", how="left", maintain_order="left")
     is_early = (pl.col("day") < pl.col("opened")).fill_null(False)
-    early = (
-        found.filter(is_early.all().over("fingerprint"))
-        if found.select(is_early.any()).item()
-        else ()
-    )
-    tally.faults += Counter(
-        {
-            f"an account that {definition.via} does not know": found["id"].null_count(),
-            "a date before their account was opened": len(early),
-        }
-    )
-    found = found.filter(pl.col("id").is_not_null(), ~is_early).drop("opened")
-    return found if definition.kind == "states" else found.drop("account")
+    unknown = Fault("unknown_account", f"an account that {definition.via} does not know")
+    tally.faults += Counter({unknown: held["id"].null_count()})
+    if held.select(is_early.any()).item():
+        # A row is at fault only if it is too early for every holder.
+        too_early = held.filter(is_early.all().over("fingerprint"))
+        tally.faults += Counter({_BEFORE_OPENING: len(too_early)})
+    held = held.filter(pl.col("id").is_not_null(), ~is_early).drop("opened")
+    return held if definition.kind == "states" else held.drop("account")
 
 
 def _without_blanks(texts: pl.Series) -> pl.Series:

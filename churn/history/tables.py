@@ -1,4 +1,4 @@
-"""A history as one table: of today's customers, or of past cut-offs."""
+"""Presents a history as one table, of today's customers or of those at past cut-offs."""
 
 from contextlib import ExitStack
 from datetime import date
@@ -11,7 +11,7 @@ from churn.errors import InputError, Notice
 from churn.formats.frames import FrameTable
 from churn.history import quality
 from churn.history.catalogue import CUT_OFF
-from churn.history.features import FeatureSet
+from churn.history.features import Feature, FeatureSet
 from churn.history.file import HistoryFile
 from churn.history.history import Extras, History
 from churn.records.schema import Floats, Rows
@@ -20,16 +20,13 @@ from churn.tables.options import Progress, quietly
 
 
 class HistoryTable(FrameTable):
-    """`rows` has `customer_id`, `cut_off`, the features and, for past cut-offs, `left`."""
+    """A history's rows: `customer_id`, `cut_off`, the features and, in the past, `left`."""
 
     def __init__(self, name: str, rows: pl.DataFrame, history: History) -> None:
         super().__init__(name, rows)
         self.rows, self.features, self.left_out = rows, history.features, history.left_out
         self.extras = list(history.extras.values())
-        self.notices = [Notice("uncoded", fact, personal=True) for fact in history.notices]
-        self.notices += [
-            Notice("uncoded", fact) for fact in (*history.calendar.remarks, *history.remarks)
-        ]
+        self.notices = history.notices
         self.computed_as_of = as_date(history.calendar.as_of)
 
     def idle(self, rows: Rows) -> Floats | None:
@@ -50,8 +47,10 @@ def customers_of(
 
     `also` are further features, or columns of the tables such as a customer's value.
     """
-    file, names = HistoryFile(path), {fold_key(f.name) for f in trained.features} if trained else ()
-    also = [one for one in also if fold_key(getattr(one, "name", str(one))) not in names]
+    file = HistoryFile(path)
+    if trained:
+        names = {fold_key(feature.name) for feature in trained.features}
+        also = [extra for extra in also if fold_key(_name_of(extra)) not in names]
     with ExitStack() as stack:
         history = History(file, stack, read_as_of(as_of), trained, also, progress)
         calendar, features = history.calendar, history.features.features
@@ -59,15 +58,19 @@ def customers_of(
         rows = history.table(
             [calendar.as_of], [*features, *history.extras.values()], labelled=False
         )
-    day = f"{as_date(calendar.as_of)}{', the day after the data end' if as_of is None else ''}"
+    day = str(as_date(calendar.as_of))
+    if as_of is None:
+        day += ", the day after the data end"
     if rows.is_empty():
-        raise InputError(f"{file.name} has no customer who is open and active as of {day}")
-    history.remarks.append(
+        fact = f"{file.name} has no customer who is open and active as of {day}"
+        raise InputError(fact, code="no_customers")
+    fact = (
         f"As of {day}: {len(rows):,} customers, and {history.customers - len(rows):,} more ids that"
         " are closed, inactive or not yet seen"
     )
+    history.notices.append(Notice("as_of", fact))
     if as_of is None and (age := as_day(today()) - calendar.as_of) > STALE_DAYS:
-        history.remarks.append(f"Take care: the data ended {age:,} days ago")
+        history.notices.append(Notice("stale_data", f"Take care: the data ended {age:,} days ago"))
     return HistoryTable(file.name, rows, history)
 
 
@@ -88,26 +91,31 @@ def past_of(
     file = HistoryFile(path, path.name)
     with ExitStack() as stack:
         history = History(file, stack, read_as_of(as_of), trained, also, progress)
-        calendar, found = history.calendar, history.features
+        calendar, offered = history.calendar, history.features
         cut_offs = [day for day in calendar.cut_offs() if since is None or day >= since]
         if since is not None and not cut_offs:
             ready = as_date(history.definition.horizon_length.after(since))
             raise InputError(
                 f"the model learned from outcomes before {as_date(since)}, so no cut-off of"
                 f" {file.name} is unseen; it can be judged once outcomes are known up to {ready}."
-                " Until then, see the backtest in its report"
+                " Until then, see the backtest in its report",
+                code="no_unseen_cut_offs",
             )
         features = dict.fromkeys(
-            [*found.features, *filter(None, [found.last_seen]), *history.extras.values()]
+            [*offered.features, *filter(None, [offered.last_seen]), *history.extras.values()]
         )
         rows = history.table(cut_offs, list(features), labelled=True, most=most)
     if rows.is_empty():
-        raise InputError(f"{file.name} has no customer who was open and active at a past cut-off")
+        fact = f"{file.name} has no customer who was open and active at a past cut-off"
+        raise InputError(fact, code="no_customers")
     if history.definition.left.inactive:
-        days, remark = quality.of_churn(rows)
-        rows = rows.filter(~pl.col(CUT_OFF).is_in(days)) if days else rows
-        history.remarks += [remark] if days else []
-    history.remarks.append(
-        f"As of {as_date(calendar.as_of)}: cut-offs from {rows[CUT_OFF][0]} to {rows[CUT_OFF][-1]}"
-    )
+        rows, notices = quality.without_churn_spikes(rows)
+        history.notices += notices
+    first, last = rows[CUT_OFF][0], rows[CUT_OFF][-1]
+    fact = f"As of {as_date(calendar.as_of)}: cut-offs from {first} to {last}"
+    history.notices.append(Notice("as_of", fact))
     return HistoryTable(file.name, rows, history)
+
+
+def _name_of(extra: str | Feature) -> str:
+    return extra if isinstance(extra, str) else extra.name

@@ -65,7 +65,7 @@ def of_history(path: Path, as_of: int | None, progress: Progress) -> Departures:
         history = History(file, stack, as_of, None, (), progress)
         spans = history.calendar.outcome_spans()
         leavers, everyone = history.departures(spans[-1][1])
-    remarks = [Notice("uncoded", fact) for fact in (*history.calendar.remarks, *history.remarks)]
+    remarks = history.notices
     return Departures(file.name, leavers, spans, spans[-1][1], True, everyone, remarks)
 
 

@@ -1,4 +1,4 @@
-"""A history's features from Spark DataFrames, by the code that one machine runs.
+"""Computes a history's features from Spark DataFrames, with the code that one machine runs.
 
 Executors read rows into parcels, one for each bucket of customers, and Spark brings each bucket's
 parcels together as a `Part`. That is done twice: to check the tables, and then for the features.
@@ -20,8 +20,8 @@ from pyspark.sql import DataFrame
 from pyspark.sql.pandas.types import from_arrow_schema
 from pyspark.sql.types import TimestampType
 
-from churn.days import as_date, read_as_of
-from churn.errors import InputError
+from churn.days import as_date, as_day, read_day
+from churn.errors import InputError, Notice
 from churn.formats.frames import FrameTable
 from churn.history import quality
 from churn.history.calendar import Calendar
@@ -41,7 +41,9 @@ from churn.records.ids import ID_KEY
 _PARCEL = pa.schema({"name": pa.string(), "bucket": pa.int32(), "content": pa.binary()})
 # The bucket of the parcels that hold a `Tally`.
 _TALLIES = -1
+# Spark's small batches are joined up to this many rows, so that parcels are not tiny.
 _ROWS_AT_ONCE = 500_000
+# A column's layout is found from this many distinct dates, which is over two centuries of days.
 _DATES_SAMPLED = 100_000
 
 
@@ -50,7 +52,7 @@ def features(
 ) -> DataFrame:
     """Each customer's features, as `churn history table` writes them.
 
-    The tables are checked at once, and remarks go to the logger `churn`. A bucket of customers must
+    The tables are checked at once, and notices go to the logger `churn`. A bucket of customers must
     fit in an executor's memory; there are as many as `spark.sql.shuffle.partitions`.
 
     Args:
@@ -64,13 +66,18 @@ def features(
     Raises:
         InputError: If a table or a column is missing, or the dates do not allow that day.
     """
-    trained, day = require_history(model.manifest.history), read_as_of(as_of)
+    given = read_day(as_of, "as_of")
+    trained, day = require_history(model.manifest.history), as_day(given) if given else None
     definition = trained.definition
     if missing := definition.tables.keys() - tables.keys():
-        raise InputError(f"the model needs a DataFrame for {listed(sorted(missing))}")
+        fact = f"the model needs a DataFrame for {listed(sorted(missing))}"
+        raise InputError(fact, code="missing_table")
     parcels, parts = _parcels(trained, tables, NEVER if day is None else day)
     calendar = _checked(trained, parcels, parts, day)
-    kinds = {f.name: pa.string() if f.is_text else pa.float64() for f in trained.features}
+    kinds = {
+        feature.name: pa.string() if feature.is_text else pa.float64()
+        for feature in trained.features
+    }
     schema = pa.schema({ID_KEY: pa.string(), CUT_OFF: pa.date32(), **kinds})
 
     def compute(bucket: Any) -> Any:
@@ -96,11 +103,11 @@ class _Parts:
 def _parcels(
     trained: FeatureSet, tables: Mapping[str, DataFrame], as_of: int
 ) -> tuple[DataFrame, _Parts]:
+    """Reads every table into parcels by its customers' buckets, and gives what unpacks them."""
     defined = trained.definition.tables
-    buckets = int(
-        tables[next(iter(defined))].sparkSession.conf.get("spark.sql.shuffle.partitions") or 1
-    )
-    frames = {name: _on_the_clock(tables[name]) for name in defined}
+    session = tables[next(iter(defined))].sparkSession
+    buckets = int(session.conf.get("spark.sql.shuffle.partitions") or 1)
+    frames = {name: _in_local_time(tables[name]) for name in defined}
     readers = {name: _reader(trained, name, frames[name], as_of) for name in defined}
     empty = {}
     for name, read in readers.items():
@@ -111,11 +118,12 @@ def _parcels(
         read = readers[name]
 
         def pack(arriving: Iterable[Any]) -> Iterator[Any]:
-            for table in (FrameTable(name, each) for each in _gathered(arriving)):
-                for rows, tally in (read(table, chunk) for chunk in batches(table)):
-                    yield from _packed(
-                        name, rows, key, buckets, tally if tallied else None
-                    ).to_batches()
+            for gathered in _gathered(arriving):
+                table = FrameTable(name, gathered)
+                for chunk in batches(table):
+                    rows, tally = read(table, chunk)
+                    parcels = _packed(name, rows, key, buckets, tally if tallied else None)
+                    yield from parcels.to_batches()
 
         return frames[name].mapInArrow(pack, from_arrow_schema(_PARCEL))
 
@@ -125,8 +133,9 @@ def _parcels(
         def repack(bucket: Any) -> Any:
             if bucket["bucket"][0].as_py() == _TALLIES:
                 return bucket
-            found, tally = _unpacked(bucket, shapes), Tally()
-            rows = through_accounts(found[name], holders_in(found[via]), defined[name], tally)
+            unpacked, tally = _unpacked(bucket, shapes), Tally()
+            holders = holders_in(unpacked[via])
+            rows = through_accounts(unpacked[name], holders, defined[name], tally)
             return _packed(name, rows, "id", buckets, tally)
 
         empty[name] = through_accounts(empty[name], holders_in(empty[via]), defined[name], Tally())
@@ -141,6 +150,7 @@ def _parcels(
 
 
 def _checked(trained: FeatureSet, parcels: DataFrame, parts: _Parts, as_of: int | None) -> Calendar:
+    """Checks the tables as one machine does, logs the notices, and gives the calendar."""
     definition = trained.definition
 
     def survey(bucket: Any) -> Any:
@@ -150,35 +160,39 @@ def _checked(trained: FeatureSet, parcels: DataFrame, parts: _Parts, as_of: int 
         for name, other in product(part.known, repeat=2):
             shared = part.known[name].is_in(part.known[other].implode())
             part.counts[name][f"ids in {other}"] = int(shared.sum())
-        found = [(name, 0, pickle.dumps(counts)) for name, counts in part.counts.items()]
-        return pa.table(list(zip(*found, strict=True)), schema=_PARCEL)
+        packed = [(name, 0, pickle.dumps(counts)) for name, counts in part.counts.items()]
+        return pa.table(list(zip(*packed, strict=True)), schema=_PARCEL)
 
     tallies: dict[str, Tally] = defaultdict(Tally)
     counts: dict[str, Counter[str]] = defaultdict(Counter)
     surveyed = parcels.groupBy("bucket").applyInArrow(survey, from_arrow_schema(_PARCEL))
     for name, bucket, content in surveyed.collect():
-        (tallies[name].add if bucket == _TALLIES else counts[name].update)(pickle.loads(content))
+        if bucket == _TALLIES:
+            tallies[name].add(pickle.loads(content))
+        else:
+            counts[name].update(pickle.loads(content))
 
-    remarks: list[str] = []
+    notices: list[Notice] = []
     ids = {name: counts[name][f"ids in {name}"] for name in definition.tables}
-    main = definition.roster or max(ids, key=ids.__getitem__)
+    main = quality.main_table(definition, ids)
     for name in definition.tables:
-        tallies[name].places.clear()  # Spark's rows have no places.
-        remarks += quality.of_cells(name, tallies[name])
-        counts[name].pop(UNSORTED, None)
-        remarks += quality.of_rows(definition, name, counts[name], ids[name])
+        tallies[name].places.clear()  # Spark's rows have no places, and no order.
+        del counts[name][UNSORTED]
+        notices += quality.check_cells(name, tallies[name])
+        notices += quality.check_rows(definition, name, counts[name], ids[name])
         if unknown := ids[name] - counts[name][f"ids in {main}"]:
-            remarks.append(quality.of_unknown(definition, name, main, unknown, ids[name]))
-    calendar = Calendar(definition, tallies, as_of)
-    quality.of_values(trained, tallies)
+            notices.append(quality.check_unknown_ids(definition, name, main, unknown, ids[name]))
+    calendar = Calendar(definition, tallies, as_of, notices.append)
+    quality.refuse_vanished_values(trained, tallies)
     calendar.require_features(trained.windows)
-    for remark in (*calendar.remarks, *remarks, f"As of {as_date(calendar.as_of)}"):
-        logging.getLogger("churn").warning("%s", remark)
+    notices.append(Notice("as_of", f"As of {as_date(calendar.as_of)}"))
+    for notice in notices:
+        logging.getLogger("churn").warning("%s", notice)
     return calendar
 
 
-def _on_the_clock(frame: DataFrame) -> DataFrame:
-    """An instant's day is that in the session's time zone."""
+def _in_local_time(frame: DataFrame) -> DataFrame:
+    """Casts instants to local times, so that their day is that in Spark's own time zone."""
     instants = (field.name for field in frame.schema if field.dataType == TimestampType())
     return frame.withColumns({name: frame[f"`{name}`"].cast("timestamp_ntz") for name in instants})
 
@@ -200,7 +214,7 @@ def _reader(trained: FeatureSet, name: str, frame: DataFrame, as_of: int) -> Row
 
 
 def _gathered(arriving: Iterable[Any]) -> Iterator[Any]:
-    """Spark's small batches as larger tables, so that parcels are not tiny."""
+    """Joins Spark's small batches into larger tables."""
     held = []
     for batch in filter(len, arriving):
         held.append(batch)
@@ -212,10 +226,12 @@ def _gathered(arriving: Iterable[Any]) -> Iterator[Any]:
 
 
 def _packed(name: str, rows: pl.DataFrame, key: str, buckets: int, tally: Tally | None) -> Any:
+    """A table of parcels: one for the rows of each bucket of `key`, and one for the tally."""
     rows = rows.with_columns(bucket=bucket_of(pl.col(key), buckets))
     pieces = rows.partition_by("bucket", as_dict=True, include_key=False)
     contents = {bucket: piece.write_ipc(None).getvalue() for (bucket,), piece in pieces.items()}
-    contents |= {_TALLIES: pickle.dumps(tally)} if tally else {}
+    if tally:
+        contents[_TALLIES] = pickle.dumps(tally)
     return pa.table([[name] * len(contents), [*contents], [*contents.values()]], schema=_PARCEL)
 
 
@@ -223,4 +239,4 @@ def _unpacked(bucket: Any, empty: Mapping[str, pl.DataFrame]) -> dict[str, pl.Da
     pieces = {name: [rows] for name, rows in empty.items()}
     for parcel in bucket.to_pylist():
         pieces[parcel["name"]].append(pl.read_ipc(parcel["content"]))
-    return {name: pl.concat(each, rechunk=True) for name, each in pieces.items()}
+    return {name: pl.concat(frames, rechunk=True) for name, frames in pieces.items()}

@@ -92,6 +92,7 @@ def score(
 
 
 def _leaves(name: str, column: Column, kind: DataType) -> Iterator[tuple[str, Column]]:
+    """A column with its name or, for a struct, each column inside it with its dotted name."""
     if isinstance(kind, StructType):
         for field in kind:
             yield from _leaves(f"{name}.{field.name}", column[field.name], field.dataType)
@@ -105,8 +106,8 @@ def _used_columns(model: ModelVersion, header: Table, id_column: str | None) -> 
     if id_column is None and match.id is None:
         named = [name for name in header.columns if is_id_name(name)]
         if len(named) != 1:
-            advice = "name it with {id}"
-            raise InputError(f"{_NAME} needs an id column, and has no {model.id_name}", advice)
+            fact = f"{_NAME} needs an id column, and has no {model.id_name}"
+            raise InputError(fact, "name it with {id}", code="no_id_column")
         [id_column] = named
         logging.getLogger("churn").warning("%s has its ids in %s", _NAME, id_column)
     positions = TableChecker(model.validator, header, id_column).id_position, *match.fields
@@ -114,6 +115,7 @@ def _used_columns(model: ModelVersion, header: Table, id_column: str | None) -> 
 
 
 def _unpack(version: str, files: dict[str, bytes]) -> ModelVersion:
+    """Loads a version on an executor, from the contents of its files."""
     with scratch_folder() as scratch:
         (folder := scratch / version).mkdir()
         for name, content in files.items():
@@ -122,7 +124,7 @@ def _unpack(version: str, files: dict[str, bytes]) -> ModelVersion:
 
 
 def _as_spark_expects(rows: pl.DataFrame) -> Any:
-    """Polars gives Arrow's large strings and lists; Spark takes the ordinary ones."""
+    """Gives Arrow batches with ordinary strings and lists, in place of Polars' large ones."""
     text = pa.string()
     keys = rows["reasons"].head(0).explode().struct.fields if "reasons" in rows.columns else ()
     reason = pa.struct({key: pa.float64() if key == "effect" else text for key in keys})
