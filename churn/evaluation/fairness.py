@@ -4,7 +4,7 @@ import numpy as np
 
 from churn.models.manifest import Manifest
 from churn.records.schema import Field, Schema, Values
-from churn.records.sensitive import kind_of_field
+from churn.records.sensitive import sensitive_fields
 from churn.records.validator import Validator
 from churn.statistics.parity import Audited
 from churn.tables.checking import TableChecker
@@ -12,19 +12,24 @@ from churn.tables.table import Table
 
 
 def audited_features(schema: Schema, values: Values) -> list[Audited]:
-    pairs = zip(schema.fields, values.T, strict=True)
-    return [Audited(field, column) for field, column in pairs if kind_of_field(field)]
+    """The model's own sensitive fields, each with its column of `values`."""
+    sensitive = sensitive_fields(schema)
+    columns = zip(schema.fields, values.T, strict=True)
+    return [Audited(field, column) for field, column in columns if field.name in sensitive]
 
 
 def read_audited(fields: list[Field], table: Table) -> list[Audited]:
-    """Of these columns, those that the table has. A cell that cannot be read counts as blank."""
-    found = []
-    for field in (field for field in fields if table.find(field.name) is not None):
+    """Reads those of the fields that the table has. An unreadable cell counts as blank."""
+    audited = []
+    for field in fields:
+        if table.find(field.name) is None:
+            continue
         checker = TableChecker(Validator(Schema(fields=(field,))), table)
         parts = [checker.check_values(chunk).values for chunk in checker.chunks(with_ids=False)]
-        found.append(Audited(field, np.concatenate(parts)[:, 0]))
-    return found
+        audited.append(Audited(field, np.concatenate(parts)[:, 0]))
+    return audited
 
 
 def protected_fields(manifest: Manifest) -> list[Field]:
-    return [one.field for one in manifest.protected]
+    """The columns that a version keeps out of its model, and still compares groups by."""
+    return [column.field for column in manifest.protected]

@@ -82,6 +82,12 @@ def auc(left: Flags, scores: Floats) -> float:
     return float(_placements(left, scores)[0].mean())
 
 
+def expected_auc(chances: Floats, scores: Floats) -> float:
+    """The AUC that the scores would have if each customer left with the given chance."""
+    ranks = np.unique(scores, return_inverse=True)[1]
+    return float(np.average(_share_below(ranks, 1 - chances), weights=chances))
+
+
 def auc_with_interval(
     left: Flags, scores: Floats, customers: Rows | None, weights: Floats | None = None
 ) -> tuple[float, tuple[float, float]]:
@@ -108,7 +114,7 @@ def share_interval(hits: Flags | Floats, customers: Rows) -> tuple[float, float]
 def independent_rows(hits: Flags | Floats, customers: Rows) -> float:
     """How many independent rows would leave the share of hits as uncertain as these do."""
     share = float(hits.mean())
-    variance = float((np.bincount(customers, hits - share) ** 2).sum()) / len(hits) ** 2
+    variance = (error_of_sum(hits.astype(float) - share, customers) / len(hits)) ** 2
     return (
         min(share * (1 - share) / variance, len(hits)) if variance else count_customers(customers)
     )
@@ -159,12 +165,16 @@ def _placements(
 ) -> tuple[Floats, Floats]:
     """For each leaver the share of stayers scored lower, and for each stayer the reverse."""
     ranks = np.unique(scores, return_inverse=True)[1]
+    counts = np.ones(len(left)) if weights is None else weights
+    stayers_below = _share_below(ranks, counts * ~left)
+    leavers_below = _share_below(ranks, counts * left)
+    return stayers_below[left], 1 - leavers_below[~left]
 
-    def share_below(side: Flags) -> Floats:
-        tied = np.bincount(ranks, ~side if weights is None else weights * ~side)
-        return np.asarray((tied.cumsum() - tied / 2)[ranks[side]] / tied.sum())
 
-    return share_below(left), 1 - share_below(~left)
+def _share_below(ranks: Rows, weights: Floats) -> Floats:
+    """For each row, the share of all the weight that has a lower rank. A tie counts as half."""
+    tied = np.bincount(ranks, weights)
+    return np.asarray((tied.cumsum() - tied / 2)[ranks] / tied.sum())
 
 
 def count_customers(customers: Rows) -> int:

@@ -11,7 +11,7 @@ from churn.models.manifest import Distillation
 from churn.models.quiet_keras import keras
 from churn.records.schema import Floats, Values
 from churn.records.spelling import fold_key
-from churn.statistics.metrics import auc
+from churn.statistics.metrics import auc, expected_auc
 from training.data.splits import assign_folds
 from training.recipes.fit_context import FitContext
 from training.recipes.ramps import ramp_weights
@@ -75,13 +75,7 @@ def auc_lost(taught: Floats, learned: Floats) -> float:
 
     It needs no outcomes, so it is free of their noise, and no held-out row has a say in it.
     """
-
-    def expected_auc(scores: Floats) -> float:
-        ranks = np.unique(scores, return_inverse=True)[1]
-        leavers, stayers = np.bincount(ranks, taught), np.bincount(ranks, 1 - taught)
-        return float(leavers @ (stayers.cumsum() - stayers / 2) / leavers.sum() / stayers.sum())
-
-    return expected_auc(taught) - expected_auc(learned)
+    return expected_auc(taught, taught) - expected_auc(taught, learned)
 
 
 def _scores(network: Any, inputs: Matrix) -> Floats:
