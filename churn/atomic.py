@@ -8,6 +8,9 @@ from pathlib import Path
 
 from churn.scratch import give_name, scratch_file, scratch_folder
 
+# The permissions of a finished folder and its files: all may read them, and their owner may write.
+_FOLDER_MODE, _FILE_MODE = 0o755, 0o644
+
 
 @contextmanager
 def staged_file(target: Path, mode: int | None = None) -> Iterator[Path]:
@@ -31,8 +34,8 @@ def staged_folder(target: Path) -> Iterator[Path]:
         yield draft
         for file in draft.iterdir():
             _sync(file)
-            file.chmod(0o644)
-        draft.chmod(0o755)
+            file.chmod(_FILE_MODE)
+        draft.chmod(_FOLDER_MODE)
         draft.replace(target)
 
 
@@ -42,7 +45,8 @@ def _sync(path: Path) -> None:
 
 
 def _usual_mode(target: Path) -> int:
+    """The permissions of the file at `target`, or else those that a new file would get."""
     if target.is_file():
         return stat.S_IMODE(target.stat().st_mode)
-    os.umask(mask := os.umask(0o077))  # It can be read only by setting it.
+    os.umask(mask := os.umask(0o077))  # The mask can be read only by setting it.
     return 0o666 & ~mask

@@ -1,4 +1,4 @@
-"""Numbers and lists as they appear in messages."""
+"""Spells numbers and lists for messages."""
 
 from collections.abc import Iterable
 
@@ -9,6 +9,7 @@ def figure(value: float) -> str:
 
 
 def counted(count: int, noun: str) -> str:
+    """A count with its noun: `1 row`, or `1,200 rows`."""
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
 

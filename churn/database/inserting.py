@@ -13,13 +13,16 @@ if TYPE_CHECKING:
 
 # SQLite takes so many rows in one statement nearly twice as fast as one by one.
 _ROWS_A_STATEMENT = 64
+# SQLite's limit on the parameters of one statement.
 _MOST_PARAMETERS = 32_766
+# This is enough for a statement of every length for four tables.
+_CACHED_STATEMENTS = 4 * _ROWS_A_STATEMENT
 
 
 def insert_rows(
     connection: sql.Connection, table: sql.Table, rows: Sequence[tuple[Any, ...]]
 ) -> None:
-    """A row has a cell for each column, in order, as the driver takes it: dates as ISO text."""
+    """Inserts rows that have a cell for each column, in order, with dates as ISO text."""
     if not rows:
         return
     if connection.dialect.name == "postgresql":
@@ -63,7 +66,8 @@ def _copying(
     return copy
 
 
-@lru_cache(maxsize=4 * _ROWS_A_STATEMENT)
+@lru_cache(maxsize=_CACHED_STATEMENTS)
 def _statement(table: sql.Table, dialect: sql.Dialect, rows: int) -> str:
-    one = str(table.insert().compile(dialect=dialect))
-    return one + f", ({', '.join('?' * len(table.columns))})" * (rows - 1)
+    """SQLite's statement that inserts this many rows."""
+    for_one_row = str(table.insert().compile(dialect=dialect))
+    return for_one_row + f", ({', '.join('?' * len(table.columns))})" * (rows - 1)

@@ -1,4 +1,7 @@
-"""How a user names a database's table where a file is wanted. Loads no database library."""
+"""Reads the names, such as `db:NAME`, that stand for a database where a file is wanted.
+
+It loads no database library.
+"""
 
 import os
 from pathlib import PurePath
@@ -15,7 +18,7 @@ _PREFIX = "db:"
 
 
 def table_in(source: str | os.PathLike[str]) -> str | None:
-    """`crm.customers` of `db:crm.customers`, and None for a file."""
+    """The table that a source names: `crm.customers` for `db:crm.customers`, or None for a file."""
     text = os.fspath(source)
     return text.removeprefix(_PREFIX) if text.startswith(_PREFIX) else None
 
@@ -30,4 +33,5 @@ def warehouse_url(needed_for: object) -> str:
     raise InputError(
         f"{needed_for} needs a database",
         f"set {VARIABLE} to its URL, such as postgresql://user@host/bank",
+        code="no_database_url",
     )

@@ -13,6 +13,7 @@ from churn.database.connection import begin_writing, locate, warehouse
 from churn.database.inserting import insert_frame
 from churn.database.names import Content, table_in, warehouse_url
 from churn.errors import InputError
+from churn.records.ids import LONGEST_ID
 
 # The only columns that one run may have and the next lack. A plan's inputs are its model's.
 _OPTIONAL = re.compile("reasons|effect|input_.*", re.DOTALL)
@@ -25,25 +26,33 @@ def check_output(target: Path, content: Content) -> bool:
 
 
 def write_output(frames: Iterable[pl.DataFrame], target: Path, content: Content) -> None:
-    """An earlier table keeps its grants, indexes and views. Readers see its rows until the end."""
+    """Replaces the rows of a table, or creates it.
+
+    An earlier table keeps its grants, indexes and views, and readers see its old rows until the
+    end.
+    """
     with warehouse(warehouse_url(target), f"write {target}", creates=True) as connection:
         begin_writing(connection)
-        output, table, refusal, is_scored = _Output(connection, target, content), None, None, False
+        output, table = _Output(connection, target, content), None
+        first_refusal, has_scores = None, False
         for frame in frames:
-            table = output.emptied(frame.schema) if table is None else table
+            if table is None:
+                table = output.emptied(frame.schema)
             insert_frame(connection, table, frame)
             if content == "scores" and "error" in frame.columns:
-                refusal, is_scored = (
-                    refusal or frame["error"][0],
-                    is_scored or frame["error"].has_nulls(),
-                )
-        if refusal and not is_scored:
-            raise InputError(f"every row was refused, so {target} is left as it was; {refusal}")
+                first_refusal = first_refusal or frame["error"][0]
+                has_scores = has_scores or frame["error"].has_nulls()
+        if first_refusal and not has_scores:
+            fact = f"every row was refused, so {target} is left as it was; {first_refusal}"
+            raise InputError(fact, code="every_row_refused")
         connection.commit()
 
 
 class _Output:
-    """The mark has the table's name in it, so a copy or a renamed table is the user's own."""
+    """A table for results, which churn marks as its own in a comment or a constraint.
+
+    The mark holds a hash of the table's name, so a copy or a renamed table counts as the user's.
+    """
 
     def __init__(self, connection: sql.Connection, target: Path, content: Content) -> None:
         self._connection, self._target = connection, target
@@ -51,19 +60,22 @@ class _Output:
         self._mark = f"churn_{content}_{hashlib.sha256(self._name.encode()).hexdigest()[:12]}"
         if self.exists and not self._is_marked():
             raise InputError(
-                f"{target} exists, and churn did not make it for {content}; write to another table"
+                f"{target} exists, and churn did not make it for {content}; write to another table",
+                code="table_not_ours",
             )
 
     def emptied(self, columns: pl.Schema) -> sql.Table:
-        connection, has_comments = self._connection, self._connection.dialect.supports_comments
+        """Creates the table, or deletes its rows and adds any of these columns that it lacks."""
+        connection = self._connection
         table = sql.Table(
             self._name,
             sql.MetaData(),
             *(sql.Column(name, _type_of(name, kind)) for name, kind in columns.items()),
-            *([] if has_comments else [sql.CheckConstraint("1 = 1", self._mark)]),
             schema=self._schema,
             comment=f"Replaced by each run of churn while this comment holds {self._mark}",
         )
+        if not connection.dialect.supports_comments:
+            table.append_constraint(sql.CheckConstraint("1 = 1", self._mark))
         if not self.exists:
             table.create(connection)
             return table
@@ -74,7 +86,8 @@ class _Output:
         if others := {name for name in had - {*columns} if not _OPTIONAL.fullmatch(name)}:
             raise InputError(
                 f"{self._target} has a column {min(others)}, which these results would leave empty;"
-                " write to another table, or drop this one"
+                " write to another table, or drop this one",
+                code="different_columns",
             )
         connection.execute(table.delete())
         longest = connection.dialect.max_identifier_length
@@ -92,7 +105,7 @@ class _Output:
 
 def _type_of(name: str, kind: pl.DataType) -> sql.types.TypeEngine:  # type: ignore[type-arg]
     if kind == pl.String:  # Most databases can index only text of a bounded length.
-        return sql.Unicode(256) if name == "customer_id" else sql.UnicodeText()
+        return sql.Unicode(LONGEST_ID) if name == "customer_id" else sql.UnicodeText()
     if kind.is_numeric():
         return sql.BigInteger() if kind.is_integer() else sql.Double()
     return sql.Boolean() if kind == pl.Boolean else sql.Date()

@@ -17,8 +17,10 @@ from churn.database.connection import locate, no_such_table, warehouse
 from churn.database.names import table_in, warehouse_url
 from churn.errors import InputError, Notice
 from churn.tables.options import MB
-from churn.tables.table import cell_text, refuse_width
+from churn.tables.table import cell_text, duplicate_column, refuse_width
 
+# How much is fetched at once: bytes from PostgreSQL, and cells from any other database. Both were
+# chosen by judgement, to keep memory flat.
 _BLOCK = 4 * MB
 _CELLS_AT_ONCE = 200_000
 _COMMENT = r"\s|--[^\n]*+|/\*.*?\*/"
@@ -42,7 +44,9 @@ def copy_rows(
     """
     notices: list[Notice] = []
     if query is not None and not _IS_QUERY.match(query):
-        raise InputError(f"{source} must hold one query, which starts with SELECT or WITH")
+        raise InputError(
+            f"{source} must hold one query, which starts with SELECT or WITH", code="not_a_query"
+        )
     with warehouse(warehouse_url(source), f"read {source}") as connection:
         if statement := _READ_ONLY.get(connection.dialect.name):
             connection.exec_driver_sql(statement)
@@ -66,11 +70,11 @@ def _all_of(connection: sql.Connection, name: str) -> str:
 
 
 def _write(blocks: Iterator[Any], name: str, target: Path, most_cells: int | None) -> None:
-    """The first block has the columns, and no row."""
+    """Writes blocks to a Parquet file. The first block gives the columns, and has no rows."""
     schema, cells = next(blocks).schema, 0
     refuse_width(name, len(schema))
-    for column in (column for column, count in Counter(schema.names).items() if count > 1):
-        raise InputError(f"{name} has two columns named {column}; rename or remove one")
+    if repeated := [column for column, count in Counter(schema.names).items() if count > 1]:
+        raise duplicate_column(name, repeated[0])
     plainly = {"use_dictionary": False, "write_statistics": False, "compression": "lz4"}
     with target.open("wb") as file, pyarrow.parquet.ParquetWriter(file, schema, **plainly) as out:
         for block in blocks:
@@ -81,7 +85,7 @@ def _write(blocks: Iterator[Any], name: str, target: Path, most_cells: int | Non
 
 
 def _from_any(connection: sql.Connection, query: str) -> Iterator[Any]:
-    """Cells come as text, since a column of SQLite's may change its type at any row."""
+    """Yields a query's rows as text, since a column in SQLite may change its type at any row."""
     options = {"stream_results": True, "no_parameters": True}
     with connection.exec_driver_sql(query, execution_options=options) as result:
         names = list(result.keys())
@@ -99,6 +103,7 @@ def _texts(cells: Sequence[object]) -> Any:
 def _from_postgresql(
     connection: sql.Connection, query: str, notices: list[Notice]
 ) -> Iterator[Any]:
+    """Yields a query's rows through COPY, with numbers and flags in their own types."""
     driver: Any = connection.connection.driver_connection
     driver.execute("SET datestyle = ISO; SET extra_float_digits = 3; SET bytea_output = hex")
     # Binary results need the extended protocol, which refuses a second statement, such as COMMIT.
@@ -108,9 +113,10 @@ def _from_postgresql(
     kinds = ["" if "[]" in c.type_display else k for c, k in zip(columns, kinds, strict=True)]
     if "timestamptz" in kinds:
         zone = driver.info.parameter_status("TimeZone")
-        notices.append(Notice("uncoded", f"Times with a zone are read in the database's, {zone}"))
+        fact = f"Times with a zone are read in the database's, {zone}"
+        notices.append(Notice("database_time_zone", fact, values={"zone": zone}))
     types = {str(place): _TYPES.get(kind, pa.string()) for place, kind in enumerate(kinds)}
-    yield pa.table([pa.nulls(0, each) for each in types.values()], names)
+    yield pa.table([pa.nulls(0, arrow_type) for arrow_type in types.values()], names)
 
     def parsed(text: bytearray) -> Any:
         cells = pyarrow.csv.read_csv(
@@ -142,7 +148,7 @@ def _from_postgresql(
 
 
 def _as_in_a_file(cells: Any, kind: str) -> Any:
-    """Spells the text of one of PostgreSQL's types as the same cells of a Parquet file read."""
+    """Respells the text of a PostgreSQL type as the same cells would read from Parquet."""
     replace = pyarrow.compute.replace_substring_regex
     match kind:
         case "numeric":

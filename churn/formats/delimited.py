@@ -1,4 +1,4 @@
-"""CSV and its relatives, in UTF-8."""
+"""Reads CSV and its relatives, in UTF-8."""
 
 import codecs
 from collections.abc import Iterator, Sequence
@@ -7,7 +7,6 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 
-from churn.errors import Notice
 from churn.formats.dialect import dialect_of
 from churn.formats.encoding import not_in
 from churn.formats.notation import WrittenTable
@@ -17,31 +16,40 @@ from churn.phrases import counted
 from churn.tables.options import LONGEST_ROW, MB, ReadOptions
 from churn.tables.table import Chunk, blank
 
+# In a table of up to three columns, a line of an address may have as many separators as a row. So
+# a quoted cell there may hold four such lines, as a long address does. Both are by judgement.
+_NARROW_WIDTH, _ADDRESS_LINES = 3, 4
+
 
 class DelimitedTable(WrittenTable):
+    """A delimited file. Its layout is settled here, and every chunk is then read by it."""
+
     def __init__(self, name: str, path: Path, options: ReadOptions) -> None:
         self._dialect = dialect = dialect_of(start_of(path, LONGEST_ROW), name, options)
-        super().__init__(name, dialect.names, options)
+        super().__init__(
+            name,
+            dialect.names,
+            options,
+            # A program that writes commas and never a quote has not grouped its thousands.
+            points_may_group=dialect.separator != "," or _has_quotes(path),
+            # Spreadsheets write semicolons where the decimal mark is a comma.
+            point_by_default=dialect.separator != ";",
+        )
         self._path, self._preamble = path, dialect.preamble
-        with path.open("rb") as file:
-            quoted = any(b'"' in block for block in iter(lambda: file.read(MB), b""))
-        self.points_may_group = dialect.separator != "," or quoted
-        self.point_by_default = dialect.separator != ";"
-        if dialect.has_row_names:
-            fact = f"{name} has no name for its first column, which was taken for R's row names"
-            self.notices.append(Notice("uncoded", fact))
+        self.notices += dialect.notices
 
     def _read(self, wanted: Sequence[int]) -> Iterator[Chunk]:
         dialect, size = self._dialect, self._path.stat().st_size
         with self._path.open("rb") as file:
             file.seek(dialect.header_bytes)
+            # A block is cut into equal parts, so this limit keeps each near a chunk's size.
             line, most_rows = dialect.header_lines + 1, 2 * self._chunk_rows
             for block in split_rows(file, dialect.separator, line, most_rows, self.name):
                 self.share_read = min(1.0, file.tell() / size)
                 yield self._chunk(block, wanted, is_last=file.tell() >= size)
 
     def _chunk(self, block: Block, wanted: Sequence[int], is_last: bool) -> Chunk:
-        """Empty rows go. A row that cannot be read stays, as nulls with a fault."""
+        """A block's rows, but for empty ones. An unreadable row stays, as nulls with a fault."""
         self._refuse_swallowed_rows(block)
         width, filled = self._dialect.width, block.filled(self._dialect.separator)
         whole, cells = (block.cells == width) & filled, block.cells[filled]
@@ -89,11 +97,15 @@ class DelimitedTable(WrittenTable):
         return bool(decoder.getstate()[0])
 
     def _refuse_swallowed_rows(self, block: Block) -> None:
-        """Two stray quotes, such as ditto marks, make one legal cell of the rows between them."""
+        """Raises if two stray quotes, such as ditto marks, have made one cell of several rows."""
         separator, least = self._dialect.separator.encode(), self._dialect.width - 1
-        # In a narrow table, a line of an address may have as many separators as a row.
-        most_lines = 1 if least > 2 else 4
+        most_lines = _ADDRESS_LINES if self._dialect.width <= _NARROW_WIDTH else 1
         for row in np.flatnonzero(np.diff(block.lines) > most_lines):
             lines = block.text[block.ends[row - 1] if row else 0 : block.ends[row]].splitlines()
             if sum(line.count(separator) >= least for line in lines) > most_lines:
                 raise OpenQuoteError(self.name, block.lines[row])
+
+
+def _has_quotes(path: Path) -> bool:
+    with path.open("rb") as file:
+        return any(b'"' in block for block in iter(lambda: file.read(MB), b""))

@@ -1,4 +1,4 @@
-"""JSON documents and lists of records."""
+"""Reads a JSON document, or a list of records, as a table."""
 
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from itertools import chain
@@ -16,9 +16,13 @@ from churn.records.validator import flattened, is_record
 from churn.tables.options import ReadOptions
 from churn.tables.table import Chunk, Table, cell_text, refuse_width
 
+# Records take far more memory than columns, so their chunks are smaller. Chosen by judgement.
 _RECORDS_A_CHUNK = 10_000
 # What even an empty object takes in memory.
 _BYTES_AN_OBJECT = 64
+# The columns of a table share their rows' labels. If there are more than this many times as many
+# labels as the longest column has, the objects are not columns. Chosen by judgement.
+_MAX_LABELS_PER_ROW = 2
 
 # Records, and the numbers of their lines if they have any.
 _Batch = tuple[Sequence[Any], Rows | None]
@@ -29,7 +33,7 @@ class BrokenLine:
 
 
 class RecordTable(Table):
-    """Its columns are the keys of all its records, and of objects inside: `account.balance`."""
+    """A table of records. Its columns are all their keys, with nested ones as `account.balance`."""
 
     keeps_records = True
 
@@ -48,8 +52,8 @@ class RecordTable(Table):
         self._is_nested = False
         for batch, _ in batches():
             self._total += len(batch)
-            records = [one for one in batch if type(one) is dict or is_record(one)]
-            kinds = set(map(type, chain.from_iterable([one.values() for one in records])))
+            records = [item for item in batch if type(item) is dict or is_record(item)]
+            kinds = set(map(type, chain.from_iterable([item.values() for item in records])))
             if any(issubclass(kind, Mapping | RepeatedKeys) for kind in kinds):
                 self._is_nested, records = True, list(map(flattened, records))
             for keys in dict.fromkeys(map(tuple, records)):
@@ -68,11 +72,11 @@ class RecordTable(Table):
         done = 0
         for batch, lines in self._batches():
             for start in range(0, len(batch), _RECORDS_A_CHUNK):
-                some = slice(start, start + _RECORDS_A_CHUNK)
-                records = list(map(flattened, batch[some])) if self._is_nested else batch[some]
+                rows = slice(start, start + _RECORDS_A_CHUNK)
+                records = list(map(flattened, batch[rows])) if self._is_nested else batch[rows]
                 chunk = self._chunk(records, wanted)
                 if lines is not None:
-                    chunk.numbers, chunk.unit = lines[some], "line"
+                    chunk.numbers, chunk.unit = lines[rows], "line"
                 done += chunk.size
                 self.share_read = done / self._total
                 yield chunk
@@ -98,7 +102,9 @@ class RecordTable(Table):
         try:
             columns = {at: pl.Series(column, dtype=pl.String) for at, column in cells.items()}
         except UnicodeError:
-            raise InputError(f"{self.name} holds text that is not valid Unicode") from None
+            raise InputError(
+                f"{self.name} holds text that is not valid Unicode", code="wrong_encoding"
+            ) from None
         return Chunk(len(records), columns, faults, records)
 
 
@@ -111,11 +117,12 @@ def open_json(name: str, path: Path, options: ReadOptions) -> RecordTable:
     try:
         records = _records(document := parse(text))
     except InputError as error:
-        raise InputError(f"{name}: {error}") from None
+        raise InputError(f"{name}: {error}", code=error.code) from None
     return RecordTable(name, lambda: [(records, None)], document=document)
 
 
 def _listed(document: object) -> Iterator[object]:
+    """Yields each plain value that is an item of a list, at any depth."""
     pending = [document]
     while pending:
         part: Any = pending.pop()
@@ -127,19 +134,21 @@ def _listed(document: object) -> Iterator[object]:
 
 
 def _lists_of_records(objects: list[dict[str, Any]]) -> list[list[object]]:
-    parts = (part for each in objects for part in each.values())
+    parts = (part for parent in objects for part in parent.values())
     return [part for part in parts if isinstance(part, list) and part and is_record(part[0])]
 
 
 def _records(document: Any) -> list[object]:
-    """Records from a list, an object around one list, one record, or pandas' other layouts."""
+    """The records of a list, an object around one list, one record, or pandas' other layouts."""
     if not isinstance(document, dict):
         return document if isinstance(document, list) else [document]
     # An API may wrap the list twice: `{"result": {"customers": [...]}}`.
     inner = [part for part in document.values() if isinstance(part, dict)]
     nested = _lists_of_records([document]) or _lists_of_records(inner)
     if len(nested) > 1:
-        raise InputError("several lists in it could be the customers; keep only one")
+        raise InputError(
+            "several lists in it could be the customers; keep only one", code="several_tables"
+        )
     if nested:
         return nested[0]
     try:
@@ -149,10 +158,14 @@ def _records(document: Any) -> list[object]:
             rows = zip(*document.values(), strict=True)
             return [dict(zip(document, row, strict=True)) for row in rows]
     except ValueError, TypeError:
-        raise InputError("its rows and columns do not line up") from None
+        raise _misaligned() from None
     if all(isinstance(part, dict) for part in document.values()):
         labels = dict.fromkeys(label for part in document.values() for label in part)
-        if len(labels) > max(map(len, document.values())) * 2:
-            raise InputError("its rows and columns do not line up")
+        if len(labels) > max(map(len, document.values())) * _MAX_LABELS_PER_ROW:
+            raise _misaligned()
         return [{key: part.get(label) for key, part in document.items()} for label in labels]
     return [document]
+
+
+def _misaligned() -> InputError:
+    return InputError("its rows and columns do not line up", code="misaligned_columns")

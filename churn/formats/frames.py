@@ -1,4 +1,7 @@
-"""Tables whose columns have types already. A struct's fields are columns: `account.balance`."""
+"""Reads frames and Arrow tables, whose columns have types already.
+
+The fields of a struct become columns, named like `account.balance`.
+"""
 
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
@@ -17,6 +20,7 @@ Steps = tuple[str, ...]
 
 
 def leaves(names: Iterable[str], arrays: Iterable[Any]) -> Iterator[tuple[Steps, Any]]:
+    """Yields each column, or each field of a struct column, with the names that lead to it."""
     for name, array in zip(names, arrays, strict=True):
         if pa.types.is_struct(array.type) and array.type.num_fields:
             inner = leaves((field.name for field in array.type), array.flatten())
@@ -26,19 +30,22 @@ def leaves(names: Iterable[str], arrays: Iterable[Any]) -> Iterator[tuple[Steps,
 
 
 class ArrowTable(Table):
+    """A table whose columns are described by an Arrow schema."""
+
     def __init__(self, name: str, schema: Any) -> None:
-        found = list(leaves(schema.names, (pa.nulls(0, kind) for kind in schema.types)))
-        self._paths = [steps for steps, _ in found]
-        self._types = [array.type for _, array in found]
+        columns = list(leaves(schema.names, (pa.nulls(0, kind) for kind in schema.types)))
+        self._paths = [steps for steps, _ in columns]
+        self._types = [array.type for _, array in columns]
         super().__init__(name, [".".join(steps) for steps in self._paths])
-        self.unreadable = {at for at, (_, array) in enumerate(found) if _panics(array.type)}
+        self.unreadable = {at for at, (_, array) in enumerate(columns) if _panics(array.type)}
 
     def _series(self, position: int, array: Any) -> pl.Series:
-        """Bytes, UUIDs and dictionaries come as text."""
+        """An Arrow column as a Polars one, with bytes, UUIDs and dictionaries as text."""
         if position in self.unreadable:
             raise InputError(
                 f"in {self.name}, {self.columns[position]} has the type {array.type}, which cannot"
-                " be read; export it as a number or as text"
+                " be read; export it as a number or as text",
+                code="unsupported_type",
             )
         if isinstance(array.type, pa.BaseExtensionType) or pa.types.is_binary(array.type):
             return _texts(array.to_pylist())
@@ -54,9 +61,9 @@ def _panics(kind: Any) -> bool:
     """Whether Polars cannot hold this type."""
     if pa.types.is_dictionary(kind):
         return _panics(kind.value_type)
-    odd = pa.types.is_decimal256, pa.types.is_interval, pa.types.is_union
+    unsupported = pa.types.is_decimal256, pa.types.is_interval, pa.types.is_union
     inner = (kind.field(place).type for place in range(kind.num_fields))
-    return any(test(kind) for test in odd) or any(map(_panics, inner))
+    return any(test(kind) for test in unsupported) or any(map(_panics, inner))
 
 
 def _texts(cells: Iterable[object]) -> pl.Series:
@@ -64,7 +71,7 @@ def _texts(cells: Iterable[object]) -> pl.Series:
 
 
 class FrameTable(ArrowTable):
-    """In a pandas frame NaN means blank, as it does to pandas. Elsewhere it is refused."""
+    """A frame in memory. NaN is a blank in a pandas frame, and is refused in any other."""
 
     def __init__(self, name: str, frame: Any) -> None:
         if hasattr(frame, "iloc"):
@@ -86,7 +93,7 @@ class FrameTable(ArrowTable):
 
 
 def cells_of(schema: Schema, values: Values) -> pl.DataFrame:
-    """The table that reads as these values."""
+    """Turns a matrix of values back into the table that would be read as them."""
 
     def cells(field: Field, column: Floats) -> pl.Series:
         numbers = pl.Series(field.name, column, nan_to_null=True)
@@ -99,9 +106,9 @@ def cells_of(schema: Schema, values: Values) -> pl.DataFrame:
 
 
 def _from_polars(frame: pl.DataFrame) -> Any:
-    """Arrow has no Python objects and no 128-bit integers, so those become text."""
-    odd = [cells for cells in frame if cells.dtype in (pl.Object, pl.Int128, pl.UInt128)]
-    frame = frame.with_columns(_texts(cells.to_list()).alias(cells.name) for cells in odd)
+    """Converts to Arrow. It has no Python objects or 128-bit integers, so those become text."""
+    unsupported = [cells for cells in frame if cells.dtype in (pl.Object, pl.Int128, pl.UInt128)]
+    frame = frame.with_columns(_texts(cells.to_list()).alias(cells.name) for cells in unsupported)
     return frame.to_arrow(compat_level=pl.CompatLevel.newest())
 
 

@@ -1,4 +1,4 @@
-"""JSON Lines. A regular file is read as typed columns, and any other as records."""
+"""Reads JSON Lines: a regular file as typed columns, and any other as records."""
 
 from collections.abc import Callable, Iterator, Sequence
 from itertools import chain, compress, islice, repeat
@@ -18,23 +18,27 @@ from churn.records.json_parser import has_only, parse
 from churn.records.schema import Rows
 from churn.records.spelling import fold_key
 from churn.tables.options import LONGEST_ROW, MB
-from churn.tables.table import Chunk, Table, refuse_width
+from churn.tables.table import INEXACT_FROM, Chunk, Table, refuse_width
 
-# By the kinds of value that a key has, nulls aside: its type for msgspec, and for Polars.
+# Whole numbers of up to 18 digits fit in 64 bits.
+_INT64_BOUND = 10**18
+_Integer = Annotated[int, msgspec.Meta(gt=-_INT64_BOUND, lt=_INT64_BOUND)]
+_Float = Annotated[float, msgspec.Meta(gt=-INEXACT_FROM, lt=INEXACT_FROM)]
+
+# A key's type for msgspec and for Polars, by the kinds of value that it has besides null.
 _TYPES: dict[frozenset[type], tuple[Any, Any]] = {
     frozenset(): (None, pl.String),
     frozenset([str]): (str | None, pl.String),
     frozenset([bool]): (bool | None, pl.Boolean),
-    frozenset([int]): (Annotated[int, msgspec.Meta(gt=-(10**18), lt=10**18)] | None, pl.Int64),
-    # Past this, a whole number would lose digits as a float.
-    **dict.fromkeys(
-        (frozenset([float]), frozenset([int, float])),
-        (Annotated[float, msgspec.Meta(gt=-1e15, lt=1e15)] | None, pl.Float64),
-    ),
+    frozenset([int]): (_Integer | None, pl.Int64),
+    frozenset([float]): (_Float | None, pl.Float64),
+    frozenset([int, float]): (_Float | None, pl.Float64),
 }
 
+# Blocks are about 2 MB, so a chunk is about 8 MB of text. Chosen by judgement.
 _BLOCKS_A_CHUNK = 4
-# In one block. Short lines that lack most of many keys would stand for a huge table.
+# The most cells in a block, which is about all that its bytes could spell out. Short lines that
+# lack most of many keys would otherwise stand for a huge table.
 _MOST_CELLS = 1_000_000
 
 # For each key, the types of its values. A key that some line lacks has `UnsetType` among them.
@@ -42,9 +46,9 @@ _Kinds = dict[str, frozenset[type]]
 
 
 class RegularLines(Table):
-    """Every line is a flat object, some line has all the keys, and a key's values are of one type.
+    """JSON Lines of flat objects, where some line has all the keys and each key has one type.
 
-    `numbers` has those of the lines that hold anything, for each block of the file.
+    `numbers` has the numbers of the lines that hold anything, for each block of the file.
     """
 
     def __init__(self, name: str, path: Path, kinds: _Kinds, numbers: list[Rows]) -> None:
@@ -61,12 +65,15 @@ class RegularLines(Table):
             if len(numbers):
                 cells = pl.read_ndjson(text, schema=schema) if wanted else ()
                 if wanted and len(cells) != len(numbers):
-                    raise InputError(f"{self.name} has changed while it was being read")
+                    raise InputError(
+                        f"{self.name} has changed while it was being read", code="file_changed"
+                    )
                 columns = dict(zip(wanted, cells, strict=True))
                 yield Chunk(len(numbers), columns, numbers=numbers, unit="line")
 
 
 def is_json_lines(path: Path) -> bool:
+    """Whether each of the first two lines that hold anything starts an object."""
     with path.open(encoding="utf-8", errors="replace") as file:
         filled = filter(str.strip, iter(lambda: file.readline(LONGEST_ROW), ""))
         lines = [line.strip() for line in islice(filled, 2)]
@@ -80,21 +87,28 @@ def open_json_lines(name: str, path: Path) -> Table:
 
 
 def _as_regular(name: str, path: Path) -> RegularLines | None:
-    """Polars turns a value of the wrong type into another without a word, so msgspec goes first."""
+    """The file as typed columns, or None if it is not regular.
+
+    Polars silently converts a value of the wrong type, so msgspec checks every line first.
+    """
     kinds: _Kinds = {}
-    fits, every = None, []
+    fits, line_numbers = None, []
     for lines, numbers in _lines(name, path):
-        every.append(numbers)
+        line_numbers.append(numbers)
         if lines and not (fits and fits(lines)):
             kinds = _widened(kinds, lines)
             refuse_width(name, len(kinds))
             if not ((fits := _test_of(kinds)) and fits(lines)):
                 return None
-    return RegularLines(name, path, kinds, every)
+    return RegularLines(name, path, kinds, line_numbers)
 
 
 def _widened(kinds: _Kinds, lines: list[bytes]) -> _Kinds:
-    """Empty unless some line has all the keys. Those that never meet may be two spellings."""
+    """Adds the keys and types of these lines to `kinds`.
+
+    The result is empty unless some line has all the keys, since keys that never meet may be two
+    spellings of one.
+    """
     records: list[Any] = list(map(_parsed, lines))
     if {*map(type, records)} != {dict}:
         return {}
@@ -105,14 +119,18 @@ def _widened(kinds: _Kinds, lines: list[bytes]) -> _Kinds:
         return {}
     before = frozenset([UnsetType] if kinds else [])
     return {
-        key: kinds.get(key, before) | {type(one.get(key, UNSET)) for one in records} - {NoneType}
+        key: kinds.get(key, before)
+        | {type(record.get(key, UNSET)) for record in records} - {NoneType}
         for key in keys
     }
 
 
 def _test_of(kinds: _Kinds) -> Callable[[list[bytes]], bool] | None:
-    """Whether each line has no other keys, none twice, and such values. None if no column can."""
-    if not kinds or any(found - {UnsetType} not in _TYPES for found in kinds.values()):
+    """A test of whether lines have only these keys, each once, with values of these types.
+
+    It is None if some key's values would not fit one typed column.
+    """
+    if not kinds or any(types - {UnsetType} not in _TYPES for types in kinds.values()):
         return None
     keys = {f"key_{place}": key for place, key in enumerate(kinds)}
     optional = [slot for slot, key in keys.items() if UnsetType in kinds[key]]
@@ -140,7 +158,7 @@ def _test_of(kinds: _Kinds) -> Callable[[list[bytes]], bool] | None:
 
 
 def _blocks(path: Path) -> Iterator[bytes]:
-    """Whole lines, with one kind of line end. Latin-1 keeps each byte as one character."""
+    """Yields blocks of whole lines, with one kind of line end. Latin-1 keeps each byte as it is."""
     with path.open(encoding="latin-1") as file:
         while block := file.read(LONGEST_ROW):
             yield (block + file.readline(LONGEST_ROW)).encode("latin-1")

@@ -1,4 +1,12 @@
-"""The one reader of tables. A file's form is told from its content, never from its name.
+"""Opens a table from any source. A file's form is told from its content, never from its name.
+
+What a file leaves open is settled once, and every chunk is then read by that answer. An answer
+that is not plain is stated in the table's `notices`. Where there is none, an error asks for it.
+
+- The form, in `signatures`, and the encoding, in `encoding`.
+- The sheet, in `workbook`; the separator, in `dialect`; and the header's row, in `header`.
+- The decimal mark, in `notation`. It takes a pass over the file, so it waits until it is needed.
+- The id's column, in `churn.tables.id_column`. It waits for the model, whose fields are not ids.
 
 Readers whose libraries are slow to import are loaded when a table needs them.
 """
@@ -22,6 +30,7 @@ from churn.scratch import scratch_file
 from churn.tables.options import ReadOptions
 from churn.tables.table import Table, refusing_panics
 
+# These failures mean that the machine is out of disk or file handles, whatever the file holds.
 _NO_ROOM = errno.ENOSPC, errno.EDQUOT, errno.EFBIG, errno.EMFILE
 
 
@@ -54,19 +63,24 @@ def open_sheets(
     *,
     every: bool = True,
 ) -> Iterator[Sequence[Table]]:
-    """As `open_table`, but a workbook gives a table for `every` sheet that holds anything."""
+    """Like `open_table`, but a workbook gives a table for `every` sheet that holds anything."""
     with ExitStack() as stack:
         if isinstance(source, str | os.PathLike):
             name = name or str(source)
             if Path(source).suffix.lower() == ".toml":
-                raise InputError(f"{name} is a history file, and only a flat table will do here")
+                raise InputError(
+                    f"{name} is a history file, and only a flat table will do here",
+                    code="flat_table_needed",
+                )
             try:
                 with refusing_panics(name):
                     tables = _open_file(Path(source), name, options or ReadOptions(), every, stack)
             except OSError as error:
-                if error.errno in _NO_ROOM:  # That is no fault of the file's.
+                if error.errno in _NO_ROOM:
                     raise
-                raise InputError(f"cannot read {name}: {error.strerror}") from None
+                raise InputError(
+                    f"cannot read {name}: {error.strerror}", code="unreadable_file"
+                ) from None
         elif isinstance(source, Sequence):
             tables = [RecordTable(name or "the list", lambda: [(source, None)], is_file=False)]
         elif hasattr(source, "__arrow_c_stream__"):
@@ -75,7 +89,9 @@ def open_sheets(
             tables = [FrameTable(name or "the frame", source)]
         else:
             wanted = "a path, a pandas or Polars frame, or a list of records"
-            raise InputError(f"customers must be {wanted}, not {type(source).__name__}")
+            raise InputError(
+                f"customers must be {wanted}, not {type(source).__name__}", code="invalid_parameter"
+            )
         for table in tables:
             table.most_held = options.most_held if options else None
         yield tables

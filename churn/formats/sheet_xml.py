@@ -15,6 +15,8 @@ import polars as pl
 
 from churn.tables.options import MB
 
+# The XML that is searched at once. Chosen by judgement, to keep memory flat.
+_BLOCK = 4 * MB
 _WORKBOOK = "xl/workbook.xml"
 _FORMULA_TAG = re.compile(rb"<(?:\w+:)?f[ >/]")
 _FORMULA_CELL = (
@@ -26,14 +28,14 @@ _MERGED_DOWN = re.compile(rb'mergeCell\s(?!ref="[A-Z]+([0-9]+):[A-Z]+\1")')
 
 
 class Survey(NamedTuple):
-    """`uncalculated` has, for each column with such formulas, counted from 0, their rows."""
+    """What a sheet's XML shows. `uncalculated` has the rows of such formulas, by column from 0."""
 
     uncalculated: dict[int, list[int]]
     may_merge_down: bool
 
 
 def survey(path: Path, sheet: str) -> Survey:
-    """Of a workbook in another form, nothing is known."""
+    """Looks through one sheet. In any form but xlsx it finds no formulas, and merges may exist."""
     if not zipfile.is_zipfile(path):
         return Survey({}, True)
     with zipfile.ZipFile(path) as archive:
@@ -46,33 +48,39 @@ def survey(path: Path, sheet: str) -> Survey:
     if book.find("{*}calcPr[@fullCalcOnLoad]") is not None:
         # If the program stored any real result in a column, its zeros are real too.
         unknown |= value.is_in(["", "0"]).all().over("column")
-    found = cells.filter(unknown).group_by("column").agg(pl.col("row").cast(pl.Int64))
-    by_column = {_position(letters): rows for letters, rows in found.iter_rows()}
+    grouped = cells.filter(unknown).group_by("column").agg(pl.col("row").cast(pl.Int64))
+    by_column = {_position(letters): rows for letters, rows in grouped.iter_rows()}
     return Survey(by_column, merges)
 
 
 def _member(archive: zipfile.ZipFile, book: ElementTree.Element, sheet: str) -> str:
-    entry = next(each for each in book.iterfind(".//{*}sheet") if each.get("name") == sheet)
+    """The path of a sheet's XML inside the archive."""
+    entry = next(
+        element for element in book.iterfind(".//{*}sheet") if element.get("name") == sheet
+    )
     link = next(value for key, value in entry.items() if key.endswith("}id"))
     links = ElementTree.fromstring(archive.read("xl/_rels/workbook.xml.rels"))
-    target = next(each.attrib["Target"] for each in links if each.get("Id") == link)
+    target = next(element.attrib["Target"] for element in links if element.get("Id") == link)
     return target[1:] if target.startswith("/") else f"xl/{target}"
 
 
 def _formula_cells(archive: zipfile.ZipFile, member: str) -> tuple[pl.DataFrame, bool]:
-    """And whether any cells may be merged down rows."""
-    found, rest, merges = [pl.Series(dtype=pl.String)], b"", False
+    """The cells that have a formula, and whether any cells may be merged down rows."""
+    matches, rest, merges = [pl.Series(dtype=pl.String)], b"", False
     with archive.open(member) as xml:
-        while block := xml.read(4 * MB):
+        while block := xml.read(_BLOCK):
             text, _, rest = (rest + block).rpartition(b"row>")
             merges = merges or bool(_MERGED_DOWN.search(text))
             if b"f>" in text and _FORMULA_TAG.search(text):
-                found.append(pl.Series([text.decode("latin-1")]).str.extract_all(_FORMULA_CELL)[0])
-    cells = pl.concat(found).str.extract_groups(_FORMULA_CELL).struct.unnest()
+                matches.append(
+                    pl.Series([text.decode("latin-1")]).str.extract_all(_FORMULA_CELL)[0]
+                )
+    cells = pl.concat(matches).str.extract_groups(_FORMULA_CELL).struct.unnest()
     return cells, merges or bool(_MERGED_DOWN.search(rest))
 
 
 def _position(letters: str) -> int:
+    """A column's position from its letters: 0 for `A`, and 26 for `AA`."""
     digits = (ascii_uppercase.index(letter) + 1 for letter in reversed(letters))
-    position: int = sum(digit * 26**power for power, digit in enumerate(digits))
+    position: int = sum(digit * len(ascii_uppercase) ** power for power, digit in enumerate(digits))
     return position - 1

@@ -9,6 +9,8 @@ from churn.errors import InputError
 
 Form = Literal["parquet", "workbook", "sas7bdat", "xport", "text"]
 
+# The bytes in which a signature is looked for. This leaves room for comments or spaces before it.
+_EXAMINED = 65_536
 _SUPPORTED = "CSV, Excel and OpenDocument workbooks, Parquet, JSON and SAS data sets"
 _JSON = re.compile(rb'\s*(\[\s*[\[\]{]|\{\s*["}])')
 _READ: dict[Form, bytes] = {
@@ -38,12 +40,13 @@ _NOT_READ = {
 }
 
 
-def start_of(path: Path, size: int = 65_536) -> bytes:
+def start_of(path: Path, size: int = _EXAMINED) -> bytes:
     with path.open("rb") as file:
         return file.read(size)
 
 
 def form_of(path: Path, name: str) -> Form:
+    """The form of a file or a folder. Raises for a known form that churn does not read."""
     if path.is_dir():
         return "parquet"
     if is_zipped_workbook(path):
@@ -71,4 +74,7 @@ def is_json(path: Path) -> bool:
 
 
 def unsupported(name: str, form: str = "not a table in any known form") -> InputError:
-    return InputError(f"{name} is {form}, which is unsupported; churn reads {_SUPPORTED}")
+    return InputError(
+        f"{name} is {form}, which is unsupported; churn reads {_SUPPORTED}",
+        code="unsupported_format",
+    )

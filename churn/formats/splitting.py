@@ -8,6 +8,7 @@ import csv
 import io
 from collections.abc import Iterator
 from dataclasses import dataclass
+from math import ceil
 from typing import BinaryIO
 
 import numpy as np
@@ -17,15 +18,20 @@ from churn.errors import InputError
 from churn.records.schema import Flags, Rows
 from churn.tables.options import LONGEST_ROW, MB
 
+# The text that is split at once. It is twice `LONGEST_ROW`, so that it always holds a whole row.
 _BLOCK = 4 * MB
 _QUOTE, _RETURN, _NEWLINE = b'"\r\n'
 
 
 @dataclass(frozen=True)
 class Block:
-    """Whole rows. For each: where in `text` it ends, its cells, and the line that it starts on.
+    """Some whole rows of delimited text.
 
-    `lines` has one more entry, for the row after the last.
+    Attributes:
+        text: The rows.
+        ends: Where in `text` each row ends.
+        cells: How many cells each row has.
+        lines: The line on which each row starts, and then that of the row after the last.
     """
 
     text: bytes
@@ -39,15 +45,16 @@ class Block:
         return starts
 
     def parts(self, most_rows: int) -> Iterator[Block]:
-        """Short rows, such as those of a failed join, would otherwise make a huge chunk."""
+        """Cuts the block into equal parts, since very short rows would make a huge chunk."""
         size = len(self.ends)
-        step = -(-size // -(-size // most_rows))
+        step = ceil(size / ceil(size / most_rows))
         for first in range(0, size, step):
             rows, start = slice(first, first + step), self.ends[first - 1] if first else 0
             text, lines = self.text[start : self.ends[rows][-1]], self.lines[first : rows.stop + 1]
             yield Block(text, self.ends[rows] - start, self.cells[rows], lines)
 
     def only(self, rows: Flags) -> bytes:
+        """The text of the chosen rows."""
         if rows.all():
             return self.text
         kept = np.repeat(rows, self.ends - self.starts)
@@ -64,6 +71,10 @@ class Block:
 
 
 class OpenQuoteError(InputError):
+    """A quote is never closed, so the end of its row cannot be found."""
+
+    default_code = "unclosed_quote"
+
     def __init__(self, name: str, line: int) -> None:
         limit = f"or a row there is over the limit of {LONGEST_ROW // MB} MB"
         super().__init__(f"{name} has an unclosed quote on line {line:,}, {limit}")
@@ -72,11 +83,11 @@ class OpenQuoteError(InputError):
 def split_rows(
     file: BinaryIO, separator: str, line: int, most_rows: int, name: str
 ) -> Iterator[Block]:
-    """The rest of `file`, which is at the start of the line numbered `line`."""
+    """Splits the rest of `file`, which stands at the start of the line numbered `line`."""
     while text := file.read(_BLOCK):
         start, is_last = file.tell() - len(text), not file.read(1)
         if is_last:
-            text += b"" if text.endswith(b"\n") else b"\n"
+            text = text.removesuffix(b"\n") + b"\n"
         else:  # A last carriage return may be half of a line's end.
             text = text[: (text.rfind(b"\n") + 1) or (text.rfind(b"\r", 0, -1) + 1)]
         used, block = len(text), _split(text, separator, line)
@@ -85,15 +96,15 @@ def split_rows(
             block = _split(text, separator, line)
         if block is None:
             raise OpenQuoteError(name, line)
-        for row in np.flatnonzero(block.ends - block.starts > LONGEST_ROW):
-            raise OpenQuoteError(name, block.lines[row])
+        if (too_long := block.ends - block.starts > LONGEST_ROW).any():
+            raise OpenQuoteError(name, block.lines[too_long.argmax()])
         file.seek(start + used)
         line = block.lines[-1]
         yield from block.parts(most_rows)
 
 
 def _split(text: bytes, separator: str, line: int) -> Block | None:
-    """None if there is no row, or a quote or a line's end is not as CSV's rules have it."""
+    """Finds the rows. None if there are none, or if a quote or a line end breaks CSV's rules."""
     if not text.endswith(b"\n"):
         return None
     characters = np.frombuffer(text, np.uint8)
@@ -128,7 +139,7 @@ def _words(flags: Flags) -> NDArray[np.uint64]:
 
 
 def _count_before(flags: Flags, places: Rows) -> Rows:
-    """As `flags.cumsum()[places - 1]`."""
+    """How many flags are set before each place: a quicker `flags.cumsum()[places - 1]`."""
     words, (word, bit) = _words(flags), np.divmod(places, 64)
     later = np.bitwise_count(words[word] >> bit.astype(np.uint64))
     counts: Rows = np.bitwise_count(words).cumsum(dtype=np.intp)[word] - later
@@ -136,7 +147,7 @@ def _count_before(flags: Flags, places: Rows) -> Rows:
 
 
 def _odd_so_far(flags: Flags) -> Flags:
-    """As `flags.cumsum() % 2 == 1`."""
+    """Whether an odd number of flags is set up to each: a quicker `flags.cumsum() % 2 == 1`."""
     words = _words(flags)
     for shift in (1, 2, 4, 8, 16, 32):
         words ^= words << shift

@@ -13,6 +13,9 @@ from churn.phrases import listed
 from churn.scratch import scratch_file
 from churn.tables.options import MB, ReadOptions
 
+# The bytes with which each kind of archive starts.
+_GZIP, _ZIP, _EMPTY_ZIP = b"\x1f\x8b", b"PK\x03\x04", b"PK\x05\x06"
+
 
 def unpacked(path: Path, name: str, options: ReadOptions, stack: ExitStack) -> Path:
     """The file itself if it is plain; otherwise a copy that lasts as long as `stack`."""
@@ -30,22 +33,29 @@ def unpacked(path: Path, name: str, options: ReadOptions, stack: ExitStack) -> P
     if not path.is_file():
         with path.open("rb") as pipe:
             path = copy(pipe.read)
-    start = start_of(path, 4)
+    start = start_of(path, len(_ZIP))
     try:
-        if start.startswith(b"\x1f\x8b"):
+        if start.startswith(_GZIP):
             with gzip.open(path) as packed:
                 return copy(packed.read)
-        if start in (b"PK\x03\x04", b"PK\x05\x06") and not is_zipped_workbook(path):
-            with zipfile.ZipFile(path) as archive, archive.open(_only(archive, name)) as member:
+        if start in (_ZIP, _EMPTY_ZIP) and not is_zipped_workbook(path):
+            with (
+                zipfile.ZipFile(path) as archive,
+                archive.open(_only_member(archive, name)) as member,
+            ):
                 return copy(member.read)
     except gzip.BadGzipFile, zipfile.BadZipFile, zlib.error, EOFError:
-        raise InputError(f"{name} is damaged or cut short; export it again") from None
+        raise InputError(
+            f"{name} is damaged or cut short; export it again", code="damaged_file"
+        ) from None
     except RuntimeError:
-        raise InputError(f"{name} needs a password or a rare unpacker; unzip it first") from None
+        raise InputError(
+            f"{name} needs a password or a rare unpacker; unzip it first", code="password_protected"
+        ) from None
     return path
 
 
-def _only(archive: zipfile.ZipFile, name: str) -> str:
+def _only_member(archive: zipfile.ZipFile, name: str) -> str:
     # macOS adds hidden companions to every zip that it makes.
     members = [
         member
@@ -53,7 +63,8 @@ def _only(archive: zipfile.ZipFile, name: str) -> str:
         if not member.endswith("/") and not Path(member).name.startswith(".")
     ]
     if len(members) != 1:
-        raise InputError(f"{name} must hold one table, but holds: {listed(members) or 'nothing'}")
+        fact = f"{name} must hold one table, but holds: {listed(members) or 'nothing'}"
+        raise InputError(fact, code="several_tables" if members else "empty_file")
     return members[0]
 
 

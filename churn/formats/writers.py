@@ -22,12 +22,16 @@ Writer = Callable[[Frames, BinaryIO], None]
 INPUT = "input_"
 SECOND_SHEET = "chance"
 
+# The rows that Excel allows in a sheet, less one for the header.
 _SHEET_ROWS = 1_048_575
+# The widths of a sheet's columns in characters, chosen to show an id and a few reasons whole.
+_COLUMN_WIDTH, _REASONS_WIDTH = 20, 120
+# The starts of text that a spreadsheet would run as a formula.
 _FORMULA = r"\s*[=+\-@]|[\t\r]"
 
 
 def write_csv(frames: Frames, file: BinaryIO) -> None:
-    """Text that a spreadsheet would run gets a leading apostrophe. `unguarded` takes it off."""
+    """Writes CSV. Text that a spreadsheet would run as a formula gets a leading apostrophe."""
     for number, frame in enumerate(frames):
         guarded = (_guarded(cells) if cells.dtype == pl.String else cells for cells in _flat(frame))
         pl.DataFrame(list(guarded)).write_csv(file, include_header=not number)
@@ -41,6 +45,7 @@ def _guarded(cells: pl.Series) -> pl.Series:
 
 
 def unguarded(cells: pl.Series) -> pl.Series:
+    """Takes off the apostrophes that `write_csv` added."""
     return cells.str.replace(f"^'('*(?:{_FORMULA}))", "$1")
 
 
@@ -90,7 +95,7 @@ def _workbook(frames: Frames) -> memoryview:
 
 
 def _write_rows(sheet: Any, frame: pl.DataFrame, first: int) -> None:
-    """By each column's type, which spares the library's `write` finding it for every cell."""
+    """Writes cells by their column's type, which is quicker than having each cell's type found."""
     methods = {pl.String: sheet.write_string, pl.Boolean: sheet.write_boolean}
     writers = [
         sheet.write_number if kind.is_numeric() else methods.get(type(kind), sheet.write)
@@ -103,6 +108,7 @@ def _write_rows(sheet: Any, frame: pl.DataFrame, first: int) -> None:
 
 
 def _by_sheet(frame: pl.DataFrame) -> dict[str, pl.DataFrame]:
+    """The columns for each sheet. Only a plan has a second sheet."""
     if not {SECOND_SHEET, "plan_id"} <= {*frame.columns}:
         return {"Sheet1": frame}
     split = frame.columns.index(SECOND_SHEET)
@@ -115,7 +121,7 @@ def _add_sheet(book: Any, name: str, frame: pl.DataFrame) -> Any:
     sheet.add_write_handler(str, lambda sheet, *cell: sheet.write_string(*cell))
     bold = book.add_format({"bold": True})
     for place, cells in enumerate(frame):
-        width = 120 if cells.name == "reasons" else 20
+        width = _REASONS_WIDTH if cells.name == "reasons" else _COLUMN_WIDTH
         sheet.set_column(place, place, width, text if cells.dtype == pl.String else None)
         sheet.write_string(0, place, cells.name, bold)
     sheet.freeze_panes(1, 0)
@@ -123,7 +129,7 @@ def _add_sheet(book: Any, name: str, frame: pl.DataFrame) -> Any:
 
 
 def _flat(frame: pl.DataFrame) -> pl.DataFrame:
-    """Reasons as `Age +0.21; Balance -0.03`, or a plan's in words, for forms that have no lists."""
+    """Turns lists of reasons into text, such as `Age +0.21; Balance -0.03` or a plan's words."""
     if "reasons" not in frame.columns:
         return frame
     parts = frame["reasons"].head(0).explode().struct.fields
@@ -149,24 +155,35 @@ def _writer_for(target: Path) -> Writer:
         return WRITERS[target.suffix.lower().lstrip(".")]
     except KeyError:
         endings = listed(f".{form}" for form in WRITERS)
-        raise InputError(f"cannot tell what to write to {target}; end it in {endings}") from None
+        raise InputError(
+            f"cannot tell what to write to {target}; end it in {endings}",
+            code="unknown_output_format",
+        ) from None
 
 
 def refuse_target(target: Path, *inputs: Path | None) -> None:
     """Raises, before any work is done, if the result could not or should not go to `target`."""
     if table_in(target) is not None:
-        raise InputError(f"cannot write {target}: this result is no table, and needs a file")
+        raise InputError(
+            f"cannot write {target}: this result is no table, and needs a file",
+            code="unwritable_output",
+        )
     if target.is_dir() or not target.resolve().parent.is_dir():
         cause = "it is a folder" if target.is_dir() else "its folder does not exist"
-        raise InputError(f"cannot write {target}: {cause}")
+        raise InputError(f"cannot write {target}: {cause}", code="unwritable_output")
     if target.exists() and any(path and path.exists() and target.samefile(path) for path in inputs):
-        raise InputError(f"{target} is an input of this command; write to another file")
+        raise InputError(
+            f"{target} is an input of this command; write to another file", code="output_is_input"
+        )
     if any(path and path.resolve() in target.resolve().parents for path in inputs):
-        raise InputError(f"{target} is inside a folder that is an input; write it elsewhere")
+        raise InputError(
+            f"{target} is inside a folder that is an input; write it elsewhere",
+            code="output_is_input",
+        )
 
 
 def refuse_table_target(target: Path, content: Content, *inputs: Path | None) -> bool:
-    """As `refuse_target`, for what `save` will write. Gives whether the target exists."""
+    """Like `refuse_target`, for a table that `save` will write. Returns whether it exists."""
     if table_in(target) is None:
         _writer_for(target)
         refuse_target(target, *inputs)
@@ -174,17 +191,22 @@ def refuse_table_target(target: Path, content: Content, *inputs: Path | None) ->
     from churn.database.output import check_output
 
     if str(target).casefold() in (str(path).casefold() for path in inputs):
-        raise InputError(f"{target} is an input of this command; write to another table")
+        raise InputError(
+            f"{target} is an input of this command; write to another table", code="output_is_input"
+        )
     return check_output(target, content)
 
 
 @contextmanager
 def writing(target: Path) -> Iterator[BinaryIO]:
+    """Yields a file that takes the place of `target` only if the block succeeds."""
     try:
         with staged_file(target) as draft, draft.open("wb") as file:
             yield file
     except OSError as error:
-        raise InputError(f"cannot write {target}: {error.strerror or error}") from None
+        raise InputError(
+            f"cannot write {target}: {error.strerror or error}", code="unwritable_output"
+        ) from None
 
 
 def save(frames: Frames, target: Path, content: Content = "scores") -> None:

@@ -1,4 +1,4 @@
-"""Whether one version takes the records that another took, and gives back their ids."""
+"""Checks whether a new version takes the records that an old one took, and returns their ids."""
 
 from collections.abc import Iterator
 
@@ -13,7 +13,7 @@ def breaking_changes(new: Schema, old: Schema) -> list[str]:
     """What would go wrong for callers of `old` if `new` took its place, each as a clause."""
     needed, changes = [], []
     for field in new.fields:
-        before = next((one for one in old.fields if _keys(one) <= _keys(field)), None)
+        before = next((earlier for earlier in old.fields if _keys(earlier) <= _keys(field)), None)
         if before is None or (before.may_be_blank and not field.may_be_blank):
             needed.append(field.name)
         elif lost := list(_lost_values(field, before)):
@@ -27,13 +27,13 @@ def breaking_changes(new: Schema, old: Schema) -> list[str]:
 
 
 def fields_dropped(earlier: Schema, later: Schema) -> list[str]:
-    """Those of `earlier` that callers may have stopped sending while `later` was in service."""
+    """The fields of `earlier` that callers may have stopped sending while `later` was serving."""
     return [
         field.name
         for field in earlier.fields
         if not any(
-            _keys(one) & _keys(field) and (field.may_be_blank or not one.may_be_blank)
-            for one in later.fields
+            _keys(kept) & _keys(field) and (field.may_be_blank or not kept.may_be_blank)
+            for kept in later.fields
         )
     ]
 
@@ -47,6 +47,7 @@ def _id_names(schema: Schema) -> list[str]:
 
 
 def _lost_values(new: Field, old: Field) -> Iterator[str]:
+    """Yields, in words, the values that the old field took and the new one refuses."""
     rule, takes_any = rule_for(new), isinstance(new, Category) and new.pooled
     for cell in (*(() if isinstance(old, Number) else old.values), *old.blank_markers):
         if (note := rule.read(cell)[1]) and note.refuses:

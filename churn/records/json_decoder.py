@@ -23,7 +23,10 @@ from churn.records.schema import Category, Field, Flag, Number
 from churn.records.validator import Checked, Ids, Validator, merged, plain_ids, read_ids
 from churn.records.vectorized import take_column
 
+# How many sets of keys are tried on each request. Each miss costs time. Chosen by judgement.
 _MOST_LAYOUTS = 4
+# How many compiled decoders are kept for keys that may come back. Chosen by judgement.
+_CACHED_LAYOUTS = 16
 # Stands for a key that a record lacks. It packs as a blank does, and no JSON gives this object.
 _ABSENT = float("nan")
 
@@ -42,13 +45,16 @@ class CompiledRecord(msgspec.Struct, gc=False):
 
 
 class RecordDecoder:
-    """`record` and `batch` give what only this reader's `check` takes. Threads may share it."""
+    """Decodes and checks JSON records. Threads may share it.
+
+    What `record` and `batch` return can be checked only by the same decoder's `check`.
+    """
 
     def __init__(self, validator: Validator) -> None:
         self._validator = validator
         self._layouts: tuple[_Layout, ...] = ()
         self._missed: deque[tuple[str, ...]] = deque(maxlen=_MOST_LAYOUTS)
-        self._compiled = lru_cache(maxsize=16)(self._compile)
+        self._compiled = lru_cache(maxsize=_CACHED_LAYOUTS)(self._compile)
 
     def record(self, text: bytes) -> object:
         for layout in self._layouts:
@@ -67,7 +73,7 @@ class RecordDecoder:
         records = batch.get("customers") if isinstance(batch, dict) else None
         if not isinstance(records, list):
             return None
-        for record in records[:2]:
+        for record in records[:2]:  # Keys are learned when they have come twice.
             self._learn(record)
         return records
 
@@ -88,7 +94,7 @@ class RecordDecoder:
         return self._validator.check(records)
 
     def _learn(self, record: object) -> None:
-        """Compiling costs as much as hundreds of records, so it waits for keys that come twice."""
+        """Compiles a decoder for keys that come a second time, as it costs hundreds of records."""
         keys = tuple(record) if type(record) is dict else ()
         if keys not in self._missed:
             self._missed.append(keys if may_be_cached(keys) else ())
@@ -110,7 +116,7 @@ class RecordDecoder:
 
 
 def _kind(field: Field) -> Any:
-    """`Any` is for a pooled category, where no list could hold what callers may send."""
+    """The type to decode a field as. It is `Any` for a pooled category, which takes any value."""
     if isinstance(field, Number):
         return float | None
     if isinstance(field, Category) and field.pooled:
@@ -121,6 +127,7 @@ def _kind(field: Field) -> Any:
 
 
 def _sent(cells: list[object]) -> list[object]:
+    """The cells with None in place of each absent one."""
     return [None if cell is _ABSENT else cell for cell in cells]
 
 
@@ -150,10 +157,10 @@ class _Layout:
                 rename=dict(zip(slots, keys, strict=True)),
             )
             batch = msgspec.defstruct("Batch", [("customers", list[record])])  # type: ignore[valid-type]
-            one, many = (msgspec.json.Decoder(k, strict=strict).decode for k in (record, batch))
-            return one, many
+            decoder = msgspec.json.Decoder
+            return decoder(record, strict=strict).decode, decoder(batch, strict=strict).decode
 
-        # Each costs more than the one before: whether keys may be absent, and numbers be text.
+        # The ways to decode, cheapest first: whether keys may be absent, and numbers may be text.
         self._ways = [
             (lacking, texts, decoders(absent if lacking else msgspec.NODEFAULT, not texts))
             for lacking, texts in ((False, False), (True, False), (False, True), (True, True))
@@ -168,13 +175,13 @@ class _Layout:
         """None if the text needs the general parser, as with an unknown or a repeated key."""
         for lacking, texts, decoders in self._ways:
             try:
-                found = decoders[is_batch](text)
+                decoded = decoders[is_batch](text)
             except ValueError, RecursionError:
                 continue
-            # It would take the text "null" for a null too.
+            # A decoder that takes numbers as text would also take the text "null" for a null.
             if texts and (b"\\" in text or b'"null"' in text.lower()):
                 return None
-            records = found.customers if is_batch else [found]
+            records = decoded.customers if is_batch else [decoded]
             keys = len(self.keys) * len(records) + is_batch
             if lacking:
                 keys -= sum(map(tuple.count, map(astuple, records), repeat(_ABSENT)))

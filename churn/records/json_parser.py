@@ -1,4 +1,4 @@
-"""Parses JSON so that a record's faults stay that record's: NaN, 1e999, a key given twice."""
+"""Parses JSON so that a fault such as NaN, 1e999 or a repeated key refuses only its record."""
 
 import json
 from collections.abc import Iterator
@@ -11,7 +11,10 @@ import numpy as np
 from churn.errors import NotJsonError
 
 _decode = msgspec.json.Decoder().decode
-_LONG, _PIECE = 16_384, 120_000
+# The length from which NumPy's speed at counting outweighs the cost of calling it, by judgement.
+_LONG = 16_384
+# The bytes that NumPy counts in at once, which are few enough to stay in the processor's cache.
+_PIECE = 120_000
 
 
 @dataclass(frozen=True, slots=True)
@@ -28,6 +31,7 @@ class RepeatedKeys:
 
 
 def parse(text: bytes) -> Any:
+    """Parses with msgspec, or with the slower `json` if that fails or may have lost a key."""
     try:
         document = _decode(text)
         if has_only(text, _keys_near_the_top(document)):
@@ -59,12 +63,12 @@ def has_only(text: bytes, keys: int) -> bool:
 
 
 def containers_in(text: bytes) -> int:
-    """At least as many as its objects and lists."""
+    """An upper bound on the number of objects and lists in JSON."""
     return _count(text, b"{") + _count(text, b"[")
 
 
 def _count(text: bytes, mark: bytes) -> int:
-    """On long text NumPy is six times as fast as `bytes.count`, in pieces that fit the cache."""
+    """Counts a byte. On long text NumPy is six times as fast as `bytes.count`."""
     if len(text) < _LONG:
         return text.count(mark)
     characters = np.frombuffer(text, np.uint8)
@@ -73,7 +77,7 @@ def _count(text: bytes, mark: bytes) -> int:
 
 
 def _keys_near_the_top(document: Any) -> int:
-    """Keys in a record, a list of records, or an object around lists of records."""
+    """Counts the keys in a record, a list of records, or an object around lists of records."""
     if type(document) is list:
         return sum([len(item) for item in document if type(item) is dict])
     if type(document) is not dict:

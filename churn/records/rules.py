@@ -1,4 +1,4 @@
-"""What one cell may hold. Every interface reads its cells through these rules."""
+"""The rules for what one cell may hold. Every interface reads its cells through them."""
 
 import re
 from abc import ABC, abstractmethod
@@ -23,7 +23,8 @@ _LARGEST_INPUT = 1e30
 
 # What a note names in place of a field when the record as a whole is at fault.
 WHOLE_RECORD = "record"
-_MOST_NOTES = 4
+# How many of a row's notes, and of a field's categories, a message lists. Chosen by judgement.
+_MOST_NOTES, _LISTED_CATEGORIES = 4, 60
 REQUIRED = "is required, but is absent or blank"
 
 
@@ -47,19 +48,23 @@ def in_words(notes: Sequence[Note], fields: int) -> str:
     by_problem: dict[str, list[str]] = {}
     for note in notes:
         by_problem.setdefault(note.problem, []).append(note.field)
-    texts = [
-        f"{'each of ' * (len(names) > 1)}{listed(names, _MOST_NOTES)} {problem}"
-        for problem, names in islice(by_problem.items(), _MOST_NOTES)
-    ]
-    more = sum(map(len, islice(by_problem.values(), _MOST_NOTES, None)))
-    return "; ".join([*texts, *([f"and {more:,} more"] if more else [])])
+    texts = []
+    for problem, names in islice(by_problem.items(), _MOST_NOTES):
+        subject = f"each of {listed(names, _MOST_NOTES)}" if len(names) > 1 else names[0]
+        texts.append(f"{subject} {problem}")
+    if more := sum(map(len, islice(by_problem.values(), _MOST_NOTES, None))):
+        texts.append(f"and {more:,} more")
+    return "; ".join(texts)
 
 
 Reading = tuple[float, Note | None]
 
 
 class Rule(ABC):
-    """A value from `low` to `high` earns no note, so whole columns of them can skip `read`."""
+    """Reads the cells of one field.
+
+    A value from `low` to `high` earns no note, so whole columns of such values can skip `read`.
+    """
 
     low: float = 0.0
     high: float = inf
@@ -91,6 +96,8 @@ class Rule(ABC):
 
 
 class NumberRule(Rule):
+    """Reads a number. It warns outside the training range, and refuses past a declared limit."""
+
     def __init__(self, field: Number) -> None:
         super().__init__(field)
         self.low, self.high = field.low, field.ordinary_high
@@ -122,7 +129,7 @@ class NumberRule(Rule):
 
 
 class ChoiceRule(Rule):
-    """A flag or a category. `plain` maps the usual spellings to their codes."""
+    """Reads a flag or a category. `plain` maps the usual spellings to their codes."""
 
     def __init__(self, field: Flag | Category) -> None:
         super().__init__(field)
@@ -135,7 +142,7 @@ class ChoiceRule(Rule):
         self._invalid = self._refusal(
             "must be 1 or 0, true or false, yes or no"
             if isinstance(field, Flag)
-            else f"must be one of: {listed(field.values, most=60)}"
+            else f"must be one of: {listed(field.values, most=_LISTED_CATEGORIES)}"
         )
         self._unknown = self._invalid
         if isinstance(field, Category) and field.pooled:

@@ -1,4 +1,4 @@
-"""What a model takes: inferred at training, stored with the model, obeyed by every interface.
+"""The schema: the fields that a model takes. Training infers it, and every interface obeys it.
 
 Inside churn a table of customers is a matrix of `Values`, one column a field: a number is itself,
 a flag is 0 or 1, a category is its place in `values` (one past the end when rare), a blank is NaN.
@@ -17,17 +17,23 @@ Rows = NDArray[np.intp]
 
 # A figure that fewer customers share says too little about them all, and too much about each.
 MIN_GROUP_SIZE = 10
+# Below this, a 64-bit float holds every whole number exactly.
+_EXACT_INTEGERS = 2**53
 
 
 class Frozen(BaseModel):
+    """The base of models that cannot change, and that refuse unknown keys, NaN and infinity."""
+
     model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False, defer_build=True)
 
 
 class _Field(Frozen):
-    """`blank_markers` stood for "no value" in the training table, as `?` may. They are folded.
+    """What every kind of field has.
 
-    A feature of a history has a `sentence`. Its blank may be ordinary, as for a customer with no
-    snapshot yet, and then earns no warning.
+    Attributes:
+        blank_markers: The folded texts that stood for "no value" in training, as `?` may.
+        blank_is_ordinary: Whether a blank earns no warning, as for a customer with no snapshot yet.
+        sentence: The description of a feature that was computed from a history.
     """
 
     name: str
@@ -39,9 +45,10 @@ class _Field(Frozen):
 
 
 class Number(_Field):
-    """`low` and `high` enclose the training range; `minimum` and `maximum` are declared limits.
+    """A numeric field.
 
-    A number that rises with time, as an age does, is ordinary up to `grows_to`.
+    `low` and `high` enclose the training range, and `minimum` and `maximum` are declared limits. A
+    number that rises with time, as an age does, is ordinary up to `grows_to`.
     """
 
     kind: Literal["number"] = "number"
@@ -56,11 +63,11 @@ class Number(_Field):
         return self.high if self.grows_to is None else self.grows_to
 
     def spell(self, value: float) -> int | float:
-        return int(value) if value.is_integer() and abs(value) < 2**53 else value
+        return int(value) if value.is_integer() and abs(value) < _EXACT_INTEGERS else value
 
 
 class Flag(_Field):
-    """`values` are no and yes as the training table spelled them."""
+    """A field of no or yes. `values` are those two as the training table spelled them."""
 
     kind: Literal["flag"] = "flag"
     values: tuple[int, int] | tuple[str, str] = (0, 1)
@@ -70,7 +77,7 @@ class Flag(_Field):
 
 
 class Category(_Field):
-    """`pooled` says that training met further, rare values and learned them as one."""
+    """A field of listed values. It is `pooled` if training learned further, rare values as one."""
 
     kind: Literal["category"] = "category"
     values: tuple[int, ...] | tuple[str, ...]
@@ -87,6 +94,8 @@ Field = Annotated[Number | Flag | Category, Discriminator("kind")]
 
 
 class Schema(Frozen):
+    """A model's fields in order, and the names under which it takes the customer's id."""
+
     fields: tuple[Field, ...]
     id_column: str | None = None
     id_aliases: tuple[str, ...] = ()
@@ -97,7 +106,7 @@ class Schema(Frozen):
 
     @property
     def sentences(self) -> dict[str, str]:
-        """Empty unless the fields are features of a history."""
+        """The description of each field. It is empty unless they are features of a history."""
         return {field.name: field.sentence for field in self.fields if field.sentence}
 
     def record(self, row: Values) -> dict[str, int | float | str]:

@@ -1,4 +1,4 @@
-"""Which spellings of a key, a category or a flag mean the same thing."""
+"""Folds together the spellings of a key, a category or a flag that mean the same thing."""
 
 import re
 import unicodedata
@@ -13,6 +13,8 @@ FLAG_WORDS = {
     **dict.fromkeys([*_FALSE.split(), "нет", "ложь", "否", "いいえ"], 0.0),
 }
 
+# Longer text is not tried as a number, since the pattern is slow on it. Chosen by judgement.
+_LONGEST_NUMERAL = 79
 _NUMERAL = re.compile(r"(-?)0*([0-9]+?)(?:\.([0-9]*?)0*)?")
 _WORD = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[^\W\dA-Z_]+|\d+")
 _NUMBERED = r"[-.]?(id|no|nr|nbr|num|number|nummer|key|code|ref)\.?"
@@ -37,7 +39,7 @@ def fold_value(value: object) -> str:
     if isinstance(value, float | Decimal):
         value = figure(value) if isinstance(value, float) else format(value, "f")
     text = _fold(str(value))
-    if not (numeral := len(text) < 80 and _NUMERAL.fullmatch(text)):
+    if not (numeral := len(text) <= _LONGEST_NUMERAL and _NUMERAL.fullmatch(text)):
         return text
     sign, whole, fraction = numeral.groups()
     size = f"{whole}.{fraction}" if fraction else whole

@@ -20,7 +20,8 @@ Ids = Sequence[str | None]
 
 # Below this many records, setting up arrays costs more than reading cell by cell.
 _COLUMN_AT = 40
-_MOST_NESTING = 8
+# How deep objects are flattened, and how many sets of keys are remembered. Chosen by judgement.
+_MOST_NESTING, _CACHED_MATCHES = 8, 256
 _NOT_PLAIN = SUSPECT_CHARACTERS.encode() + bytes(range(ord(" ") + 1))
 _TOO_LONG = 10**LONGEST_ID
 
@@ -44,12 +45,14 @@ class Checked:
 
 
 class Validator:
+    """Checks records against a schema. `ignored` are the training table's other columns."""
+
     def __init__(self, schema: Schema, ignored: Sequence[str] = ()) -> None:
         self.schema = schema
         self.rules = [rule_for(field) for field in schema.fields]
         self.matcher = KeyMatcher(schema, ignored)
         self._takes_nested = any("." in name for name in (*schema.names, schema.id_column or ""))
-        self._cached_match = lru_cache(maxsize=256)(self.matcher.match)
+        self._cached_match = lru_cache(maxsize=_CACHED_MATCHES)(self.matcher.match)
         self._lows = np.array([[rule.low] for rule in self.rules])
         self._highs = np.array([[rule.high] for rule in self.rules])
 
@@ -88,7 +91,7 @@ class Validator:
             for values, (rule, cells) in zip(checked.values.T, pairs, strict=True):
                 values[:] = take_column(rule, cells)
             self.read_unsettled(checked, lambda place, rows: _picked(columns[place], rows))
-        if match.problems:  # Each takes the place of what its field's cell earned.
+        if match.problems:  # A problem with a key replaces any note on that field's cell.
             named = {problem.field for problem in match.problems}
             for row in rows:
                 others = (note for note in checked.problems.get(row, ()) if note.field not in named)
@@ -98,12 +101,12 @@ class Validator:
     def read_unsettled(self, checked: Checked, cells: Callable[[int, list[int]], Cells]) -> None:
         """Hands the `unsettled` cells to their rules. `cells` gives a field's, as they came."""
         for place, rows in self.unsettled(checked.values):
-            some = rows.tolist()
-            read = _read_cells(self.rules[place], cells(place, some), checked, some)
+            row_list = rows.tolist()
+            read = _read_cells(self.rules[place], cells(place, row_list), checked, row_list)
             checked.values[rows, place] = read
 
     def unsettled(self, values: Values) -> list[tuple[int, Rows]]:
-        """Of values taken in bulk, each field's rows that are NaN or out of the training range."""
+        """The rows of each field whose values are NaN or outside the training range."""
         plain = (self._lows <= values.T) & (self._highs >= values.T)
         if np.count_nonzero(plain) == plain.size:
             return []
@@ -116,11 +119,11 @@ def merged(
 ) -> tuple[Checked, Ids]:
     """Puts together parts that were checked alone, each with its rows."""
     checked, ids = Checked(np.zeros((size, fields))), list[str | None]([None] * size)
-    for rows, (part, found) in parts:
+    for rows, (part, part_ids) in parts:
         checked.values[rows] = part.values
         checked.warnings |= {rows[row]: notes for row, notes in part.warnings.items()}
         checked.problems |= {rows[row]: notes for row, notes in part.problems.items()}
-        for row, customer in zip(rows, found, strict=True):
+        for row, customer in zip(rows, part_ids, strict=True):
             ids[row] = customer
     return checked, ids
 

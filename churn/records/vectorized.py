@@ -20,6 +20,7 @@ _DIGITS = re.compile(r"[0-9.-]*")
 
 
 def take_column(rule: Rule, cells: Cells) -> NDArray[Any]:
+    """A column's plainly valid values, with NaN for each cell that its rule must read."""
     return _as_codes(cells, rule.plain) if isinstance(rule, ChoiceRule) else _as_numbers(cells)
 
 
@@ -37,7 +38,7 @@ def _as_numbers(cells: Cells) -> NDArray[Any]:
 
 
 def _as_codes(cells: Cells, codes: dict[str | int, float]) -> Floats:
-    """NaN for each cell that is not spelled as in training."""
+    """The code of each cell, or NaN for one that is not spelled as in training."""
     if isinstance(cells, np.ndarray) and cells.dtype.kind in "iuf":
         if (codes.get(0), codes.get(1)) == (0, 1) and ((cells == 0) | (cells == 1)).all():
             return cells
@@ -50,7 +51,7 @@ def _as_codes(cells: Cells, codes: dict[str | int, float]) -> Floats:
 
 
 def as_array(numbers: Sequence[float], kind: str = "d") -> NDArray[Any]:
-    """`struct` unboxes numbers faster than NumPy does. The array cannot be written to."""
+    """A read-only array of the numbers, which `struct` unboxes faster than NumPy does."""
     return np.frombuffer(struct.pack(f"{len(numbers)}{kind}", *numbers), kind)
 
 

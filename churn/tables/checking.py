@@ -12,7 +12,7 @@ from churn.records.ids import ID_KEY
 from churn.records.rules import WHOLE_RECORD, ChoiceRule, Note, Rule
 from churn.records.schema import Flag, Number, Rows
 from churn.records.validator import Checked, Ids, Validator, read_ids
-from churn.tables.id_column import id_elsewhere
+from churn.tables.id_column import are_copies, id_elsewhere
 from churn.tables.ids import id_texts
 from churn.tables.table import Chunk, Table, as_text
 
@@ -20,11 +20,15 @@ _NO_FIELDS = "; it is for another model, lacks a header row, or is JSON with tex
 
 
 class TableChecker:
-    def __init__(self, validator: Validator, table: Table, id_column: str | None = None) -> None:
-        """Raises `InputError` if a field has no column, or two, or if the id's column is unclear.
+    """Matches a table's columns to a model's fields, and turns its chunks into checked values.
 
-        The id is in `id_column`, or else under a name that the model knows, or else is looked for.
-        """
+    The id is in `id_column`, or else under a name that the model knows, or else it is guessed
+    before the first chunk is given out. All the checkers of a table share that guess.
+
+    Raises `InputError` if a field has no column, or has two.
+    """
+
+    def __init__(self, validator: Validator, table: Table, id_column: str | None = None) -> None:
         self._validator, self._table = validator, table
         self._match = match = validator.matcher.match(table.columns)
         if id_column is None and not table.keeps_records:
@@ -39,26 +43,29 @@ class TableChecker:
         self._named_id = match.id if id_column is None else table.require(id_column)
 
     def _id_given_twice(self) -> str | None:
-        """Joining scores back to their table leaves the same ids under two names."""
-        table = self._table
+        """The name of the first column that is named like the id, if the others are its copies."""
         if all(note.field != ID_KEY for note in self._match.problems):
             return None
-        twins = self._validator.matcher.id_positions(table.columns)
-        sample = next(table.chunks(twins), None)
-        first, *others = (as_text(sample.columns[at]) for at in twins) if sample else [None]
-        same = first is not None and all((first == other).all() for other in others)
-        return table.columns[twins[0]] if same else None
+        positions = tuple(self._validator.matcher.id_positions(self._table.columns))
+        return self._table.columns[positions[0]] if are_copies(self._table, positions) else None
 
     def _require_columns(self, ignore_id: bool) -> None:
         table, match = self._table, self._match
         fields = zip(self._validator.schema.names, match.fields, strict=True)
         if missing := [name for name, position in fields if position is None]:
             hint = _NO_FIELDS if len(missing) == len(match.fields) else ""
-            raise InputError(f"{table.name} has no column for {listed(missing)}{hint}")
-        doubled = [n.field for n in match.problems if not (ignore_id and n.field == ID_KEY)]
+            raise InputError(
+                f"{table.name} has no column for {listed(missing)}{hint}",
+                code="missing_column",
+                values={"columns": missing},
+            )
+        doubled = [
+            note.field for note in match.problems if not (ignore_id and note.field == ID_KEY)
+        ]
         if doubled and not table.keeps_records:
             raise InputError(
-                f"{table.name} has two columns for {listed(doubled)}; rename or remove one"
+                f"{table.name} has two columns for {listed(doubled)}; rename or remove one",
+                code="duplicate_column",
             )
 
     @property
@@ -68,12 +75,14 @@ class TableChecker:
 
     @property
     def field_positions(self) -> list[int]:
-        return (
-            [] if self._table.keeps_records else [at for at in self._match.fields if at is not None]
-        )
+        """The columns that a chunk needs for the fields. A chunk of records needs none."""
+        if self._table.keeps_records:
+            return []
+        return [at for at in self._match.fields if at is not None]
 
     @cached_property
     def id_position(self) -> int | None:
+        """The id's column, if there is one. A guess is stated in a notice, and a doubt raises."""
         if self._named_id is not None or self._match.problems:
             return self._named_id
         table, schema = self._table, self._validator.schema
@@ -82,7 +91,10 @@ class TableChecker:
         if position is not None:
             lacks = f" has no {schema.id_column}, and" if schema.id_column else ""
             fact = f"{table.name}{lacks} has its ids in {table.columns[position]}"
-            table.notices.append(Notice("uncoded", fact, "{id} overrules that"))
+            values = {"column": table.columns[position]}
+            notice = Notice("id_column_guessed", fact, "{id} overrules that", values=values)
+            if notice not in table.notices:
+                table.notices.append(notice)
         return position
 
     def chunks(self, also: Sequence[int] = (), *, with_ids: bool = True) -> Iterator[Chunk]:
@@ -93,7 +105,7 @@ class TableChecker:
         return self._table.chunks([*self.field_positions, *ids, *also])
 
     def check(self, chunk: Chunk) -> tuple[Checked, pl.Series | None]:
-        """Values and notes, and the ids as text if the table has any."""
+        """A chunk's values and notes, and its ids as text if the table has any."""
         checked, texts = self._check(chunk)
         if self.id_position is None and not self._match.problems:
             return checked, None
@@ -105,6 +117,7 @@ class TableChecker:
         return checked, id_texts(self._table, cells, checked)
 
     def check_values(self, chunk: Chunk) -> Checked:
+        """A chunk's values and notes, for a caller that needs no ids."""
         return self._check(chunk)[0]
 
     def _check(self, chunk: Chunk) -> tuple[Checked, Ids | None]:
@@ -136,20 +149,21 @@ class TableChecker:
                 if isinstance(field, Flag) or field.may_be_blank:
                     cells = _blank_if_marked(table, rule, cells)
             elif isinstance(field, Number):
-                # The rule gets the text of what is no number, which may be a blank's marker.
-                odd = plain.is_nan().fill_null(False) & (cells.dtype == pl.String)
-                _read_distinct(rule, plain.filter(~odd), rows[~odd.to_numpy()], place, checked)
-                cells, rows = cells.filter(odd), rows[odd.to_numpy()]
+                # A cell that is no number goes to the rule as text, since it may mark a blank.
+                is_text = plain.is_nan().fill_null(False) & (cells.dtype == pl.String)
+                _read_distinct(
+                    rule, plain.filter(~is_text), rows[~is_text.to_numpy()], place, checked
+                )
+                cells, rows = cells.filter(is_text), rows[is_text.to_numpy()]
             _read_distinct(rule, cells, rows, place, checked)
         return checked
 
 
 def _blank_if_marked(table: Table, rule: ChoiceRule, cells: pl.Series) -> pl.Series:
-    """`NULL` is a blank in a CSV file, unless the model knows it as a category."""
+    """Blanks the cells such as `NULL` in a CSV file, unless the model knows them as categories."""
     distinct = cells.drop_nulls().unique()
-    markers = [
-        c for c in distinct.filter(table.without_markers(distinct).is_null()) if not rule.knows(c)
-    ]
+    marked = distinct.filter(table.without_markers(distinct).is_null())
+    markers = [text for text in marked if not rule.knows(text)]
     return cells.set(cells.is_in(markers).fill_null(False), None) if markers else cells
 
 

@@ -1,9 +1,10 @@
 """Finds the column that says which customer a row is about, by its name and by how it behaves.
 
-An id is nearly unique, or else it repeats and other columns stay constant beside it.
+An id is nearly unique, or else it repeats and other columns stay constant beside it. Where the
+evidence is weak or two columns tie, the user is asked. The thresholds were chosen by judgement.
 """
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from enum import IntEnum, auto
 from functools import cached_property
@@ -17,11 +18,26 @@ from churn.records.spelling import is_customer_id_name, is_id_name, words
 from churn.tables.appearance import filled_texts, is_row_number_name, numbers_the_rows, shape_of
 from churn.tables.table import Chunk, Table, as_text
 
-_FEWEST_ROWS = 5
-_FEWEST_REPEATED = 20
-_MOST_ROWS_A_CUSTOMER = 40
-_MOST_PAIRS = 5_000
+# In fewer rows than this, any column may be unique by chance.
+_MIN_ROWS = 5
+# An id is in nearly every row, though an export may have a few blanks.
+_MIN_FILLED_SHARE = 0.9
+# The share of distinct values that counts as unique, which allows for a few doubled customers.
 _NEARLY_UNIQUE = 0.95
+# A repeating column needs this many distinct values and repeats. With fewer it is a category.
+_MIN_REPEATED = 20
+# About three years of monthly rows. A value with more rows may be a branch or an adviser.
+_MAX_ROWS_PER_CUSTOMER = 40
+# The pairs of rows that are compared. This many give a share to within about 1.5 points.
+_MAX_PAIRS = 5_000
+# A column's steadiness is judged only if chance alone would make this many pairs differ in it.
+_MIN_EXPECTED_DIFFERENCES = 5
+# The steadiness from which a column counts as constant for a customer, despite a few corrections.
+_STEADY = 0.95
+# The bar is lower for a hidden key, since different customers can share an amount by chance.
+_STEADY_BESIDE_HIDDEN_KEY = 0.6
+# One constant column beside an unnamed one may only be its label, as a product's name is.
+_MIN_STEADY_COLUMNS = 2
 # A place has its own constants, such as its region and latitude, and is no customer.
 _PLACE_WORDS = {"zip", "zipcode", "postcode", "postal", "plz", "branch", "city", "region", "area"}
 
@@ -49,74 +65,86 @@ class _Claim(IntEnum):
 class _Repeats:
     """How steady each other column is among rows that share a value: 0 is chance, 1 is constant."""
 
-    values: int
+    distinct_values: int
     steadiness: dict[int, float]
 
-    def steady(self, least: float = 0.95) -> set[int]:
+    def steady(self, least: float = _STEADY) -> set[int]:
         return {position for position, share in self.steadiness.items() if share >= least}
 
 
 class IdFinder:
+    """Weighs each column's claim to be the id.
+
+    `cells` has every column that can be read. `outcome` is the position of the one that says who
+    left, if there is one.
+    """
+
     def __init__(self, table: Table, cells: Chunk, outcome: int | None = None) -> None:
-        """`cells` has every column that can be read. `outcome` is the one that says who left."""
         self._table, self._cells, self._outcome = table, cells, outcome
 
     def candidates(self, free: Iterable[int], advice: str) -> list[int]:
-        """Of the `free` columns, those with the best claim to be the id, which may be none.
+        """The `free` columns that have the best claim to be the id, which may be none.
 
         Raises `InputError`, with this advice, if a column could as well be something else.
         """
         names = self._table.columns
         free = [at for at in free if at != self._outcome and not is_row_number_name(names[at])]
-        # The best claim that a name can have needs no look at the other columns' claims.
+        # If a column is named like a customer's id and behaves like one, no other is looked at.
         claims = {at: self._claim(at) for at in free if is_customer_id_name(names[at])}
         if min(claims.values(), default=_Claim.NONE) > _Claim.NAMED_AND_UNIQUE:
             claims |= {at: self._claim(at) for at in free if at not in claims}
         best = min(claims.values(), default=_Claim.NONE)
-        found = [at for at, claim in claims.items() if claim == best != _Claim.NONE]
+        positions = [at for at, claim in claims.items() if claim == best != _Claim.NONE]
         if best in (_Claim.MAY_BE_REPEATED, _Claim.MAY_BE_A_GROUP, _Claim.MAY_BE_UNIQUE):
-            unclear = f"{listed(names[at] for at in found)} in {self._table.name}"
-            raise InputError(f"cannot tell whether {unclear} holds customers' ids", advice)
-        return found
+            unclear = f"{listed(names[at] for at in positions)} in {self._table.name}"
+            raise InputError(
+                f"cannot tell whether {unclear} holds customers' ids",
+                advice,
+                code="ambiguous_id_column",
+            )
+        return positions
 
     def hidden_key(self) -> int | None:
         """A column, even an amount, whose equal values seem to be one customer with one outcome."""
-        found = {
-            at: repeats.values
-            for at in self._cells.columns
-            if (repeats := self._repeats(at))
-            and self._outcome is not None
-            and self._outcome in (steady := repeats.steady(0.6))
-            and len(steady) > 1
-            and not self._is_band(self._outcome, of=at)  # That would be a leak, and no key.
-        }
-        return max(found, key=found.__getitem__, default=None)
+        if self._outcome is None:
+            return None
+        distinct_values: dict[int, int] = {}
+        for position in self._cells.columns:
+            if not (repeats := self._repeats(position)):
+                continue
+            steady = repeats.steady(_STEADY_BESIDE_HIDDEN_KEY)
+            if self._outcome not in steady or len(steady) < _MIN_STEADY_COLUMNS:
+                continue
+            # If the outcome is only a band of the column's values, that is a leak and not a key.
+            if not self._is_band(self._outcome, of=position):
+                distinct_values[position] = repeats.distinct_values
+        return max(distinct_values, key=distinct_values.__getitem__, default=None)
 
     def _claim(self, position: int) -> _Claim:
         name, filled = self._table.columns[position], filled_texts(self._cells.columns[position])
-        distinct, named = filled.n_unique(), is_id_name(name)
+        distinct, is_named = filled.n_unique(), is_id_name(name)
         if is_customer_id_name(name) and distinct >= _NEARLY_UNIQUE * len(filled) > 0:
             return _Claim.NAMED_AND_UNIQUE
-        otherwise = _Claim.ONLY_NAMED if named else _Claim.NONE
-        few = distinct < min(_FEWEST_REPEATED, _NEARLY_UNIQUE * len(filled))
-        if few or len(filled) < max(_FEWEST_ROWS, 0.9 * self._cells.size):
-            return otherwise
-        shape = "sure" if named else shape_of(name, filled)
+        claim_by_name = _Claim.ONLY_NAMED if is_named else _Claim.NONE
+        is_category = distinct < min(_MIN_REPEATED, _NEARLY_UNIQUE * len(filled))
+        if is_category or len(filled) < max(_MIN_ROWS, _MIN_FILLED_SHARE * self._cells.size):
+            return claim_by_name
+        shape = "sure" if is_named else shape_of(name, filled)
         if shape in ("amounts", "text", "other") or numbers_the_rows(filled):
-            return otherwise
+            return claim_by_name
         if distinct >= _NEARLY_UNIQUE * len(self._different_rows):
-            if named:
+            if is_named:
                 return _Claim.NAMED_AND_UNIQUE if is_customer_id_name(name) else _Claim.ACCOUNT
-            return {"sure": _Claim.UNIQUE, "maybe": _Claim.MAY_BE_UNIQUE}.get(shape, otherwise)
+            return {"sure": _Claim.UNIQUE, "maybe": _Claim.MAY_BE_UNIQUE}.get(shape, claim_by_name)
         if {*words(name)} & _PLACE_WORDS or not (repeats := self._repeats(position)):
-            return otherwise
+            return claim_by_name
         steady = repeats.steady()
         fixes_the_outcome = self._outcome in steady
-        if len(steady) < (1 if fixes_the_outcome or named else 2):
-            return otherwise
+        if len(steady) < (1 if fixes_the_outcome or is_named else _MIN_STEADY_COLUMNS):
+            return claim_by_name
         fixes_most = fixes_the_outcome or len(steady) >= len(repeats.steadiness) / 2
-        is_small = len(filled) <= _MOST_ROWS_A_CUSTOMER * distinct
-        if named and (fixes_most or is_small):
+        is_small = len(filled) <= _MAX_ROWS_PER_CUSTOMER * distinct
+        if is_named and (fixes_most or is_small):
             return _Claim.NAMED_AND_REPEATED
         if shape == "sure" and fixes_most:
             return _Claim.REPEATED
@@ -124,7 +152,7 @@ class IdFinder:
 
     @cached_property
     def _different_rows(self) -> pl.DataFrame:
-        """Each cell's hash, without the rows that copy another."""
+        """The hash of each cell, without the rows that are exact copies of another."""
         columns = self._cells.columns.items()
         hashes = {str(at): (as_text(c) if c.dtype.is_nested() else c).hash() for at, c in columns}
         return pl.DataFrame(hashes).unique(maintain_order=True)
@@ -132,23 +160,24 @@ class IdFinder:
     @cached_property
     def _chances(self) -> dict[int, float]:
         """For each column, the chance that two rows differ in it."""
-        rows = self._different_rows.gather_every(len(self._different_rows) // _MOST_PAIRS + 1)
+        rows = self._different_rows.gather_every(len(self._different_rows) // _MAX_PAIRS + 1)
         return {int(c.name): 1 - float(((c.unique_counts() / len(c)) ** 2).sum()) for c in rows}
 
     def _repeats(self, position: int) -> _Repeats | None:
+        """Compares pairs of rows that share a value of this column. None if there are too few."""
         rows = self._different_rows
         keys = rows[str(position)].to_numpy()
         order = keys.argsort(kind="stable")
         pairs = np.flatnonzero(keys[order[1:]] == keys[order[:-1]])
         values = len(keys) - len(pairs)
-        if min(values, len(pairs)) < _FEWEST_REPEATED:
+        if min(values, len(pairs)) < _MIN_REPEATED:
             return None
-        pairs = pairs[:: len(pairs) // _MOST_PAIRS + 1]
+        pairs = pairs[:: len(pairs) // _MAX_PAIRS + 1]
         differences = (rows[order[pairs]].to_numpy() != rows[order[pairs + 1]].to_numpy()).sum(0)
         steadiness = {
             other: 1 - differing / (chance * len(pairs))
             for (other, chance), differing in zip(self._chances.items(), differences, strict=True)
-            if other != position and chance * len(pairs) >= 5
+            if other != position and chance * len(pairs) >= _MIN_EXPECTED_DIFFERENCES
         }
         repeats = _Repeats(values, steadiness)
         for other in repeats.steady() - {self._outcome}:
@@ -164,12 +193,35 @@ class IdFinder:
 
 
 def id_elsewhere(table: Table, free: Iterable[int], advice: str) -> int | None:
-    """The id of a table that lacks the expected column, judged by its first rows."""
-    free = [at for at in free if at not in table.unreadable]
+    """The id's position in a table that lacks the expected column, judged by its first chunk.
+
+    The table keeps the answer, so asking again about the same `free` columns reads nothing.
+    """
+    columns = tuple(at for at in free if at not in table.unreadable)
+    if columns not in table.guessed_ids:
+        table.guessed_ids[columns] = _only_candidate(table, columns, advice)
+    return table.guessed_ids[columns]
+
+
+def _only_candidate(table: Table, free: Sequence[int], advice: str) -> int | None:
     if not free or not (sample := next(table.chunks(table.readable), None)):
         return None
-    found = IdFinder(table, sample).candidates(free, advice)
-    if len(found) > 1:
-        names = listed(table.columns[at] for at in found)
-        raise InputError(f"cannot tell which column of {table.name} is the id: {names}", advice)
-    return found[0] if found else None
+    positions = IdFinder(table, sample).candidates(free, advice)
+    if len(positions) > 1:
+        names = listed(table.columns[at] for at in positions)
+        fact = f"cannot tell which column of {table.name} is the id: {names}"
+        raise InputError(fact, advice, code="ambiguous_id_column")
+    return positions[0] if positions else None
+
+
+def are_copies(table: Table, positions: tuple[int, ...]) -> bool:
+    """Whether columns hold the same ids in the first chunk. The table keeps the answer.
+
+    Joining scores back to their table leaves the same ids under two names.
+    """
+    if positions not in table.copied_ids:
+        sample = next(table.chunks(positions), None)
+        columns = [as_text(sample.columns[at]) for at in positions] if sample else []
+        are_equal = all((columns[0] == other).all() for other in columns[1:])
+        table.copied_ids[positions] = bool(columns) and are_equal
+    return table.copied_ids[positions]

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 MB = 2**20
+# These two limits bound the memory that one row can take. Both were chosen by judgement.
 MOST_COLUMNS = 2_000
 LONGEST_ROW = 2 * MB
 # A chunk of rows holds about this much text at most, however well its file had packed it.
@@ -15,7 +16,7 @@ CHUNK_BYTES = 16 * MB
 # Python has codecs that are no character set, and some of them take quadratic time.
 _CHARACTER_SETS = re.compile("utf|ascii|iso|latin|cp|gb|big5|euc|shift|koi|mac|tis")
 
-# Is told the stage's name, and how much of it is done, from 0 to 1.
+# A callback that is given the name of a stage, and how much of it is done, from 0 to 1.
 Progress = Callable[[str, float], None]
 
 
@@ -25,13 +26,18 @@ def quietly(stage: str, share: float) -> None:
 
 @dataclass(frozen=True)
 class ReadOptions:
-    """The first three settle what one file leaves open.
+    """The user's answers to what a file leaves open, and the limits on its size.
 
-    `prefix` starts the names under which the user gives them: `test_` for `test_sheet`.
-    `most_in_memory` applies to the unpacked size of workbooks and JSON documents, which cannot be
-    read a piece at a time. `most_held` bounds the columns that are held whole, as for a join.
-    `take_disk` is told of the bytes that are written to the temporary folder. `first_cells` says
-    that only about so many will be looked at, which spares a database the rest.
+    Attributes:
+        encoding: The character set of a text file.
+        decimal: The decimal mark, for numbers such as `1,234` that could be read either way.
+        sheet: The sheet of a workbook.
+        prefix: What starts the names under which the user gives those three, such as `test_`.
+        most_unpacked: The most bytes that any file may unpack to.
+        most_in_memory: The same for workbooks and JSON documents, which must be read whole.
+        most_held: The most bytes of columns that may be held whole, as for a join.
+        take_disk: A callback that is told of the bytes written to the temporary folder.
+        first_cells: About how many cells will be looked at, which spares a database the rest.
     """
 
     encoding: str | None = None
@@ -45,7 +51,7 @@ class ReadOptions:
     first_cells: int | None = None
 
     def parameter(self, name: str) -> str:
-        """One of the first three, as the advice in a `Notice` names it."""
+        """The placeholder for `encoding`, `decimal` or `sheet` in the advice of a `Notice`."""
         return f"{{{self.prefix}{name}}}"
 
 

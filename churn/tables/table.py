@@ -22,7 +22,17 @@ from churn.tables.options import MB, MOST_COLUMNS
 # Stands, among texts, for a cell that holds a list or an object.
 NESTED = "[…]"
 
+# The cells in a chunk: enough to spread the cost of each call, in a few megabytes. By judgement.
 _CHUNK_CELLS = 500_000
+# A narrower table gets no more rows in a chunk than one this wide, since each row costs memory too.
+_MIN_CHUNK_WIDTH = 10
+# What Polars holds for each cell of text besides its characters.
+_BYTES_PER_CELL = 16
+# How many rows and columns a message lists. These were chosen to keep it to a few lines.
+_LISTED_ROWS, _LISTED_COLUMNS = 8, 40
+_UUID_BYTES = 16
+# From here on, a float that a spreadsheet has saved may have lost digits, since it keeps only 15.
+INEXACT_FROM = 1e15
 
 
 @dataclass
@@ -45,7 +55,7 @@ class Chunk:
 
     @staticmethod
     def joined(chunks: Sequence[Chunk]) -> Chunk:
-        """Chunks that follow each other, as one."""
+        """Joins chunks that follow each other into one."""
         numbers = [chunk.numbers for chunk in chunks if chunk.numbers is not None]
         return Chunk(
             size=sum(chunk.size for chunk in chunks),
@@ -72,16 +82,27 @@ class Chunk:
             self.faults |= faults
 
     def number(self, row: int) -> int:
+        """The number by which a user finds this row in the file."""
         return self.first_row + row if self.numbers is None else int(self.numbers[row])
 
     def where(self, rows: Iterable[int]) -> str:
         """Where a user finds these rows in the file: `line 7, 12`."""
-        return f"{self.unit} {listed(map(self.number, sorted(rows)), most=8)}"
+        return f"{self.unit} {listed(map(self.number, sorted(rows)), most=_LISTED_ROWS)}"
 
 
 class Table(ABC):
-    """`unreadable` are the columns whose type cannot be read. They matter only if they are wanted.
-    `notices` say what was assumed in reading the table. `encoding` is set if it is not UTF-8.
+    """A table that has been opened, whatever its source.
+
+    Attributes:
+        name: What messages call the table.
+        columns: The names of its columns, in order.
+        unreadable: The columns whose type cannot be read. They matter only if they are wanted.
+        notices: What was assumed in reading it.
+        encoding: The encoding of its text, if that was not UTF-8.
+        share_read: How far the latest reading has come, from 0 to 1.
+        most_held: The most bytes that `whole` may hold.
+        guessed_ids: For each set of columns among which the id was looked for, the answer.
+        copied_ids: For each set of columns that are all named like the id, whether they agree.
     """
 
     # Whether a column that no row has is the table's fault, rather than each record's.
@@ -101,6 +122,8 @@ class Table(ABC):
         self.encoding: str | None = None
         self.share_read = 0.0
         self.most_held: int | None = None
+        self.guessed_ids: dict[tuple[int, ...], int | None] = {}
+        self.copied_ids: dict[tuple[int, ...], bool] = {}
 
     def other_cells(self) -> list[str]:
         """What the file holds besides its rows, such as its header and a title above that."""
@@ -131,7 +154,8 @@ class Table(ABC):
         for chunk in self.chunks(wanted):
             chunks.append(chunk if with_records else replace(chunk, records=None))
             size += sum(
-                cells.estimated_size() + 16 * chunk.size for cells in chunk.columns.values()
+                cells.estimated_size() + _BYTES_PER_CELL * chunk.size
+                for cells in chunk.columns.values()
             )
             if self.most_held and size > self.most_held:
                 raise TooLargeError(f"{self.name} is over the limit of {self.most_held // MB} MB")
@@ -140,6 +164,7 @@ class Table(ABC):
         return Chunk.joined(chunks)
 
     def refuse_rows_past(self, limit: int, task: str) -> None:
+        """Raises if the table has over `limit` rows. `task` is a verb for the message."""
         if any(chunk.first_row + chunk.size - 1 > limit for chunk in self.chunks([])):
             raise TooLargeError(f"{self.name} has over {limit:,} rows, the most to {task} here")
 
@@ -148,20 +173,25 @@ class Table(ABC):
         folded = self._folded
         for name in names:
             if folded.count(fold_key(name)) > 1:
-                raise InputError(f"{self.name} has two columns named {name}; rename or remove one")
+                raise duplicate_column(self.name, name)
             if fold_key(name) in folded:
                 return folded.index(fold_key(name))
         return None
 
     def is_named(self, position: int, names: Iterable[str]) -> bool:
+        """Whether a column has one of these names, in any spelling."""
         return self._folded[position] in map(fold_key, names)
 
     def require(self, name: str) -> int:
-        """As `find`, but it must be there. Of two spellings, the exact one is taken."""
+        """The position of a column that must be there. Of two spellings, the exact one is taken."""
         position = self.columns.index(name) if self.columns.count(name) == 1 else self.find(name)
         if position is None:
-            known = listed(filter(None, self.columns), most=40)
-            raise InputError(f"{self.name} has no column {name}; its columns are {known}")
+            known = listed(filter(None, self.columns), most=_LISTED_COLUMNS)
+            raise InputError(
+                f"{self.name} has no column {name}; its columns are {known}",
+                code="missing_column",
+                values={"columns": [name]},
+            )
         return position
 
     def numbers(self, position: int, cells: pl.Series) -> pl.Series:
@@ -187,18 +217,20 @@ class Table(ABC):
 
     @property
     def _chunk_rows(self) -> int:
-        return _CHUNK_CELLS // max(len(self.columns), 10)
+        return _CHUNK_CELLS // max(len(self.columns), _MIN_CHUNK_WIDTH)
 
 
 @contextmanager
 def refusing_panics(name: str) -> Iterator[None]:
-    """A library written in Rust panics on input that it cannot handle, and that is no Exception."""
+    """Turns the panic of a Rust library, which is no `Exception`, into an `InputError`."""
     try:
         yield
     except BaseException as error:
         if type(error).__name__ != "PanicException":  # Each library has a class of its own.
             raise
-        raise InputError(f"{name} holds something that cannot be read; export it as CSV") from None
+        raise InputError(
+            f"{name} holds something that cannot be read; export it as CSV", code="unreadable_file"
+        ) from None
 
 
 def refuse_width(name: str, columns: int) -> None:
@@ -206,16 +238,24 @@ def refuse_width(name: str, columns: int) -> None:
         raise TooLargeError(f"{name} has {columns:,} columns; the limit is {MOST_COLUMNS:,}")
 
 
+def duplicate_column(name: str, column: str) -> InputError:
+    fact = f"{name} has two columns named {column}; rename or remove one"
+    return InputError(fact, code="duplicate_column")
+
+
 def blank(cells: pl.Series) -> pl.Series:
+    """For each text, whether it is null, empty or only spaces."""
     return (cells.str.strip_chars_start() == "").fill_null(True)
 
 
 def cell_text(cell: object) -> str | None:
+    """One cell of any type as text, or None if it is null."""
     if cell is None or isinstance(cell, str):
         return cell
     if isinstance(cell, float):
-        # The exponent shows that a float this large may have lost digits.
-        return np.format_float_scientific(cell, trim="-") if abs(cell) >= 1e15 else figure(cell)
+        if abs(cell) >= INEXACT_FROM:  # The exponent shows that it may have lost digits.
+            return np.format_float_scientific(cell, trim="-")
+        return figure(cell)
     if isinstance(cell, bytes):
         return _bytes_text(cell)
     if isinstance(cell, Decimal):
@@ -224,15 +264,15 @@ def cell_text(cell: object) -> str | None:
 
 
 def _bytes_text(cell: bytes) -> str:
-    """Text that was stored as bytes; or else a UUID, or hexadecimal digits."""
+    """Bytes as the text that they spell, or else as a UUID or as hexadecimal digits."""
     text = cell.decode(errors="surrogateescape")
     if text.isprintable():
         return text
-    return str(UUID(bytes=cell)) if len(cell) == 16 else cell.hex()
+    return str(UUID(bytes=cell)) if len(cell) == _UUID_BYTES else cell.hex()
 
 
 def as_text(cells: pl.Series) -> pl.Series:
-    """A whole number has no decimals, whatever its type."""
+    """A column of any type as text. A whole number gets no decimals."""
     if cells.dtype.is_float():
         return cells.cast(pl.String).str.strip_suffix(".0")
     if isinstance(cells.dtype, pl.Decimal) and cells.dtype.scale:

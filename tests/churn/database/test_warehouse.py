@@ -19,7 +19,7 @@ from churn.tables.table import as_text
 from tests.histories import PLAIN, tables_of, write_history
 from tests.journals import execute, put
 from tests.postgresql import PASSWORD
-from tests.support import assert_fails, bank_table, run
+from tests.support import assert_fails, bank_table, refused, run
 
 SCORES = pl.DataFrame({"customer_id": ["007", "'); --"], "churn_probability": [0.5, None]})
 
@@ -99,8 +99,9 @@ def test_a_name_is_never_sql(warehouse):
     for _ in range(2):
         save([SCORES], name)
     assert texts(name) == texts(SCORES)
-    with pytest.raises(InputError, match="no table customer; did you mean customers"):
+    with refused("missing_table") as caught:
         texts("db:customer")
+    caught.match("customer;.* customers")
 
 
 def test_an_output_replaces_only_what_churn_made_for_that_purpose(warehouse):
@@ -109,10 +110,10 @@ def test_an_output_replaces_only_what_churn_made_for_that_purpose(warehouse):
     save([SCORES], Path("db:old"))
     execute(warehouse, "ALTER TABLE old RENAME TO kept", "CREATE TABLE old (mine int)")
     for name in ("customers", "Customers", "plan", "kept", "old"):
-        with pytest.raises(InputError, match="churn did not make it"):
+        with refused("table_not_ours"):
             save([SCORES], Path(f"db:{name}"))
     assert refuse_table_target(Path("db:plan"), "plan")
-    with pytest.raises(InputError, match="is an input"):
+    with refused("output_is_input"):
         refuse_table_target(Path("db:scores"), "scores", Path("db:scores"))
     execute(warehouse, "ALTER TABLE scores ADD notes text")
     with pytest.raises(InputError, match="has a column notes"):
@@ -129,7 +130,7 @@ def test_an_output_is_written_whole_or_not_at_all_and_keeps_its_views(warehouse)
     for name in ("scores", "fresh"):
         with pytest.raises(InputError, match="a late fault"):
             save(failing(), Path(f"db:{name}"))
-    with pytest.raises(InputError, match="every row was refused"):
+    with refused("every_row_refused"):
         save([SCORES.with_columns(error=pl.lit("Age is blank"))], Path("db:scores"))
     assert texts("db:scores") == texts(SCORES)
     assert not refuse_table_target(Path("db:fresh"), "scores")

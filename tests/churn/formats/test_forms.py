@@ -17,11 +17,10 @@ import pytest
 import xlsxwriter
 from polars.testing import assert_frame_equal
 
-from churn import InputError
 from churn.formats.opening import open_table
 from churn.tables.table import refusing_panics
 from tests.files import FORMS, ods, workbook, write_parts
-from tests.support import assert_fails, run
+from tests.support import assert_fails, refused, run
 from training import synthetic
 
 CLEAN = synthetic.customers(120, seed=3).with_columns(Surname=pl.lit("Lefèvre"))
@@ -42,26 +41,31 @@ def test_a_partitioned_folder_gives_its_folders_as_a_column(demo, tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("add", "message"),
+    ("add", "code", "shown"),
     [
-        (lambda folder: (folder / "_delta_log").mkdir(), "Delta"),
-        (lambda folder: (folder / "_temporary").mkdir(), "still being written"),
-        (lambda folder: CLEAN.write_csv(folder / "more.csv"), "more.csv in it is not Parquet"),
-        (lambda folder: CLEAN.drop("Age").write_parquet(folder / "z"), "different columns"),
+        (lambda folder: (folder / "_delta_log").mkdir(), "unsupported_format", "Delta"),
+        (lambda folder: (folder / "_temporary").mkdir(), "unfinished_folder", "_temporary"),
+        (lambda folder: CLEAN.write_csv(folder / "more.csv"), "unsupported_format", "more.csv"),
+        (
+            lambda folder: CLEAN.drop("Age").write_parquet(folder / "z"),
+            "different_columns",
+            "parts",
+        ),
     ],
 )
-def test_a_folder_that_may_not_be_one_whole_table_is_refused(demo, tmp_path, add, message):
+def test_a_folder_that_may_not_be_one_whole_table_is_refused(demo, tmp_path, add, code, shown):
     write_parts(CLEAN, tmp_path / "parts")
     add(tmp_path / "parts")
-    with pytest.raises(InputError, match=message):
+    with refused(code) as caught:
         demo.score(tmp_path / "parts")
+    caught.match(shown)
 
 
 def test_a_parquet_encoding_that_pyarrow_lacks_is_not_called_damage(demo, tmp_path):
     table = CLEAN.with_columns(pl.col("Geography").cast(pl.Categorical)).to_arrow()
     encodings = {"Geography": "DELTA_BYTE_ARRAY"}
     pa.parquet.write_table(table, tmp_path / "t", use_dictionary=False, column_encoding=encodings)
-    with pytest.raises(InputError, match="default encodings"):
+    with refused("unsupported_format"):
         demo.score(tmp_path / "t")
 
 
@@ -98,11 +102,13 @@ def test_a_type_that_cannot_be_read_is_refused_only_if_it_is_used(demo, tmp_path
         table.drop("Balance").append_column("Balance", wide), tmp_path / "t"
     )
     for command in ("drift", "score"):
-        assert_fails(run(command, tmp_path / "t", "--demo"), "Balance has the type decimal256")
+        assert_fails(
+            run(command, tmp_path / "t", "--demo"), "Balance", "decimal256", code="unsupported_type"
+        )
 
 
 def test_a_librarys_panic_is_a_refusal():
-    with pytest.raises(InputError, match="cannot be read"), refusing_panics("the table"):
+    with refused("unreadable_file"), refusing_panics("the table"):
         pl.Series(pa.array([1.5]).cast(pa.decimal256(50, 2)))
 
 
@@ -123,8 +129,9 @@ def feather():
 )
 def test_any_other_form_is_named_as_unsupported(tmp_path, form, content):
     (tmp_path / "table").write_bytes(content())
-    with pytest.raises(InputError, match=f"{form}.*unsupported"), open_table(tmp_path / "table"):
+    with refused("unsupported_format") as caught, open_table(tmp_path / "table"):
         pass
+    caught.match(form)
 
 
 def test_a_time_zone_that_is_an_offset_can_be_read():
@@ -141,7 +148,7 @@ def test_a_merged_cell_holds_for_each_of_its_rows(demo, tmp_path):
 def test_a_sheet_that_goes_on_with_the_table_is_not_passed_over(demo, tmp_path):
     rows = [CLEAN.columns, *CLEAN.rows()]
     (tmp_path / "t").write_bytes(workbook(One=rows[:100], Two=rows[100:]))
-    with pytest.raises(InputError, match="several sheets"):
+    with refused("several_sheets"):
         demo.score(tmp_path / "t")
 
 

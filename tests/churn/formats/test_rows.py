@@ -15,6 +15,7 @@ from churn.formats import splitting
 from churn.formats.opening import open_table
 from churn.tables.options import ReadOptions
 from tests.files import FORMS, workbook
+from tests.support import refused
 from training import synthetic
 
 CUSTOMERS = synthetic.customers(12, seed=4).drop("RowNumber").with_columns(Surname=pl.lit("Müller"))
@@ -87,8 +88,9 @@ def test_ditto_marks_do_not_swallow_the_rows_between_them(demo, tmp_path):
     lines[3], lines[6] = (lines[at].replace("Müller", '"') for at in (3, 6))
     lines[4] = lines[4].rpartition(",")[0]
     (tmp_path / "t.csv").write_text("\n".join(lines))
-    with pytest.raises(InputError, match="unclosed quote on line 4"):
+    with refused("unclosed_quote") as caught:
         demo.score(tmp_path / "t.csv")
+    caught.match("line 4")
 
 
 def test_a_refused_row_is_named_by_its_id_and_its_line_or_sheet_row(server):

@@ -12,12 +12,12 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from polars.testing import assert_frame_equal
 
-from churn.errors import InputError, TooLargeError
+from churn.errors import TooLargeError
 from churn.formats.opening import open_table
 from churn.tables.options import MB, ReadOptions
 from churn.tables.table import as_text
 from tests.files import workbook
-from tests.support import public_table
+from tests.support import public_table, refused
 from training import synthetic
 
 CLEAN = synthetic.customers(60, seed=3).with_columns(
@@ -168,16 +168,20 @@ def test_finds_the_encoding_and_shows_words_as_read_in_errors_too(saved, encodin
     with open_table(path) as table:
         assert tuple(table.whole([1]).columns[1][-3:]) == cities
         assert said in str(table.notices[0])
-    with pytest.raises(InputError, match=f"no column x.*{said}.*`encoding`"):
+    with refused("missing_column") as caught:
         numbers(path)
+    assert caught.value.messages[0].values == {"columns": ["x"]}
+    assert said in str(caught.value)
+    assert caught.value.parameters == ["encoding"]
 
 
 def test_the_encoding_can_be_named(saved):
     path = saved("id,city\n1,Łódź\n".encode("cp1250"))
     with open_table(path, ReadOptions(encoding="cp1250")) as table:
         assert table.whole([1]).columns[1][0] == "Łódź"
-    with pytest.raises(InputError, match=r"line 2.*`encoding`"):
+    with refused("wrong_encoding") as caught:
         numbers(path, "city", encoding="utf-8")
+    caught.match("line 2.*`encoding`")
 
 
 @pytest.mark.parametrize(
@@ -207,8 +211,9 @@ def test_does_not_make_a_number_of_other_text(saved, cell):
 )
 def test_an_ambiguous_column_asks_for_the_decimal_mark(saved, cell, as_point, as_comma):
     path = saved(f"id;x\n1;{cell}\n2;7\n")
-    with pytest.raises(InputError, match=r"x has numbers .* `decimal`"):
+    with refused("ambiguous_decimal_mark") as caught:
         numbers(path)
+    caught.match(r"\bx\b.*`decimal`")
     assert numbers(path, decimal=".") == [as_point, 7]
     assert numbers(path, decimal=",") == [as_comma, 7]
 
@@ -248,31 +253,35 @@ def test_a_bad_json_line_costs_only_itself(demo, saved):
     assert errors[2] == "line 3: record is not valid JSON"
 
 
+# Each file, by the code of its error and what the message must show.
 BROKEN = {
-    "is empty": "",
-    "no rows": TEXT.splitlines()[0],
-    "two columns for Age": each_line(lambda n, line: line + (",1" if n else ",age")),
-    "unclosed quote on line 6": each_line(
+    ("empty_file", "table"): "",
+    ("no_rows", "table"): TEXT.splitlines()[0],
+    ("duplicate_column", "Age"): each_line(lambda n, line: line + (",1" if n else ",age")),
+    ("unclosed_quote", "line 6"): each_line(
         lambda n, line: line.replace(",L", ',"L') if n == 5 else line
     ),
-    "unclosed quote on line 8": each_line(lambda n, line: line[:-1] + '"1' if n == 7 else line),
-    "several sheets .* `sheet`": workbook(March=ROWS, April=ROWS),
-    "must hold one table": zipped(a=TEXT, b=TEXT),
-    "cut short": gzip.compress(TEXT.encode())[:-30],
-    "damaged or cut": workbook(Data=ROWS)[:-200],
-    "damaged Parquet": parquet(CLEAN)[:-30],
-    "not valid JSON at line 1": FORMS["JSON as a batch"][:-9],
-    "damaged workbook": b"\xd0\xcf\x11\xe0" + bytes(600),
-    "not a table": b"\x89PNG\r\n\x1a\n" + bytes(range(256)) * 9,
-    "2,001 columns": ",".join(f"c{n}" for n in range(2001)) + "\n",
-    "100 million cells": workbook(Data=[*ROWS, *[[]] * (2**20 - 62), [None] * 16383 + [1]]),
+    ("unclosed_quote", "line 8"): each_line(lambda n, line: line[:-1] + '"1' if n == 7 else line),
+    ("several_sheets", "March, April.*`sheet`"): workbook(March=ROWS, April=ROWS),
+    ("several_tables", "a, b"): zipped(a=TEXT, b=TEXT),
+    ("damaged_file", "cut short"): gzip.compress(TEXT.encode())[:-30],
+    ("damaged_file", "damaged or cut"): workbook(Data=ROWS)[:-200],
+    ("damaged_file", "Parquet"): parquet(CLEAN)[:-30],
+    ("not_json", "line 1"): FORMS["JSON as a batch"][:-9],
+    ("damaged_file", "workbook"): b"\xd0\xcf\x11\xe0" + bytes(600),
+    ("unsupported_format", "not a table"): b"\x89PNG\r\n\x1a\n" + bytes(range(256)) * 9,
+    ("too_large", "2,001 columns"): ",".join(f"c{n}" for n in range(2001)) + "\n",
+    ("too_large", "100 million cells"): workbook(
+        Data=[*ROWS, *[[]] * (2**20 - 62), [None] * 16383 + [1]]
+    ),
 }
 
 
-@pytest.mark.parametrize("message", BROKEN)
-def test_a_file_that_cannot_be_used_says_why(demo, saved, message):
-    with pytest.raises(InputError, match=message):
-        demo.score(saved(BROKEN[message]))
+@pytest.mark.parametrize(("code", "shown"), BROKEN)
+def test_a_file_that_cannot_be_used_says_why(demo, saved, code, shown):
+    with refused(code) as caught:
+        demo.score(saved(BROKEN[code, shown]))
+    caught.match(shown)
 
 
 def test_a_sheet_can_be_named(saved):
