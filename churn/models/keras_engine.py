@@ -21,6 +21,8 @@ _INPUT_TOLERANCE = 1e-6
 
 @dataclass(frozen=True)
 class KerasEngine:
+    """An engine made of a fitted scikit-learn transformer and a Keras network."""
+
     schema: Schema
     transformer: Any
     network: Any
@@ -73,7 +75,7 @@ def as_frame(schema: Schema, values: Values) -> pd.DataFrame:
             columns[field.name] = column
             continue
         codes, places = np.unique(column, return_inverse=True)
-        spelled = [field.spell(code) if code == code else np.nan for code in codes]
+        spelled = [np.nan if np.isnan(code) else field.spell(code) for code in codes]
         kind = object if isinstance(field.values[0], str) else float
         columns[field.name] = pd.Series(np.array(spelled, kind)[places], dtype=kind)
     return pd.DataFrame(columns)

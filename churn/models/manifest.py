@@ -1,8 +1,12 @@
-"""`manifest.json`: everything about a model version but the network's weights."""
+"""A model version's `manifest.json`, and reading a model's folder with its hashes checked.
+
+The manifest holds everything about the version except the network's weights.
+"""
 
 import hashlib
 import json
 from collections.abc import Sequence
+from dataclasses import dataclass
 from datetime import date, datetime
 from pathlib import Path
 
@@ -28,7 +32,7 @@ ONNX_NETWORK = "model.onnx"
 REPORT = "report.html"
 HASHED = (PREPROCESSOR, KERAS_NETWORK, ONNX_NETWORK, REPORT)
 
-# How the reason ends for which a protected column is left out.
+# In `left_out`, a protected column's reason ends with these words. Stored manifests rely on them.
 PROTECTED = "is protected"
 
 Record = dict[str, int | float | str]
@@ -43,11 +47,15 @@ class Target(Frozen):
 
 
 class Probe(Frozen):
+    """A synthetic record and its score at training, which every load must reproduce."""
+
     record: Record
     score: float
 
 
 class Layer(Frozen):
+    """One layer of the network, as the report draws it."""
+
     name: str
     kind: str
     activation: str
@@ -57,6 +65,8 @@ class Layer(Frozen):
 
 
 class Epoch(Frozen):
+    """The loss and accuracy after one pass over the training rows."""
+
     loss: float
     accuracy: float
     validation_loss: float
@@ -88,7 +98,7 @@ class Period(Frozen):
 
 
 class Backtest(Frozen):
-    """The held-out figures are of a model fitted only on the cut-offs up to `last`."""
+    """A test on later cut-offs, of a model fitted only on the cut-offs up to `last`."""
 
     last: date
     rows: int
@@ -96,7 +106,10 @@ class Backtest(Frozen):
 
 
 class Ranking(Frozen):
-    """`lift` is how many times its share of the leavers the riskiest tenth holds."""
+    """How well scores rank customers.
+
+    `lift` is the riskiest tenth's share of the leavers, divided by a tenth.
+    """
 
     auc: float
     auc_interval: tuple[float, float]
@@ -105,7 +118,10 @@ class Ranking(Frozen):
 
 
 class CutOff(Frozen):
-    """With no `day`, it is all the cut-offs together. Too few leavers give no `rankings`."""
+    """The model's accuracy at one cut-off or, with no `day`, at all of them together.
+
+    `rankings` is empty if there were too few leavers to measure.
+    """
 
     day: date | None
     rows: int
@@ -118,8 +134,9 @@ class CutOff(Frozen):
 class Protected(Frozen):
     """A column that is kept out of the model, and by which groups are compared.
 
-    `revealed_auc` is how well the features tell `revealed_group`, the easiest, from the rest.
-    `auc_lost` is what boosted trees would gain from the column, on the held-out rows.
+    `revealed_group` is the group that the features most easily tell from the rest, and
+    `revealed_auc` is how well they do so. `auc_lost` is what boosted trees would gain from the
+    column, on the held-out rows.
     """
 
     field: Field
@@ -131,7 +148,10 @@ class Protected(Frozen):
 
 
 class Provenance(Frozen):
-    """`rows_sha256` knows the training table again after it is sorted or saved another way."""
+    """When, from what and with which options a version was trained.
+
+    `rows_sha256` is a hash of the training table that does not depend on its order or format.
+    """
 
     trained_at: datetime
     file: str
@@ -145,6 +165,8 @@ class Provenance(Frozen):
 
 
 class Manifest(Frozen):
+    """The contents of a version's `manifest.json`. `files` has the hash of each other file."""
+
     format_version: int = FORMAT_VERSION
     recipe: str
     threshold: float
@@ -179,7 +201,8 @@ class Manifest(Frozen):
         """Whether training kept this column out as protected, or because the user said so."""
         excluded = self.provenance.options.get("exclude")
         names = [column for column, reason in self.left_out.items() if reason.endswith(PROTECTED)]
-        names += map(str, excluded) if isinstance(excluded, list) else ()
+        if isinstance(excluded, list):
+            names += map(str, excluded)
         return fold_key(name) in map(fold_key, names)
 
     @property
@@ -189,43 +212,71 @@ class Manifest(Frozen):
 
     @property
     def protected_features(self) -> list[Feature]:
-        """What a history must give beside the model's own features, for groups to be compared."""
-        return [one.feature for one in self.protected if one.feature]
+        """The further features that a history must compute for groups to be compared."""
+        return [column.feature for column in self.protected if column.feature]
+
+
+@dataclass(frozen=True)
+class Sealed[Kind: Frozen]:
+    """A model's folder, read into memory and checked.
+
+    Attributes:
+        manifest: The parsed manifest.
+        sha256: The hash of the manifest's file, which identifies the model.
+        contents: The bytes of each other file, by name. These very bytes matched their recorded
+            hashes, so use them and do not read the files again.
+    """
+
+    manifest: Kind
+    sha256: str
+    contents: dict[str, bytes]
 
 
 def read_manifest(folder: Path) -> Manifest:
-    return read_sealed(folder, Manifest, FORMAT_VERSION, HASHED)
+    """The manifest of a version whose files all match their hashes."""
+    return read_sealed(folder, Manifest, FORMAT_VERSION, HASHED).manifest
 
 
-def read_sealed[Sealed: Frozen](
-    folder: Path, kind: type[Sealed], newest: int, needed: Sequence[str]
-) -> Sealed:
-    """The manifest of a whole folder: each file that it lists has been checked by hash."""
+def read_sealed[Kind: Frozen](
+    folder: Path, kind: type[Kind], newest_format: int, required: Sequence[str]
+) -> Sealed[Kind]:
+    """Reads each of a model's files once, and checks it against the hash in the manifest.
+
+    The manifest must list the `required` files. Any others that it lists are checked too.
+    """
     try:
-        stored = json.loads((folder / MANIFEST).read_bytes())
-        if stored["format_version"] > newest:
-            raise ModelError(f"the model in {folder} has a newer format; upgrade churn to use it")
+        manifest_bytes = (folder / MANIFEST).read_bytes()
+        stored = json.loads(manifest_bytes)
+        if stored["format_version"] > newest_format:
+            raise ModelError(
+                f"the model in {folder} has a newer format; upgrade churn to use it",
+                code="newer_format",
+            )
         manifest = kind.model_validate(stored)
-        for name in (name for name in HASHED if name in needed or name in stored["files"]):
-            if sha256(folder / name) != stored["files"][name]:
+        names = [name for name in HASHED if name in required or name in stored["files"]]
+        contents = {name: (folder / name).read_bytes() for name in names}
+        for name, content in contents.items():
+            if hashlib.sha256(content).hexdigest() != stored["files"][name]:
                 raise damaged(folder, f"{name} does not match its recorded hash")
     except OSError as error:
         raise damaged(folder, f"{Path(error.filename).name}: {error.strerror}") from None
     except ValidationError, ValueError, KeyError, TypeError:
         raise damaged(folder, f"{MANIFEST} is not a valid manifest") from None
-    return manifest
+    return Sealed(manifest, hashlib.sha256(manifest_bytes).hexdigest(), contents)
 
 
 def unfaithful(folder: Path) -> ModelError:
-    """The error for a whole version that the installed Keras and scikit-learn cannot run."""
+    """The error for an undamaged version that the installed Keras and scikit-learn cannot run."""
     return ModelError(
         f"the installed scikit-learn and Keras do not run {folder} as it was trained; use the"
-        " default engine, onnx, or install the library releases that its manifest lists"
+        " default engine, onnx, or install the library releases that its manifest lists",
+        code="incompatible_libraries",
     )
 
 
 def damaged(folder: Path, cause: str) -> ModelError:
-    return ModelError(f"the model in {folder} is damaged: {cause}")
+    """The error for a model whose files are missing, altered or inconsistent."""
+    return ModelError(f"the model in {folder} is damaged: {cause}", code="damaged_model")
 
 
 def sha256(path: Path) -> str:

@@ -8,12 +8,14 @@ import numpy as np
 from churn.errors import ModelError
 from churn.models.engines import TOLERANCE, EngineName, open_engine, predict
 from churn.models.manifest import (
+    FORMAT_VERSION,
+    HASHED,
     MANIFEST,
     ONNX_NETWORK,
     REPORT,
+    Manifest,
     damaged,
-    read_manifest,
-    sha256,
+    read_sealed,
     unfaithful,
 )
 from churn.models.reasons import Explainer
@@ -24,21 +26,25 @@ DEMO = "demo"
 
 
 class ModelVersion:
-    """Never changes once loaded, and may be shared between threads."""
+    """A model that is ready to score. It never changes, so threads may share it.
+
+    Loading raises `ModelError` unless the files match their hashes and give the scores that
+    training recorded. After that, scoring and reasons work even if the folder is deleted.
+    """
 
     def __init__(self, folder: Path, engine: EngineName = "onnx") -> None:
-        """Raises `ModelError` unless the files are whole and give the scores that training saw."""
         self.folder = folder
         self.version = folder.resolve().name
-        self.manifest = manifest = read_manifest(folder)
-        self.sha256 = sha256(folder / MANIFEST)
+        sealed = read_sealed(folder, Manifest, FORMAT_VERSION, HASHED)
+        self.manifest = manifest = sealed.manifest
+        self.sha256 = sealed.sha256
+        self.report = sealed.contents[REPORT]
+        self._network = sealed.contents[ONNX_NETWORK]
         self.schema = manifest.record_schema
         self.threshold = manifest.threshold
         self.validator = Validator(self.schema, [*manifest.left_out, manifest.target.name])
         self.engine_name = engine
-        self.engine = open_engine(engine, folder, self.schema, manifest.inputs)
-        self.report = (folder / REPORT).read_bytes()
-        self._network = (folder / ONNX_NETWORK).read_bytes()  # The folder may not last.
+        self.engine = open_engine(engine, folder, self._network, manifest)
         self._check_probes()
 
     @property
@@ -55,10 +61,12 @@ class ModelVersion:
 
     @cached_property
     def explainer(self) -> Explainer:
+        """What computes this version's reasons. It is built at first use."""
         background, _ = self.validator.check(self.manifest.background)
         return Explainer(self._network, self.manifest, self.engine, background.values)
 
     def _check_probes(self) -> None:
+        """Scores the manifest's synthetic records, and requires the scores that training gave."""
         probes = self.manifest.probes
         try:
             checked, _ = self.validator.check([probe.record for probe in probes])

@@ -30,7 +30,7 @@ def export(
     layers = [keras.Input((len(inputs),)), *fitted.network.layers]
     keras.Sequential(layers, name="churn").save(folder / KERAS_NETWORK)
     onnx.save(to_onnx(fitted.network), folder / ONNX_NETWORK)
-    engine = OnnxEngine(folder, inputs)
+    engine = OnnxEngine((folder / ONNX_NETWORK).read_bytes(), inputs)
     gap = np.abs(predict(engine, trials) - predict(fitted, trials)).max()
     if not gap <= TOLERANCE:
         raise ModelError(f"the exported model differs from the fitted one by {gap:.1e}")

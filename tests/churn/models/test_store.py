@@ -11,39 +11,66 @@ import pytest
 
 import churn
 from churn import ModelError
+from churn.models import version as loading
 from churn.models.manifest import FORMAT_VERSION, HASHED
 from churn.models.store import Store
 from churn.records.compatibility import breaking_changes
 from churn.records.schema import Schema
-from tests.support import assert_fails, run
+from tests.support import RECORD, assert_fails, refused, run
 
 
 @pytest.mark.parametrize("name", [*HASHED, "manifest.json"])
 @pytest.mark.parametrize("damage", [lambda path: os.truncate(path, 100), os.remove])
 def test_a_half_copied_version_is_refused(own_store, name, damage):
     damage(own_store / "first" / name)
-    with pytest.raises(ModelError, match=f"damaged: {name}"):
+    with refused("damaged_model") as caught:
         churn.load(own_store)
+    assert f"damaged: {name}" in str(caught.value)
+
+
+def test_a_network_that_is_replaced_after_its_hash_was_checked_is_never_run(own_store, monkeypatch):
+    folder = own_store / "first"
+    expected = churn.load(folder).score([RECORD], reasons=3)
+    read_sealed = loading.read_sealed
+
+    def read_then_replace(*arguments):
+        sealed = read_sealed(*arguments)
+        for name in ("model.onnx", "manifest.json", "report.html"):
+            (folder / name).write_bytes(b"replaced")
+        return sealed
+
+    monkeypatch.setattr(loading, "read_sealed", read_then_replace)
+    assert churn.load(folder).score([RECORD], reasons=3) == expected
 
 
 @pytest.mark.parametrize(
-    ("edit", "message"),
+    ("edit", "code", "message"),
     [
-        (lambda stored: stored["inputs"][0].update(center=0), "does not reproduce"),
         (
-            lambda stored: stored["record_schema"]["fields"][1]["values"].reverse(),
+            lambda stored: stored["inputs"][0].update(center=0),
+            "damaged_model",
             "does not reproduce",
         ),
-        (lambda stored: stored["inputs"].pop(), "does not fit"),
-        (lambda stored: stored.update(format_version=FORMAT_VERSION + 1), "upgrade churn"),
+        (
+            lambda stored: stored["record_schema"]["fields"][1]["values"].reverse(),
+            "damaged_model",
+            "does not reproduce",
+        ),
+        (lambda stored: stored["inputs"].pop(), "damaged_model", "does not fit"),
+        (
+            lambda stored: stored.update(format_version=FORMAT_VERSION + 1),
+            "newer_format",
+            "upgrade churn",
+        ),
     ],
 )
-def test_a_manifest_that_would_change_the_scores_is_refused(own_store, edit, message):
+def test_a_manifest_that_would_change_the_scores_is_refused(own_store, edit, code, message):
     path = own_store / "first" / "manifest.json"
     edit(stored := json.loads(path.read_text()))
     path.write_text(json.dumps(stored))
-    with pytest.raises(ModelError, match=message):
+    with refused(code) as caught:
         churn.load(own_store)
+    assert message in str(caught.value)
 
 
 def test_use_and_list(own_store):
