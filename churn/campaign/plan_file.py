@@ -16,6 +16,7 @@ from churn.records.ids import ID_KEY
 from churn.tables.ids import every_row, ids_in, refuse_bad_ids, refuse_rows
 from churn.tables.table import Chunk, Table, as_text
 
+# These columns are recognised in any spelling, and are given these names.
 _COLUMNS = (
     "group",
     "churn_probability",
@@ -29,19 +30,27 @@ _COLUMNS = (
 
 
 def plan_id_of(rows: pl.DataFrame, as_of: date | None) -> str:
-    """Knows a draw and its amounts again, in any order of its rows."""
-    # A workbook does not keep an amount's last digits.
-    places = rows.select(ID_KEY, "called", "stratum", pl.col("value", "call_cost").cast(pl.Float32))
-    draw = f"{as_of}\n{places.sort(ID_KEY).rows()}"
+    """A hash of the day, the assignments and their amounts. The order of rows does not matter."""
+    # Amounts are cut to float32, since a workbook does not keep their last digits.
+    assignments = rows.select(
+        ID_KEY, "called", "stratum", pl.col("value", "call_cost").cast(pl.Float32)
+    )
+    draw = f"{as_of}\n{assignments.sort(ID_KEY).rows()}"
     return f"plan-{hashlib.sha256(draw.encode()).hexdigest()[:12]}"
 
 
 @dataclass(frozen=True)
 class PlanFile:
-    """`rows` has `customer_id`, `called`, `stratum`, `probability`, `value` and `call_cost`.
+    """A plan as it was read from a file. Its three frames have the same order of rows.
 
-    `inputs` has the customers' values and `others` every other column, in the same order of rows.
-    A plan from before 0.5.0, or a call list saved alone, has no `inputs` and no `as_of`.
+    Attributes:
+        name: The file's name, for messages.
+        rows: The columns `customer_id`, `called`, `stratum`, `probability`, `value` and
+            `call_cost`.
+        inputs: The values with which the customers were scored.
+        others: Every column that is not an input.
+        as_of: The day of the plan. A plan from before 0.5.0, or a call list that was saved alone,
+            has no day and no inputs.
     """
 
     name: str
@@ -56,56 +65,59 @@ class PlanFile:
 
     @property
     def is_changed(self) -> bool:
-        """Whether its customers, their groups or its amounts are not those that were drawn."""
+        """Whether the customers, groups or amounts differ from those that were drawn."""
         return "plan_id" in self.others.columns and self.single("plan_id") != self.plan_id
 
     def single(self, column: str) -> str | None:
-        """What every row has in this column. None if the plan lacks it, or the rows differ."""
+        """The value that all rows share in a column. None if they differ or it is missing."""
         cells = self.others.get_column(column, default=pl.Series()).unique()
         return as_text(cells)[0] if len(cells) == 1 else None
 
 
 def read_plan(sheets: Sequence[Table], name: str) -> PlanFile:
+    """Reads the sheet that has the groups, and joins a workbook's second sheet to it by id."""
     calls = next((sheet for sheet in sheets if sheet.find("group") is not None), sheets[0])
-    positions = [calls.require(column) for column in (ID_KEY, "group", "value", "call_cost")]
-    cells, found = _read(calls)
-    groups = as_text(cells.columns[positions[1]]).str.strip_chars().str.to_lowercase().fill_null("")
-    strays = (~groups.is_in(["contact", "control"])).arg_true().to_list()
-    refuse_rows(calls, cells, strays, "a group other than contact or control")
-    values, costs = (calls.numbers(at, cells.columns[at]).to_numpy() for at in positions[2:])
+    _, group_at, value_at, cost_at = map(calls.require, (ID_KEY, "group", "value", "call_cost"))
+    cells, frame = _read_sheet(calls)
+    groups = as_text(cells.columns[group_at]).str.strip_chars().str.to_lowercase().fill_null("")
+    unknown_groups = (~groups.is_in(["contact", "control"])).arg_true().to_list()
+    refuse_rows(calls, cells, unknown_groups, "a group other than contact or control")
+    values, costs = (calls.numbers(at, cells.columns[at]).to_numpy() for at in (value_at, cost_at))
     unpriced = np.flatnonzero(~(np.isfinite(values + costs) & (values > 0))).tolist()
     refuse_rows(calls, cells, unpriced, "no cost, or no value above 0")
 
-    for sheet in (s for s in sheets if s is not calls and s.find(SECOND_SHEET) is not None):
-        _, more = _read(sheet)
-        found = found.join(more, ID_KEY, "left", maintain_order="left", suffix="_again")
-    rows = found.select(
+    for sheet in sheets:
+        if sheet is not calls and sheet.find(SECOND_SHEET) is not None:
+            _, more = _read_sheet(sheet)
+            frame = frame.join(more, ID_KEY, "left", maintain_order="left", suffix="_again")
+    rows = frame.select(
         ID_KEY,
         called=groups == "contact",
+        # The pattern matches nothing in a plan that has no strata.
         stratum=pl.coalesce(pl.col("^stratum$").cast(pl.String), pl.lit(BEST)),
-        probability=found.get_column("churn_probability", default=None),
+        probability=frame.get_column("churn_probability", default=None),
         value=values,
         call_cost=costs,
     )
-    inputs = found.select(pl.selectors.starts_with(INPUT))
-    days = found.get_column("as_of", default=pl.Series()).drop_nulls()
+    inputs = frame.select(pl.selectors.starts_with(INPUT))
+    days = frame.get_column("as_of", default=pl.Series()).drop_nulls()
     return PlanFile(
         name=name,
         rows=rows.cast({"probability": pl.Float64}, strict=False),
         inputs=inputs.rename(lambda column: column.removeprefix(INPUT)),
-        others=found.drop(inputs.columns),
+        others=frame.drop(inputs.columns),
         as_of=as_date(days[0]) if len(days) else None,
     )
 
 
-def _read(table: Table) -> tuple[Chunk, pl.DataFrame]:
-    """The cells, and a frame of them with ids as text and `as_of` in days."""
+def _read_sheet(table: Table) -> tuple[Chunk, pl.DataFrame]:
+    """A sheet's raw cells, and a typed frame of them with ids as text and `as_of` in days."""
     cells, id_at = every_row(table, table.readable), table.require(ID_KEY)
     ids = unguarded(ids_in(table, cells, id_at))
     refuse_bad_ids(table, cells, ids)
     columns = {
-        _usual_name(table, at): _typed(table, at, each)
-        for at, each in cells.columns.items()
+        _usual_name(table, at): _typed(table, at, column)
+        for at, column in cells.columns.items()
         if at != id_at
     }
     if "model_version" in columns:  # Its name may look like a number.
@@ -119,12 +131,15 @@ def _read(table: Table) -> tuple[Chunk, pl.DataFrame]:
 
 
 def _usual_name(table: Table, position: int) -> str:
+    """The name that churn writes for a column, if it is one of churn's. Otherwise its own."""
+    for known in _COLUMNS:
+        if table.is_named(position, [known]):
+            return known
     name = table.columns[position]
-    usual = (known for known in _COLUMNS if table.is_named(position, [known]))
-    return next(usual, INPUT + name[len(INPUT) :] if name.lower().startswith(INPUT) else name)
+    return INPUT + name[len(INPUT) :] if name.lower().startswith(INPUT) else name
 
 
 def _typed(table: Table, position: int, cells: pl.Series) -> pl.Series:
-    """Numbers, if every cell is one or is blank; otherwise text."""
+    """A column as numbers if every cell is a number or blank, and otherwise as text."""
     numbers = table.numbers(position, cells)
     return unguarded(as_text(cells).str.strip_chars()) if numbers.is_nan().any() else numbers

@@ -1,4 +1,4 @@
-"""The current customers as an analyst sees them: in sum, and as a list to search and sort."""
+"""Summarises, lists and exports the current customers in the journal. Each read is logged."""
 
 from dataclasses import dataclass
 
@@ -17,10 +17,20 @@ from churn.phrases import counted
 from churn.records.ids import ID_KEY
 from churn.tables.table import Table
 
+# The overview counts scores in steps of 0.05.
+_HISTOGRAM_BINS = 20
+
 
 @dataclass(frozen=True)
 class Selection:
-    """`search` is part of an id. `sort` is a column's name, with a minus sign for descending."""
+    """Which customers to list, and in what order.
+
+    Attributes:
+        value: The field that holds a customer's value, if any.
+        search: Text that the id must contain, in any case.
+        least: The lowest probability to list.
+        sort: A column's name, after a minus sign for descending order.
+    """
 
     value: str | None
     search: str
@@ -29,13 +39,14 @@ class Selection:
 
 
 def overview(latest: LatestScores, value: str | None, who: str) -> Overview:
+    """Sums up the current customers. `value` names the field that holds a customer's value."""
     current, journal = latest.current(value), latest.journal
     with journal.writing() as connection:
         log_action(connection, who, "read the overview")
         runs, versions = full_runs(connection), recorded_versions(connection)
     rows = current.rows
-    risks, worth = rows["churn_probability"], rows["value"]
-    has_value = worth.count() > 0
+    risks, values = rows["churn_probability"], rows["value"]
+    has_value = values.count() > 0
     return Overview(
         since=current.since,
         warning=current.doubt,
@@ -43,10 +54,10 @@ def overview(latest: LatestScores, value: str | None, who: str) -> Overview:
         versions=dict(rows["model_version"].value_counts(sort=True).rows()),
         flagged=rows["churn"].sum(),
         expected_leavers=risks.sum(),
-        value_flagged=worth.filter(rows["churn"]).sum() if has_value else None,
-        value_at_risk=(risks * worth).sum() if has_value else None,
-        blank_values=worth.null_count() if value else None,
-        histogram=np.histogram(risks.to_numpy(), 20, (0, 1))[0].tolist(),
+        value_flagged=values.filter(rows["churn"]).sum() if has_value else None,
+        value_at_risk=(risks * values).sum() if has_value else None,
+        blank_values=values.null_count() if value else None,
+        histogram=np.histogram(risks.to_numpy(), _HISTOGRAM_BINS, (0, 1))[0].tolist(),
         trend=tuple(
             Run(
                 as_of=run.as_of,
@@ -56,16 +67,19 @@ def overview(latest: LatestScores, value: str | None, who: str) -> Overview:
             )
             for run in runs
         ),
-        campaigns=tuple(one for one in list_campaigns(journal) if one.status != "finished"),
+        campaigns=tuple(
+            campaign for campaign in list_campaigns(journal) if campaign.status != "finished"
+        ),
     )
 
 
 def page_of(
-    latest: LatestScores, chosen: Selection, offset: int, limit: int, who: str
+    latest: LatestScores, selection: Selection, offset: int, limit: int, who: str
 ) -> CustomerList:
-    current = latest.current(chosen.value)
-    matching = _matching(current.rows, chosen)
-    rows = _sorted(matching, chosen).slice(offset, limit).collect()
+    """One page of the selected customers."""
+    current = latest.current(selection.value)
+    matching = _matching(current.rows, selection)
+    rows = _sorted(matching, selection).slice(offset, limit).collect()
     return CustomerList(
         since=current.since,
         warning=current.doubt,
@@ -75,8 +89,9 @@ def page_of(
     )
 
 
-def export_of(latest: LatestScores, chosen: Selection, who: str) -> pl.DataFrame:
-    rows = _sorted(_matching(latest.current(chosen.value).rows, chosen), chosen).collect()
+def export_of(latest: LatestScores, selection: Selection, who: str) -> pl.DataFrame:
+    """All the selected customers, as a frame to write to a file."""
+    rows = _sorted(_matching(latest.current(selection.value).rows, selection), selection).collect()
     return _marked(latest, rows, who, "exported").cast({"as_of": pl.String})
 
 
@@ -88,25 +103,30 @@ def customers_to_plan_for(latest: LatestScores, who: str) -> tuple[str | None, T
     return str(since), FrameTable("the journal", rows)
 
 
-def _matching(rows: pl.DataFrame, chosen: Selection) -> pl.DataFrame:
-    rows = rows.filter(pl.col("churn_probability") >= chosen.least) if chosen.least else rows
-    if search := chosen.search.strip():
+def _matching(rows: pl.DataFrame, selection: Selection) -> pl.DataFrame:
+    if selection.least:
+        rows = rows.filter(pl.col("churn_probability") >= selection.least)
+    if search := selection.search.strip():
         return rows.filter(pl.col(ID_KEY).str.contains(f"(?i){pl.escape_regex(search)}"))
     return rows
 
 
-def _sorted(rows: pl.DataFrame, chosen: Selection) -> pl.LazyFrame:
-    keys = list(dict.fromkeys([chosen.sort.removeprefix("-"), ID_KEY]))
-    descending = [chosen.sort.startswith("-"), False][: len(keys)]
-    return rows.lazy().sort(keys, descending=descending, nulls_last=True)
+def _sorted(rows: pl.DataFrame, selection: Selection) -> pl.LazyFrame:
+    column = selection.sort.removeprefix("-")
+    descending = {column: selection.sort.startswith("-")}
+    descending.setdefault(ID_KEY, False)  # Ids break ties.
+    return rows.lazy().sort(list(descending), descending=list(descending.values()), nulls_last=True)
 
 
 def _marked(latest: LatestScores, rows: pl.DataFrame, who: str, verb: str) -> pl.DataFrame:
-    """With what keeps each from being called. It does not tell a campaign's groups apart."""
+    """Logs the read, and adds each customer's running campaign and whether they opted out.
+
+    It does not show which group of a campaign a customer is in.
+    """
     with latest.journal.writing() as connection:
         log_action(connection, who, f"{verb} {counted(len(rows), 'customer')}")
     with latest.journal.reading() as connection:
         running = running_on(connection, today()).select(ID_KEY, campaign="name")
-        refuses = opted_out(connection, rows[ID_KEY])
+        has_opted_out = opted_out(connection, rows[ID_KEY])
     rows = rows.join(running.unique(ID_KEY), ID_KEY, "left", maintain_order="left")
-    return rows.with_columns(opted_out=refuses)
+    return rows.with_columns(opted_out=has_opted_out)

@@ -1,10 +1,14 @@
-"""What the analyst is shown of the journal's customers. Loads no database library."""
+"""The results of `portfolio.py`: an overview of the current customers, and a list of them.
+
+They are kept apart so that the service can declare its routes without loading a database library.
+"""
 
 from datetime import date
 
 from churn.journal.replies import Campaign
 from churn.records.schema import Frozen
 
+# The orders in which customers can be listed. A minus sign means descending.
 SORTS = tuple(
     sign + column
     for column in ("churn_probability", "value", "as_of", "customer_id")
@@ -13,6 +17,8 @@ SORTS = tuple(
 
 
 class Run(Frozen):
+    """One full run of scoring: its day, its version, its size and its mean score."""
+
     as_of: date
     model_version: str
     customers: int
@@ -20,10 +26,11 @@ class Run(Frozen):
 
 
 class Overview(Frozen):
-    """Of the customers scored `since` the last full run. `campaigns` are the unfinished ones.
+    """A summary of the current customers, who are those scored `since` the last full run.
 
-    `value_at_risk` sums probability times value. `histogram` has twenty steps of 0.05. `versions`
-    counts the customers by the version that scored them, and `blank_values` those with no value.
+    `value_at_risk` is the sum of probability times value. `histogram` counts scores in twenty steps
+    of 0.05. `versions` counts the customers by the version that scored them, and `blank_values`
+    counts those with no value. `campaigns` are the ones that have not finished.
     """
 
     since: date | None = None
@@ -41,7 +48,7 @@ class Overview(Frozen):
 
 
 class Listed(Frozen):
-    """`campaign` is a running one that has the customer, in either group."""
+    """A current customer. `campaign` names a running campaign that has them, in either group."""
 
     customer_id: str
     churn_probability: float
@@ -54,6 +61,8 @@ class Listed(Frozen):
 
 
 class CustomerList(Frozen):
+    """One page of the `matching` customers, out of a `total` of current ones."""
+
     since: date | None = None
     warning: str | None = None
     total: int

@@ -15,11 +15,21 @@ from churn.statistics.groups import groups_of
 from churn.statistics.histogram import Histogram
 from churn.statistics.parity import Audited, Parity, parity
 
+# These sizes are chosen by judgement, to keep the report short and quick to make.
+# A field with more bins than the first shows only so many of its largest, and the rest as one.
 _MOST_BARS = 13
+_LARGEST_BARS = 10
+# The drivers are averaged over about this many cells (rows times fields), and at least these rows.
+_DRIVER_CELLS = 2_000
+_FEWEST_DRIVER_ROWS = 20
+# Groups are not compared by a category that has more values than this, unless it is sensitive.
+_MOST_COMPARED_VALUES = 8
 
 
 @dataclass(frozen=True)
 class Bar:
+    """One bin of a field: how many rows it has, and what share of them left."""
+
     label: str
     rows: int
     churn_rate: float | None
@@ -34,6 +44,12 @@ class Distribution:
 
 @dataclass(frozen=True)
 class Group:
+    """One group's figures.
+
+    `in_tenth` is the share of the group that is among the riskiest tenth of all customers, and
+    `leavers_in_tenth` is the same share of the group's leavers.
+    """
+
     label: str
     rows: int
     mean_score: float
@@ -44,7 +60,11 @@ class Group:
 
 @dataclass(frozen=True)
 class Comparison:
-    """`tenth` is of being among the riskiest tenth, and `flagged` of passing the threshold."""
+    """The groups of one column, side by side.
+
+    `tenth` compares how often they are among the riskiest tenth, and `flagged` how often they pass
+    the threshold.
+    """
 
     title: str
     groups: list[Group]
@@ -54,7 +74,7 @@ class Comparison:
 
 @dataclass(frozen=True)
 class Verdicts:
-    """Rates at a threshold. Each is None if too few customers stand behind it."""
+    """The rates at one threshold. A rate is None if it would rest on too few customers."""
 
     threshold: float
     flagged_rows: int
@@ -87,16 +107,18 @@ def verdicts(customers: Labelled, scores: Floats, threshold: float) -> Verdicts:
 
 
 def _rate(customers: Labelled, hits: Flags, among: Flags) -> float | None:
+    """The share of hits among some rows, or None if those are too few customers to show."""
     return float(hits[among].mean()) if customers.is_crowd(among) else None
 
 
 def _bins(histogram: Histogram, values: Floats) -> Rows:
-    """NaN sorts after infinity, which gives blanks the last bin."""
+    """The bin of each value. NaN sorts after infinity, which gives blanks the last bin."""
     return np.searchsorted([*histogram.edges, np.inf], values, side="right")
 
 
 def distributions(model: ModelVersion, customers: Labelled) -> list[Distribution]:
-    found = []
+    """Each field's bins, with the churn rate in each."""
+    by_field = []
     for field, histogram, values in zip(
         model.schema.fields, model.manifest.histograms, customers.values.T, strict=True
     ):
@@ -104,7 +126,7 @@ def distributions(model: ModelVersion, customers: Labelled) -> list[Distribution
         counts = np.bincount(bins, minlength=len(labels))
         shown = np.flatnonzero(counts)
         if len(shown) > _MOST_BARS:
-            shown = np.argsort(-counts, kind="stable")[: _MOST_BARS - 3]
+            shown = np.argsort(-counts, kind="stable")[:_LARGEST_BARS]
         members = [(labels[place], bins == place) for place in shown]
         if others := np.count_nonzero(counts) - len(shown):
             members.append((f"{others} others", ~np.isin(bins, shown)))
@@ -112,13 +134,13 @@ def distributions(model: ModelVersion, customers: Labelled) -> list[Distribution
             Bar(label, int(among.sum()), _rate(customers, customers.left, among))
             for label, among in members
         ]
-        found.append(Distribution(field, counts[-1], bars))
-    return found
+        by_field.append(Distribution(field, counts[-1], bars))
+    return by_field
 
 
 def drivers(model: ModelVersion, customers: Labelled) -> list[tuple[str, float]]:
     """Each field's mean absolute effect on a sample of customers, largest first."""
-    size = max(20, 2_000 // len(model.schema.fields))
+    size = max(_FEWEST_DRIVER_ROWS, _DRIVER_CELLS // len(model.schema.fields))
     sample = customers.values[customers.sample(size)]
     means = np.abs(model.explainer.effects(sample)).mean(axis=0)
     return sorted(zip(model.schema.names, means.tolist(), strict=True), key=lambda pair: -pair[1])
@@ -127,14 +149,16 @@ def drivers(model: ModelVersion, customers: Labelled) -> list[tuple[str, float]]
 def comparisons(
     model: ModelVersion, customers: Labelled, scores: Floats, protected: Sequence[Audited]
 ) -> Iterator[Comparison]:
-    """By each sensitive column, and then by each other flag and small category."""
+    """Compares groups by each sensitive column, and then by other flags and small categories."""
     columns = [
         *audited_features(model.schema, customers.values),
         *(column[customers.rows] for column in protected),
         *(
             Audited(field, values)
             for field, values in zip(model.schema.fields, customers.values.T, strict=True)
-            if not (isinstance(field, Number) or len(field.values) > 8 or kind_of_field(field))
+            if not isinstance(field, Number)
+            and len(field.values) <= _MOST_COMPARED_VALUES
+            and not kind_of_field(field)
         ),
     ]
     riskiest = scores >= np.quantile(scores, 0.9, method="higher")
@@ -148,10 +172,10 @@ def comparisons(
         for share in tenth.shares:
             among = members[share.group]
             rates = verdicts(customers[among], scores[among], model.threshold)
-            found = _rate(customers, riskiest, among & customers.left)
+            recall = _rate(customers, riskiest, among & customers.left)
             groups.append(
                 Group(
-                    share.group, int(among.sum()), scores[among].mean(), rates, share.chosen, found
+                    share.group, int(among.sum()), scores[among].mean(), rates, share.chosen, recall
                 )
             )
         yield Comparison(tenth.field, groups, tenth, flagged)

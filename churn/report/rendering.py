@@ -1,9 +1,8 @@
-"""Fills in the report's template."""
+"""Renders the reports of a churn model and of an effects model as HTML."""
 
 import re
 from collections.abc import Sequence
 
-import numpy as np
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from churn.evaluation.evaluate import Evaluation
@@ -14,6 +13,9 @@ from churn.records.schema import MIN_GROUP_SIZE, Floats
 from churn.records.sensitive import sensitive_fields
 from churn.report import breakdowns, charts
 from churn.statistics.parity import Audited
+
+# The report has a row for each of these thresholds, and for the model's own.
+_THRESHOLDS = 0.05, 0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9
 
 _TEMPLATES = Environment(
     loader=PackageLoader("churn.report", "."),
@@ -27,11 +29,11 @@ _TEMPLATES.filters["css"] = lambda text: re.sub(r"[^\w .:-]", lambda c: f"\\{ord
 
 
 def _render(template: str, **values: object) -> str:
-    """A table that is too wide for the screen scrolls by itself. No user's text holds a `<`."""
+    """Fills in a template, and wraps each table so that a wide one scrolls by itself."""
     page = _TEMPLATES.get_template(template).render(values)
-    return page.replace("<table", '<div class="scroll" tabindex="0"><table').replace(
-        "</table>", "</table></div>"
-    )
+    # Replacing is safe, since the template has escaped every `<` in a user's text.
+    page = page.replace("<table", '<div class="scroll" tabindex="0"><table')
+    return page.replace("</table>", "</table></div>")
 
 
 def render_report(
@@ -43,24 +45,30 @@ def render_report(
     training: Labelled | None = None,
     later: Evaluation | None = None,
 ) -> str:
-    """For a new version, give its `training` rows; for a later file, that file's evaluation.
+    """The report of a churn model, as one HTML page.
 
-    `scores` are for the `judged` rows, from a model that has not seen them. `protected` have a
-    value for each row of their table.
+    Args:
+        model: The version to report on.
+        judged: The rows on which it is measured.
+        scores: The scores of those rows, from a model that has not seen them.
+        protected: The columns to compare groups by, with a value for each row of the whole table.
+        training: The training rows, if the report is for a new version.
+        later: The evaluation of a later file, if the report is for that file.
     """
     manifest = model.manifest
+    measured = later or manifest
     described = judged if training is None else training
-    thresholds = sorted({*(np.arange(1, 10) / 10).tolist(), 0.05, model.threshold})
+    thresholds = sorted({*_THRESHOLDS, model.threshold})
     enough = judged.is_crowd(judged.left) and judged.is_crowd(~judged.left)
     return _render(
         "report.html.jinja",
         model=model,
         manifest=manifest,
         later=later,
-        metrics=(later or manifest).metrics,
-        baselines=(later or manifest).baselines,
-        cut_offs=(later or manifest).cut_offs,
-        time_charts=charts.cut_off_charts((later or manifest).cut_offs),
+        metrics=measured.metrics,
+        baselines=measured.baselines,
+        cut_offs=measured.cut_offs,
+        time_charts=charts.cut_off_charts(measured.cut_offs),
         sentences=model.schema.sentences,
         thresholds={at: breakdowns.verdicts(judged, scores, at) for at in thresholds},
         enough=enough,
@@ -76,7 +84,10 @@ def render_report(
 
 
 def render_effects(name: str, manifest: EffectsManifest, by_effect: Floats, by_risk: Floats) -> str:
-    """The curves are of customers kept, as more and more are called in each order."""
+    """The report of an effects model, as one HTML page.
+
+    `by_effect` and `by_risk` are the customers kept as more and more are called in each order.
+    """
     return _render(
         "effects.html.jinja",
         name=name,
