@@ -1,4 +1,4 @@
-"""The Open Inference Protocol's tensors, as JSON and in its binary extension."""
+"""Reads and writes the Open Inference Protocol's tensors, as JSON and in binary."""
 
 import struct
 from collections.abc import Sequence
@@ -19,10 +19,11 @@ _DTYPES = {
     **{f"FP{bits}": f"<f{bits // 8}" for bits in (16, 32, 64)},
 }
 _DATATYPES = {*_DTYPES, "BYTES"}
-_lone_cells = msgspec.json.Decoder(list[tuple[int | float | str | bool | None]]).decode
-_floats = msgspec.json.Decoder(list[float]).decode
-_whole_numbers = msgspec.json.Decoder(list[int]).decode
-_anything = msgspec.json.Decoder(list[Any]).decode
+_decode_lone_cells = msgspec.json.Decoder(list[tuple[int | float | str | bool | None]]).decode
+_decode_floats = msgspec.json.Decoder(list[float]).decode
+_decode_integers = msgspec.json.Decoder(list[int]).decode
+_decode_list = msgspec.json.Decoder(list[Any]).decode
+# In binary, each text follows its length in bytes.
 _LENGTH = struct.Struct("<I")
 # Up to this many cells, an array costs more to set up than it saves.
 _FEW = 50
@@ -42,6 +43,8 @@ class Output(msgspec.Struct):
 
 
 class Tensor(msgspec.Struct, gc=False):
+    """One field's cells. `data` stays unparsed until its datatype and shape are known."""
+
     name: str
     shape: Annotated[tuple[_Size, ...], msgspec.Meta(min_length=1, max_length=2)]
     datatype: str
@@ -56,13 +59,14 @@ class InferRequest(msgspec.Struct):
     parameters: Parameters | None = None
 
 
-_decode = msgspec.json.Decoder(InferRequest).decode
+_decode_request = msgspec.json.Decoder(InferRequest).decode
 _shape_of = attrgetter("shape")
 
 
 def read_request(header: bytes) -> InferRequest:
+    """Parses a request's JSON, and requires each input to be a column of the same length."""
     try:
-        request = _decode(header)
+        request = _decode_request(header)
     except (ValueError, RecursionError) as error:
         # msgspec names types and places, never values.
         cause = error if isinstance(error, msgspec.DecodeError) else "unreadable JSON"
@@ -74,16 +78,19 @@ def read_request(header: bytes) -> InferRequest:
 
 
 def lone_cells(tensors: list[Tensor]) -> list[object] | None:
-    """One customer's cells, if each input is plainly one. The rest is for `read_cells`."""
-    texts = [one.data for one in tensors if one.datatype in _DATATYPES and not one.parameters]
+    """One customer's cells, if each input holds one plain value. Otherwise None."""
+    texts = [
+        tensor.data for tensor in tensors if tensor.datatype in _DATATYPES and not tensor.parameters
+    ]
     try:
-        cells = _lone_cells(b"[%b]" % b",".join(texts))
+        cells = _decode_lone_cells(b"[%b]" % b",".join(texts))
     except ValueError:
         return None
     return [cell for (cell,) in cells] if len(cells) == len(tensors) else None
 
 
 def read_cells(tensors: list[Tensor], binary: bytes) -> list[Cells]:
+    """Each input's cells, from its JSON or from its part of the `binary` data."""
     columns: list[Cells] = []
     start = 0
     for place, tensor in enumerate(tensors):
@@ -94,7 +101,8 @@ def read_cells(tensors: list[Tensor], binary: bytes) -> list[Cells]:
             if size is None:
                 cells = _from_json(tensor)
             else:
-                cells = _from_binary(tensor, binary[start : (start := start + size)])
+                cells = _from_binary(tensor, binary[start : start + size])
+                start += size
         except ValueError, RecursionError, struct.error:
             cells = ()
         if len(cells) != tensor.shape[0]:
@@ -109,10 +117,10 @@ def _from_json(tensor: Tensor) -> Cells:
     if tensor.shape[0] > _FEW:
         with suppress(ValueError, struct.error):
             if tensor.datatype.startswith("FP"):
-                return as_array(_floats(tensor.data))
+                return as_array(_decode_floats(tensor.data))
             if tensor.datatype.startswith("INT"):
-                return as_array(_whole_numbers(tensor.data), "q")
-    data: list[Any] = _anything(tensor.data)
+                return as_array(_decode_integers(tensor.data), "q")
+    data: list[Any] = _decode_list(tensor.data)
     if data and type(data[0]) is list:
         return [row[0] if type(row) is list and len(row) == 1 else row for row in data]
     return data
@@ -132,7 +140,10 @@ def _from_binary(tensor: Tensor, data: bytes) -> Cells:
 
 
 def _short_texts(data: bytes) -> list[str] | None:
-    """Splits at once, if every text has 1 to 255 bytes: then each length is a byte and 3 zeros."""
+    """Splits a tensor of texts in one step, or returns None unless each has 1 to 255 bytes.
+
+    The length before such a text is one byte and three zeros, so the zeros show where it starts.
+    """
     raw = np.frombuffer(data, np.uint8).copy()
     zeros = np.flatnonzero(raw == 0)
     starts = zeros[::3] - 1

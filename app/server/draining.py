@@ -1,4 +1,4 @@
-"""Uvicorn's server, made to stop without losing a request, and in time."""
+"""Stops uvicorn's server without losing a request, and within a deadline."""
 
 import asyncio
 import os
@@ -13,9 +13,13 @@ from app.telemetry import logs
 
 # A busy connection sends its next request within this time, and is told to close in the reply.
 _NOTICE_SECONDS = 1.0
+# How often to look whether all connections have closed: too short for anyone to notice the wait.
+_POLL_SECONDS = 0.02
 
 
 class DrainingServer(uvicorn.Server):
+    """A server that answers what has arrived before it stops, for up to `most_seconds`."""
+
     def __init__(self, config: uvicorn.Config, most_seconds: float) -> None:
         super().__init__(config)
         self._most_seconds = most_seconds
@@ -33,19 +37,24 @@ class DrainingServer(uvicorn.Server):
         with suppress(TimeoutError):
             async with asyncio.timeout(_NOTICE_SECONDS):
                 while connections:
-                    await asyncio.sleep(0.02)
+                    await asyncio.sleep(_POLL_SECONDS)
         await super().shutdown(sockets)
 
     async def _stop_listening(self, sockets: list[socket.socket]) -> None:
-        """Closing a socket resets the connections that wait in its backlog, so they are taken."""
-        spares, waiting = [listener.dup() for listener in sockets], []
+        """Closes the listening sockets, and serves the connections that were waiting on them.
+
+        Closing a socket resets the connections in its backlog, so a duplicate of each stays open
+        until those have been accepted.
+        """
+        spares = [listener.dup() for listener in sockets]
         for listener in (*self.servers, *sockets):
             listener.close()  # type: ignore[attr-defined]
         await asyncio.sleep(0)  # The loop closes its own copies on its next turn.
+        waiting = []
         for spare in spares:
             with spare, suppress(OSError):
                 spare.setblocking(False)
-                while True:
+                while True:  # `accept` raises once the backlog is empty.
                     waiting.append(spare.accept()[0])
         protocol = partial(
             self.config.http_protocol_class,

@@ -1,28 +1,34 @@
-"""Whether the installed uvicorn has the private parts that churn's server builds on."""
+"""Checks that the installed uvicorn has the private parts that churn's server builds on."""
 
 import asyncio
 from contextlib import closing
 
 import uvicorn
 
-# They override or read each of these.
+# Churn's protocols and server read or override each of these attributes of uvicorn's protocol.
 _NEEDED = (
-    *("app", "client", "cycle", "deadline", "flow", "loop", "server", "server_state", "transport"),
-    *(
-        "on_message_begin",
-        "on_headers_complete",
-        "on_body",
-        "retire",
-        "on_message_complete",
-        "shutdown",
-        "_unset_keepalive_if_required",
-    ),
+    "app",
+    "client",
+    "cycle",
+    "deadline",
+    "flow",
+    "loop",
+    "server",
+    "server_state",
+    "transport",
+    "on_message_begin",
+    "on_headers_complete",
+    "on_body",
+    "retire",
+    "on_message_complete",
+    "shutdown",
+    "_unset_keepalive_if_required",
     "timeout_keep_alive",
 )
 
 
 def misfit() -> str | None:
-    """What is missing, if anything is."""
+    """Why the installed uvicorn does not fit, or None if it does."""
     try:
         from uvicorn.protocols.http.httptools_impl import HttpToolsProtocol
         from uvicorn.server import ServerState

@@ -1,4 +1,4 @@
-"""Scores together the records of the small requests that have already arrived."""
+"""Gathers the records of small requests, and scores them together."""
 
 import asyncio
 from collections.abc import Callable
@@ -13,9 +13,11 @@ from app.serving.predictions import predictions_for
 from app.serving.receipts import Deliver, Receipts, deliver_when_recorded
 from churn.models.version import ModelVersion
 
+# Makes one request's reply from the model, its predictions and the number of reasons asked for.
 Shape = Callable[[ModelVersion, list[Prediction], int], Response]
 
-_ENOUGH = 512
+# A batch of this many records is scored at once, to bound its first caller's wait.
+_FULL_BATCH = 512
 
 
 class Ask(NamedTuple):
@@ -27,7 +29,12 @@ class Ask(NamedTuple):
 
 @dataclass(slots=True)
 class _Queue:
-    most: int
+    """The waiting records of requests that ask for the same.
+
+    Each caller is the index at which its records end, and how to shape and deliver its reply.
+    """
+
+    capacity: int
     records: list[object] = field(default_factory=list)
     callers: list[tuple[int, Shape, Deliver]] = field(default_factory=list)
 
@@ -46,14 +53,14 @@ class Batcher:
         self._gathering = False
 
     def put(self, records: list[object], ask: Ask, shape: Shape, deliver: Deliver) -> None:
-        """`deliver` is called once, with the reply that `shape` makes or with what went wrong."""
+        """Queues a request. `deliver` is called once, with `shape`'s reply or with an error."""
         if not (queue := self._queues.get(ask)):
-            most = self.served.most_explained if ask.reasons else _ENOUGH
-            queue = self._queues[ask] = _Queue(most)
+            capacity = self.served.most_explained if ask.reasons else _FULL_BATCH
+            queue = self._queues[ask] = _Queue(capacity)
         queue.records += records
         queue.callers.append((len(queue.records), shape, deliver))
         self._arrivals += 1
-        if len(queue.records) >= queue.most:
+        if len(queue.records) >= queue.capacity:
             self.flush()
         elif not self._gathering:
             self._gathering = True
@@ -66,12 +73,13 @@ class Batcher:
             self._answer(ask, queue)
 
     def _answer(self, ask: Ask, queue: _Queue) -> None:
-        served, records, reasons, start = self.served, queue.records, ask.reasons, 0
+        served, records, reasons = self.served, queue.records, ask.reasons
         outcomes: list[Response | Exception] = []
         receipts: Receipts = []
         try:
             observers = served.observers(receipts) if ask.real else ()
             predictions = predictions_for(served, records, observers, reasons) if records else []
+            start = 0
             for end, shape, _ in queue.callers:
                 outcomes.append(shape(served.model, predictions[start:end], reasons))
                 start = end
@@ -79,8 +87,9 @@ class Batcher:
             outcomes = [error] * len(queue.callers)
         deliver_when_recorded(receipts, [deliver for _, _, deliver in queue.callers], outcomes)
 
-    def _gather(self, loop: asyncio.AbstractEventLoop, before: int) -> None:
-        if self._arrivals > before:
+    def _gather(self, loop: asyncio.AbstractEventLoop, earlier_arrivals: int) -> None:
+        """Waits one more turn of the loop if the last turn brought a request, and else scores."""
+        if self._arrivals > earlier_arrivals:
             loop.call_soon(self._gather, loop, self._arrivals)
         else:
             self._gathering = False

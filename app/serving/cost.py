@@ -1,21 +1,24 @@
-"""Judges whether a request's work is light enough for the event loop. Its size alone cannot say."""
+"""Estimates whether a request's work is light enough to do on the event loop.
+
+A body's size does not tell, since records with many different keys cost far more to check.
+"""
 
 from collections.abc import Collection, Iterable
 
 from churn.records.schema import Schema
 
 # Costs are in cells that are read one at a time. Up to this many are read on the event loop.
-_LIGHT = 25_000
+_LIGHT_CELLS = 25_000
 # Each set of keys is matched and read by itself, which costs this for each key and each field.
-_A_KEY = 4
+_KEY_COST = 4
 # An unknown key is compared with each absent field that may be blank, for a misspelling.
-_A_COMPARISON = 10
-# For reasons, so many rows of the network take a few milliseconds.
+_COMPARISON_COST = 10
+# Reasons are light work up to this many rows of the network, which take a few milliseconds.
 LIGHT_ROWS = 40_000
 
 
 class HeavyWorkError(Exception):
-    """Raised before any of the work is done. The caller should do it on a thread."""
+    """The work is too heavy for the event loop. None of it is done yet: do it on a thread."""
 
 
 class CostGauge:
@@ -24,13 +27,16 @@ class CostGauge:
         self._may_be_blank = {field.name for field in schema.fields if field.may_be_blank}
 
     def refuse_heavy(self, customers: int, layouts: Iterable[Collection[object]]) -> None:
-        """`layouts` are the different sets of keys that the customers have."""
+        """Raises `HeavyWorkError` if checking these customers would hold up the event loop.
+
+        `layouts` are the different sets of keys that their records have.
+        """
         cost = customers * len(self._names)
         for keys in layouts:
-            if cost > _LIGHT:
+            if cost > _LIGHT_CELLS:
                 break
-            cost += _A_KEY * (len(keys) + len(self._names))
+            cost += _KEY_COST * (len(keys) + len(self._names))
             if absent := len(self._may_be_blank.difference(keys)):
-                cost += _A_COMPARISON * absent * len({*keys} - self._names)
-        if cost > _LIGHT:
+                cost += _COMPARISON_COST * absent * len({*keys} - self._names)
+        if cost > _LIGHT_CELLS:
             raise HeavyWorkError

@@ -20,7 +20,9 @@ from churn.scoring.entry import Observer, Scores
 if TYPE_CHECKING:
     from app.serving.journal_writer import JournalWriter
 
+# The upper bounds of the buckets in which scores are counted.
 SCORE_BOUNDS = np.arange(1, 11) / 10
+# Drift is judged over a whole day, so that the time of day does not look like drift.
 RECENT_HOURS = 24
 
 # A backlog is counted while it is still small enough to hold up no request for long.
@@ -29,6 +31,8 @@ _BACKLOG_BATCHES = 64
 
 
 class MonitoredModel:
+    """A loaded version, with the decoder, counters and journal writer that serve it."""
+
     def __init__(
         self, model: ModelVersion, folder: SharedFolder | None, writer: JournalWriter | None
     ) -> None:
@@ -38,10 +42,11 @@ class MonitoredModel:
         self._counter = BinCounter(model.manifest)
         self._places = {name: place for place, name in enumerate(model.schema.names)}
         name = f"{model.version} {model.manifest.files}"
-        # Refusals by field, then all others. Scores by bucket, then their sum in millionths.
+        # Refused cells are counted for each field, and then for all other keys together.
         self.refusals = Counters(folder, f"refusals {name}", (len(self._places) + 1,))
+        # Scores are counted up to each bound, and then summed in millionths.
         self.scores = Counters(folder, f"scores {name}", (len(SCORE_BOUNDS) + 1,))
-        # A ring of hours: which hour a row is for, then that hour's bin counts.
+        # Each row has an hour's number and then its bin counts. Rows are reused after a day.
         self._hours = Counters(folder, f"hours {name}", (RECENT_HOURS, 1 + self._counter.size))
         self._backlog: deque[Scores] = deque()
         self._backlog_rows = 0
@@ -49,23 +54,28 @@ class MonitoredModel:
 
     @cached_property
     def most_explained(self) -> int:
-        """How many customers' reasons are light work. 0 where one alone is not."""
+        """How many customers can be explained on the event loop. It is 0 for a very wide model."""
         return LIGHT_ROWS // self.model.explainer.cost
 
     def observers(self, receipts: Receipts | None = None) -> tuple[Observer, ...]:
-        """Those of real customers' scores. They wait for the journal, or else add to `receipts`."""
+        """The observers that record and count real customers' scores.
+
+        Without `receipts`, recording waits for the journal's commit. With them it returns at once,
+        and adds the pending commit to the list.
+        """
         if self.writer is None:
             return (self.observe,)
         return partial(self.writer.record, self.model, receipts), self.observe
 
     def observe(self, scores: Scores) -> None:
-        """Counting costs far less a row in bulk, so it waits for a backlog or the next `flush`."""
+        """Queues scores to be counted, since counting costs far less for each row in bulk."""
         self._backlog.append(scores)
         self._backlog_rows += len(scores.probabilities)
         if self._backlog_rows > _BACKLOG_ROWS or len(self._backlog) > _BACKLOG_BATCHES:
             self.flush()
 
     def flush(self) -> None:
+        """Counts the scores that are queued."""
         with self._counting:
             self._backlog_rows = 0
             batches = [self._backlog.popleft() for _ in range(len(self._backlog))]
@@ -73,6 +83,7 @@ class MonitoredModel:
                 self._count(batches)
 
     def publish(self) -> None:
+        """Shares this worker's counts with the other workers."""
         for counters in (self.refusals, self.scores, self._hours):
             counters.publish()
 
@@ -92,6 +103,7 @@ class MonitoredModel:
         slot[1:] += self._counter.count(batches)
 
     def drift(self) -> Drift:
+        """Compares the customers of the last day, over all workers, with those of training."""
         self.flush()
         slots = self._hours.by_worker()
         recent = slots[slots[..., 0] > _this_hour() - RECENT_HOURS]

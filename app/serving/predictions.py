@@ -1,4 +1,4 @@
-"""Scores JSON records into replies."""
+"""Scores JSON records, and shapes the replies of the scoring routes."""
 
 from collections.abc import Sequence
 from functools import lru_cache
@@ -14,35 +14,39 @@ from app.serving.monitored_model import MonitoredModel
 from churn.models.version import ModelVersion
 from churn.scoring.entry import Observer, score
 
+# A record gets at most this many warnings, so that a reply stays small.
 _MOST_WARNINGS = 20
-# Records of one caller tend to share their faults. A note holds nothing that was sent.
+# One caller's records tend to share their faults. Caching is safe, as no note holds a sent value.
 _refusal = lru_cache(maxsize=64)(refusal)
 
 
 def predictions_for(
     served: MonitoredModel, records: list[object], observers: Sequence[Observer], reasons: int = 0
 ) -> list[Prediction]:
-    """Takes what `served.decoder` gave."""
+    """A prediction or a refusal for each record, as `served.decoder` decoded them."""
     checked, ids = served.decoder.check(records)
     scores = score(served.model, checked, ids, reasons, observers)
     verdicts = (scores.probabilities > served.model.threshold).tolist()
-    known: Sequence[Any] = ids
+    reply_ids: Sequence[Any] = ids
     if not all(ids):
-        known = [customer or UNSET for customer in ids] if any(ids) else [UNSET] * len(ids)
-    predictions = list(map(Prediction, known, scores.probabilities.tolist(), verdicts, repeat(())))
+        reply_ids = [customer or UNSET for customer in ids] if any(ids) else [UNSET] * len(ids)
+    predictions = list(
+        map(Prediction, reply_ids, scores.probabilities.tolist(), verdicts, repeat(()))
+    )
     for row, notes in checked.warnings.items():
         predictions[row].warnings = list(map(str, notes[:_MOST_WARNINGS]))
     if scores.reasons:
         listed = served.model.explainer.listed(scores.reasons)
-        for row, found in zip(checked.accepted.tolist(), listed, strict=True):
-            predictions[row].reasons = found
+        for row, row_reasons in zip(checked.accepted.tolist(), listed, strict=True):
+            predictions[row].reasons = row_reasons
     for row, notes in checked.problems.items():
         error = _refusal(tuple(notes), checked.values.shape[1])
-        predictions[row] = Prediction(known[row], error=error)
+        predictions[row] = Prediction(reply_ids[row], error=error)
     return predictions
 
 
 def single_reply(model: ModelVersion, predictions: list[Prediction], reasons: int) -> Response:
+    """The reply of `/predict`. A refused record gets status 422."""
     [scored] = predictions
     if scored.error is not UNSET:
         return JsonReply(ErrorReply(scored.error), 422)
@@ -60,6 +64,7 @@ def single_reply(model: ModelVersion, predictions: list[Prediction], reasons: in
 
 
 def batch_reply(model: ModelVersion, predictions: list[Prediction], reasons: int) -> Response:
+    """The reply of `/predict/batch`, in which refused records stand among the scored ones."""
     reply = BatchReply(
         model_version=model.version,
         threshold=model.threshold,

@@ -19,7 +19,9 @@ from churn.journal.in_use import AccuracyInUse
 
 CONTENT_TYPE = "text/plain; version=0.0.4"
 
+# Accuracy is given only for the latest months, which bounds the number of series.
 _MONTHS = 24
+# Each month's figures of accuracy in use, with their help texts.
 _IN_USE = {
     "customers": "Those whose first score of the month can be judged.",
     "leavers": "Those of them who left within the horizon.",
@@ -30,6 +32,7 @@ _IN_USE = {
 
 
 def expose(traffic: Traffic, served: MonitoredModel, accuracy: AccuracyInUse | None) -> bytes:
+    """The body of `/metrics`, with the totals of all workers."""
     return generate_latest(_Snapshot(traffic, served, accuracy))
 
 
@@ -45,7 +48,8 @@ class _Snapshot(Collector):
         yield from _scoring(self.served)
         if writer := self.served.writer:
             yield GaugeMetricFamily("churn_journal_up", "1 if it can be written.", not writer.fault)
-        yield from _in_use(self.accuracy) if self.accuracy else ()
+        if self.accuracy:
+            yield from _in_use(self.accuracy)
 
 
 def _traffic(traffic: Traffic) -> Iterator[Metric]:
@@ -73,7 +77,7 @@ def _scoring(served: MonitoredModel) -> Iterator[Metric]:
     info.add_metric([version], 1)
     refusals = CounterMetricFamily("churn_refusals", "Refused cells.", labels=[label, "field"])
     names, others = served.model.schema.names, OTHER
-    while others in names:
+    while others in names:  # A field may itself be named "other".
         others = f"({others})"
     for field, count in zip([*names, others], served.refusals.total(), strict=True):
         refusals.add_metric([version, field], count)

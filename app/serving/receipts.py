@@ -6,15 +6,16 @@ from concurrent.futures import Future
 
 from starlette.responses import Response
 
+# Sends one caller its reply, or the reply for an error.
 Deliver = Callable[[Response | Exception], None]
-# Empty, or the one commit that some scores wait for.
+# The commit that a batch's scores wait for. The list is empty if there is no journal to write.
 Receipts = list[Future[None]]
 
 
 def deliver_when_recorded(
     receipts: Receipts, callers: Sequence[Deliver], outcomes: Sequence[Response | Exception]
 ) -> None:
-    """If the commit fails, each caller gets that failure in place of its scores."""
+    """Gives each caller its outcome once the commit is done, or the error if the commit fails."""
     if not receipts:
         _deliver(callers, outcomes, None)
         return

@@ -22,7 +22,7 @@ Counts = NDArray[np.int64]
 
 
 class SharedFolder:
-    """A folder for one parent's workers, which is made again if something deletes it."""
+    """A temporary folder that the workers of one service share. It is made again if deleted."""
 
     def __init__(self) -> None:
         # Workers inherit their parent's random key, so they alone agree on the name.
@@ -32,28 +32,34 @@ class SharedFolder:
         self._writing = threading.Lock()
 
     def write(self, name: str, content: bytes) -> None:
-        """Does nothing if the file is there and this process has nothing new for it."""
+        """Replaces a file in one step, unless it already has this content. Failures are ignored."""
         with self._writing, suppress(OSError):
             if self._written.get(name) != content or not (self._path / name).exists():
                 self._path.mkdir(mode=0o700, exist_ok=True)
                 if is_ours(self._path):
-                    (draft := self._path / f".{os.getpid()}").write_bytes(content)
+                    draft = self._path / f".{os.getpid()}"
+                    draft.write_bytes(content)
                     draft.replace(self._path / name)
                     self._written[name] = content
 
     def read(self, pattern: str) -> dict[str, bytes]:
-        found = {}
+        """The contents of the files whose names match a glob pattern, by name."""
+        contents = {}
         with suppress(OSError):
-            for path in self._path.glob(pattern) if is_ours(self._path) else ():
-                found[path.name] = path.read_bytes()
-        return found
+            if is_ours(self._path):
+                for path in self._path.glob(pattern):
+                    contents[path.name] = path.read_bytes()
+        return contents
 
     def remove(self) -> None:
         shutil.rmtree(self._path, ignore_errors=True)
 
 
 class Counters:
-    """A dead worker's file stays, so that totals do not fall. A lone process needs no folder."""
+    """An array of counts. Each worker adds to its `own`, and can read the total of all.
+
+    A dead worker's file stays, so that totals do not fall. A lone process needs no folder.
+    """
 
     def __init__(self, folder: SharedFolder | None, name: str, shape: tuple[int, ...]) -> None:
         self._folder, self._name = folder, hashlib.sha256(name.encode()).hexdigest()[:16]
@@ -71,7 +77,8 @@ class Counters:
         """Every worker's counts, stacked."""
         own = self.own.copy()
         self.publish()  # So that no other worker gives a lower total afterwards.
-        return np.array([*(self._published(f"{self._name}.*") | {self._file: own}).values()])
+        counts = self._published(f"{self._name}.*") | {self._file: own}
+        return np.array(list(counts.values()))
 
     def total(self) -> Counts:
         total: Counts = self.by_worker().sum(axis=0)

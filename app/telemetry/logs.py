@@ -1,4 +1,7 @@
-"""JSON lines on standard output. Nothing that a caller sent is written, but for a request id."""
+"""Writes the service's log as JSON lines on standard output.
+
+Nothing that a caller sent is written, except a request's id.
+"""
 
 import atexit
 import json
@@ -13,12 +16,21 @@ from functools import cache, lru_cache
 
 import msgspec
 
-# If nothing reads the output, the oldest lines are lost and the service goes on.
-_lines: deque[object] = deque(maxlen=100_000)
-_writing = threading.Lock()
+# If nothing reads the output, lines past this many are lost, oldest first, and scoring goes on.
+_MOST_WAITING_LINES = 100_000
+# A failure's trace has its innermost frames, since the outer ones are always the framework's.
+_TRACE_FRAMES = 12
+# The pauses between writes. Under load, many short writes hold up requests less than one long one.
+_BUSY_PAUSE_SECONDS = 0.01
+_IDLE_PAUSE_SECONDS = 0.05
+# A flush waits this long for another that is stuck, so that a full pipe cannot block an exit.
+_LOCK_WAIT_SECONDS = 1
 # A write up to this size cannot be interleaved with another worker's.
 _ATOMIC_WRITE = 4_096
 _STANDARD_OUTPUT = 1
+
+_lines: deque[object] = deque(maxlen=_MOST_WAITING_LINES)
+_writing = threading.Lock()
 _encode = msgspec.json.Encoder().encode_lines
 
 
@@ -54,22 +66,23 @@ def log_request(
 
 
 def log_failure(error: BaseException, **details: object) -> None:
-    """Gives the kind of error and where it arose, but not its message, which may quote a value."""
-    frames = traceback.extract_tb(error.__traceback__)[-12:]
+    """Logs an error's type and where it arose, but not its message, which may quote a value."""
+    frames = traceback.extract_tb(error.__traceback__)[-_TRACE_FRAMES:]
     trace = [f"{frame.filename}:{frame.lineno} in {frame.name}" for frame in frames]
     log("error", type(error).__name__, trace=trace, **details)
 
 
 def flush() -> None:
-    if not _writing.acquire(timeout=1):
+    """Writes the lines that are waiting. Each write ends at the end of a line."""
+    if not _writing.acquire(timeout=_LOCK_WAIT_SECONDS):
         return
     try:
         text = _encode([_lines.popleft() for _ in range(len(_lines))])
         start = 0
         while start < len(text):
-            end = (
-                text.rfind(b"\n", start, start + _ATOMIC_WRITE) + 1 or text.index(b"\n", start) + 1
-            )
+            end = text.rfind(b"\n", start, start + _ATOMIC_WRITE) + 1
+            if not end:  # One line alone is longer than an atomic write.
+                end = text.index(b"\n", start) + 1
             start += os.write(_STANDARD_OUTPUT, text[start:end])
     except OSError:
         pass  # The output is closed or full, which is no reason to stop scoring.
@@ -79,12 +92,11 @@ def flush() -> None:
 
 @cache
 def start() -> None:
-    """Writes from a thread, so that a slow reader of the log cannot hold up a request."""
+    """Starts the thread that writes the log, so that a slow reader cannot hold up a request."""
 
     def keep_flushing() -> None:
         while True:
-            # Under load, many short writes hold up requests less than one long one.
-            pause = 0.01 if _lines else 0.05
+            pause = _BUSY_PAUSE_SECONDS if _lines else _IDLE_PAUSE_SECONDS
             flush()
             time.sleep(pause)
 
@@ -102,11 +114,10 @@ class _Handler(logging.Handler):
 
 
 def _adopt_uvicorn() -> None:
-    """Uvicorn's messages become JSON. Its access log goes: a path or query may hold anything."""
-    for name in ("uvicorn.access", "uvicorn"):
-        logger = logging.getLogger(name)
-        logger.handlers, logger.propagate = [], False
-    logger.addHandler(_Handler())
-    logger.setLevel(logging.INFO)
+    """Sends uvicorn's messages to this log, and drops its access log, which shows queries."""
+    access, general = logging.getLogger("uvicorn.access"), logging.getLogger("uvicorn")
+    access.handlers, general.handlers = [], [_Handler()]
+    access.propagate = general.propagate = False
+    general.setLevel(logging.INFO)
     # The form parser's warnings quote the bytes that it stumbled on.
     logging.getLogger("python_multipart").setLevel(logging.CRITICAL)
