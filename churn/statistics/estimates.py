@@ -1,4 +1,4 @@
-"""Shares and their differences, with intervals that hold for small groups."""
+"""Estimates with confidence intervals, including intervals that hold for small groups."""
 
 import math
 import re
@@ -8,6 +8,7 @@ import numpy as np
 
 from churn.records.schema import Floats, Frozen, Rows
 
+# A 95% interval reaches this many standard errors to each side.
 Z95 = NormalDist().inv_cdf(0.975)
 
 
@@ -31,27 +32,30 @@ class Estimate(Frozen):
 
 
 def z_for(intervals: int) -> float:
-    """The standard errors at which so many intervals all hold, 19 times in 20 (Bonferroni)."""
+    """How many standard errors make this many intervals hold together at 95% (Bonferroni)."""
     return NormalDist().inv_cdf(1 - 0.025 / max(intervals, 1))
 
 
 def around(value: float, error: float, z: float = Z95) -> Estimate:
+    """A value with an interval of `z` standard errors on each side."""
     return Estimate(value=value, low=value - z * error, high=value + z * error)
 
 
 def wilson(share: float, size: float, z: float = Z95) -> Estimate:
+    """A share of `size` independent rows, with Wilson's score interval."""
     low, high = wilson_ends(share, size, z)
     return Estimate(value=share, low=low, high=high)
 
 
 def wilson_ends(share: float | Floats, size: float, z: float = Z95) -> tuple[Floats, Floats]:
+    """The low and high ends of Wilson's score interval, for one share or for many."""
     middle = (share * size + z**2 / 2) / (size + z**2)
     reach = z * np.sqrt(np.maximum(size * share * (1 - share), 0) + z**2 / 4) / (size + z**2)
     return np.maximum(middle - reach, 0), np.minimum(middle + reach, 1)
 
 
 def newcombe(first: Estimate, second: Estimate) -> Estimate:
-    """The difference of two shares, from their Wilson intervals."""
+    """The first share less the second, with Newcombe's interval from their Wilson intervals."""
     difference = first.value - second.value
     return Estimate(
         value=difference,
@@ -61,7 +65,7 @@ def newcombe(first: Estimate, second: Estimate) -> Estimate:
 
 
 def chi_squared(freedom: int, chance: float) -> float:
-    """The value that chi-squared passes with this chance (Wilson and Hilferty)."""
+    """The critical value of chi-squared at this chance, by Wilson and Hilferty's formula."""
     variance = 2 / (9 * freedom)
     return float(freedom * (1 - variance + NormalDist().inv_cdf(1 - chance) * variance**0.5) ** 3)
 

@@ -1,4 +1,8 @@
-"""How well scores tell leavers from stayers. Plain NumPy, so that the plain install has it."""
+"""Measures how well scores tell leavers from stayers.
+
+It uses NumPy alone, so that an install without scikit-learn can evaluate a model. In every
+function, `left` says who left, and `customers` gives each row its customer's number.
+"""
 
 import numpy as np
 
@@ -21,7 +25,7 @@ class Confusion(Frozen):
 
 
 class Metrics(Confusion):
-    """`customers` is given where it is fewer than `rows`."""
+    """A model's accuracy on some rows. `customers` is given only if it is fewer than `rows`."""
 
     rows: int
     customers: int | None = None
@@ -42,15 +46,15 @@ class Metrics(Confusion):
 def measure(
     left: Flags, scores: Floats, threshold: float, customers: Rows | None = None
 ) -> Metrics:
-    """Needs at least two leavers and two stayers. Rows of one customer share a number."""
+    """All the metrics of some scores. There must be at least two leavers and two stayers."""
     area, interval = auc_with_interval(left, scores, customers)
-    different = len(left) if customers is None else count_customers(customers)
+    distinct = len(left) if customers is None else count_customers(customers)
     flagged, caught = ranking(left, scores)
     predicted, observed, sizes = calibration(left, scores)
     return Metrics(
         **confusion(left, scores, threshold).model_dump(),
         rows=len(left),
-        customers=different if different < len(left) else None,
+        customers=distinct if distinct < len(left) else None,
         leavers=int(left.sum()),
         auc=area,
         auc_interval=interval,
@@ -91,7 +95,7 @@ def expected_auc(chances: Floats, scores: Floats) -> float:
 def auc_with_interval(
     left: Flags, scores: Floats, customers: Rows | None, weights: Floats | None = None
 ) -> tuple[float, tuple[float, float]]:
-    """A row's weight is the number of customers that it stands for."""
+    """The AUC and its 95% interval. A row's weight is how many customers it stands for."""
     area, margin = _mean_and_margin(*_placements(left, scores, weights), left, customers, weights)
     return area, (max(0.0, area - margin), min(1.0, area + margin))
 
@@ -99,7 +103,10 @@ def auc_with_interval(
 def lift_with_interval(
     left: Flags, scores: Floats, customers: Rows
 ) -> tuple[float, tuple[float, float]]:
-    """How many times its share of the leavers the riskiest tenth holds. Ties share their places."""
+    """The riskiest tenth's share of the leavers divided by a tenth, and its 95% interval.
+
+    Rows that tie at the edge of the tenth each count in part.
+    """
     _, ranks, sizes = np.unique(-scores, return_inverse=True, return_counts=True)
     inside = np.clip((len(left) / 10 - sizes.cumsum() + sizes) / sizes, 0, 1)[ranks][left]
     low, high = share_interval(inside, customers[left])
@@ -107,8 +114,9 @@ def lift_with_interval(
 
 
 def share_interval(hits: Flags | Floats, customers: Rows) -> tuple[float, float]:
-    found = wilson(float(hits.mean()), independent_rows(hits, customers))
-    return found.low, found.high
+    """The 95% interval of the share of hits, allowing for customers with several rows."""
+    share = wilson(float(hits.mean()), independent_rows(hits, customers))
+    return share.low, share.high
 
 
 def independent_rows(hits: Flags | Floats, customers: Rows) -> float:
@@ -128,8 +136,8 @@ def auc_difference(
     weights: Floats | None = None,
 ) -> tuple[float, float, float]:
     """The AUC of `scores` less that of `others` on the same rows, and its paired 95% interval."""
-    ours, theirs = _placements(left, scores, weights), _placements(left, others, weights)
-    gaps = ours[0] - theirs[0], ours[1] - theirs[1]
+    first, second = _placements(left, scores, weights), _placements(left, others, weights)
+    gaps = first[0] - second[0], first[1] - second[1]
     difference, margin = _mean_and_margin(*gaps, left, customers, weights)
     return difference, difference - margin, difference + margin
 
@@ -148,6 +156,7 @@ def ranking(left: Flags, scores: Floats) -> tuple[Floats, Floats]:
 
 
 def calibration_bins(scores: Floats) -> Rows:
+    """Each score's bin, of ten that have equal counts."""
     return np.searchsorted(np.quantile(scores, np.arange(1, 10) / 10), scores)
 
 
@@ -178,7 +187,7 @@ def _share_below(ranks: Rows, weights: Floats) -> Floats:
 
 
 def count_customers(customers: Rows) -> int:
-    """How many different numbers there are, without the sorting or hashing of `np.unique`."""
+    """Counts distinct customers, without the sorting or hashing of `np.unique`."""
     return int(np.count_nonzero(np.bincount(customers)))
 
 

@@ -1,4 +1,4 @@
-"""How often each group of customers is chosen."""
+"""Compares how often each group of customers is chosen, as for a call."""
 
 from dataclasses import dataclass
 from math import comb
@@ -23,15 +23,22 @@ class Audited:
 
 
 class Share(Frozen):
+    """The share of one group that was chosen."""
+
     group: str
     customers: int
     chosen: Estimate
 
+    def __str__(self) -> str:
+        chosen = self.chosen
+        return f"{self.group} {chosen.value:.1%} ({chosen.low:.1%} to {chosen.high:.1%})"
+
 
 class Parity(Frozen):
-    """`gap` is the highest share less the lowest, and `ratio` the lowest over the highest.
+    """How evenly the groups of one column were chosen.
 
-    The gap's interval allows for its being the widest of all pairs.
+    `gap` is the highest share less the lowest, and `ratio` is the lowest over the highest. The
+    gap's interval allows for its being the widest of all pairs.
     """
 
     field: str
@@ -40,10 +47,7 @@ class Parity(Frozen):
     ratio: float
 
     def __str__(self) -> str:
-        shares = ", ".join(
-            f"{one.group} {one.chosen.value:.1%} ({one.chosen.low:.1%} to {one.chosen.high:.1%})"
-            for one in self.shares
-        )
+        shares = ", ".join(map(str, self.shares))
         beyond = "which chance could explain" if self.gap.holds_zero else "beyond chance"
         return (
             f"{self.field}: {shares}; the widest gap is {100 * self.gap.value:.1f} points, {beyond}"
@@ -51,27 +55,24 @@ class Parity(Frozen):
 
 
 def parity(column: Audited, chosen: Flags, customers: Rows | None = None) -> Parity | None:
-    """None unless there are two groups of a crowd each."""
+    """Compares the groups that are large enough to show. None if there are fewer than two."""
     customers = np.arange(len(chosen)) if customers is None else customers
-    groups = {
-        name: (
-            count,
-            float(chosen[among].mean()),
-            independent_rows(chosen[among], customers[among]),
-        )
-        for name, among in groups_of(column.field, column.values).items()
-        if (count := count_customers(customers[among])) >= MIN_GROUP_SIZE
-    }
-    if len(groups) < 2:
+    shares = []
+    measured = []  # Each group's share, and the number of independent rows that it rests on.
+    for name, among in groups_of(column.field, column.values).items():
+        count = count_customers(customers[among])
+        if count >= MIN_GROUP_SIZE:
+            share = float(chosen[among].mean())
+            size = independent_rows(chosen[among], customers[among])
+            shares.append(Share(group=name, customers=count, chosen=wilson(share, size)))
+            measured.append((share, size))
+    if len(shares) < 2:
         return None
-    (low, few), *_, (high, many) = sorted(group[1:] for group in groups.values())
-    z = z_for(comb(len(groups), 2))
+    (low, low_size), (high, high_size) = min(measured), max(measured)
+    z = z_for(comb(len(shares), 2))
     return Parity(
         field=column.field.sentence or column.field.name,
-        shares=tuple(
-            Share(group=name, customers=count, chosen=wilson(share, size))
-            for name, (count, share, size) in groups.items()
-        ),
-        gap=newcombe(wilson(high, many, z), wilson(low, few, z)),
+        shares=tuple(shares),
+        gap=newcombe(wilson(high, high_size, z), wilson(low, low_size, z)),
         ratio=low / high if high else 1,
     )

@@ -14,13 +14,20 @@ import numpy as np
 
 from churn.records.schema import Flags, Frozen, Rows
 
+# More keys in a bucket would say less about each, but would need a larger table to show an overlap.
 _KEYS_A_BUCKET = 4
+# An overlap must be this far beyond chance, which gives a false one about once in 740 tables.
 _STANDARD_ERRORS = 3
+# A smaller overlap is not worth reporting. It is chosen by judgement.
 _SMALLEST_SHARE = 0.05
 
 
 class Sketch(Frozen):
-    """`bits` is in base 64. `agreement` is the share of its own keys that agree with it."""
+    """A compact summary of a set of keys, from which the overlap with another is estimated.
+
+    `bits` has one bit for each bucket, in base 64. `agreement` is the share of the sketch's own
+    keys that agree with their bucket's bit.
+    """
 
     buckets: int
     bits: str
@@ -38,7 +45,7 @@ class Sketch(Frozen):
         )
 
     def share_of(self, keys: Iterable[bytes]) -> float:
-        """About what share of the different `keys` it was made of; 0 if chance could explain it."""
+        """Estimates the share of the distinct `keys` that are in the sketch, or 0 if in doubt."""
         hashes, sides = _hashed(keys)
         bits = np.unpackbits(np.frombuffer(base64.b64decode(self.bits), np.uint8))
         excess = np.count_nonzero(bits[hashes % self.buckets] == sides) - len(hashes) / 2
@@ -49,6 +56,7 @@ class Sketch(Frozen):
 
 
 def _hashed(keys: Iterable[bytes]) -> tuple[Rows, Flags]:
+    """Each distinct key's hash, which picks its bucket, and its side."""
     digests = b"".join([hashlib.blake2b(key, digest_size=8).digest() for key in set(keys)])
     hashes = np.frombuffer(digests, "<u8")
     return (hashes >> 1).astype(np.intp), (hashes & 1).astype(bool)

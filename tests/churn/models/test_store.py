@@ -40,7 +40,8 @@ def test_a_network_that_is_replaced_after_its_hash_was_checked_is_never_run(own_
         return sealed
 
     monkeypatch.setattr(loading, "read_sealed", read_then_replace)
-    assert churn.load(folder).score([RECORD], reasons=3) == expected
+    assert churn.load(folder).score([RECORD], reasons=3).equals(expected)
+    assert expected["reasons"].list.len().to_list() == [3]
 
 
 @pytest.mark.parametrize(
@@ -85,12 +86,12 @@ def test_use_and_list(own_store):
 
 def test_use_refuses_what_would_break_callers(own_store):
     os.truncate(own_store / "second" / "model.onnx", 9)
-    for version, cause in {
-        "second": "damaged",
-        "wider": "Visits",
-        "../models/first": "no version",
-    }.items():
-        assert_fails(run("models", "use", version, "--models", own_store), cause)
+    for version, cause, code in [
+        ("second", "damaged", "damaged_model"),
+        ("wider", "Visits", "breaking_change"),
+        ("../models/first", "no version", "unknown_version"),
+    ]:
+        assert_fails(run("models", "use", version, "--models", own_store), cause, code=code)
     assert Store(own_store).active() == "first"
     assert run("models", "use", "wider", "--force", "--models", own_store).returncode == 0
     assert Store(own_store).active() == "wider"
