@@ -1,30 +1,35 @@
-"""The features that a history's columns offer. Training keeps those that help."""
+"""Lists the features that a history's columns offer. Training keeps those that help.
+
+The windows and thresholds were chosen by judgement.
+"""
 
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from functools import partial
 from typing import Literal
 
+from churn.history.columns import is_level, main_amount
 from churn.history.definition import Definition, TableDefinition
 from churn.history.features import Feature, FeatureSet, Kind
 from churn.history.rows import Tally
 from churn.records.ids import ID_KEY
-from churn.records.spelling import fold_key, fold_value, words
+from churn.records.spelling import fold_key, fold_value
 
 CUT_OFF = "cut_off"
 LEFT = "left"
 
-_MEMORY, _LONG_MEMORY = 365, 730
-# Thirty days can fall between two months' pay or rent, which would look as if it had stopped.
-_MONTH = 35
-_WINDOWS = 7, _MONTH, 90, 180, _MEMORY, _LONG_MEMORY
-# Each is a window, and the days before it that it is set against.
-_TRENDS = (_MONTH, 180), (90, 270)
-# Of a column's values, the commonest get features of their own, and so do the ignored ones.
+# The windows, in days. A month is five weeks, since thirty days can fall between two months' pay
+# or rent, which would look as if it had stopped.
+_WEEK, _MONTH, _QUARTER, _HALF_YEAR, _YEAR, _TWO_YEARS = 7, 35, 90, 180, 365, 730
+_WINDOWS = _WEEK, _MONTH, _QUARTER, _HALF_YEAR, _YEAR, _TWO_YEARS
+# A trend is a window, and the longer time before it that it is compared with.
+_TRENDS = (_MONTH, _HALF_YEAR), (_QUARTER, 3 * _QUARTER)
+# Of a column's values, the ignored ones get features of their own, and so do this many of the
+# commonest. One in under this share of the rows is had by too few customers to learn from.
 _MOST_VALUES = 8
-_RAREST = 0.002
-_AMOUNT_WORDS = {"amount", "amt", "value", "sum", "betrag", "montant", "importe"}
-_LEVEL_WORDS = {"balance", "bal", "saldo", "solde", "rate", "score", "rating"}
+_RAREST_SHARE = 0.002
+# With so few values, their own features say more than the number of different ones would.
+_FEW_VALUES = 3
 
 Columns = Sequence[tuple[str, Kind]]
 
@@ -35,43 +40,50 @@ def catalogue(
     tallies: Mapping[str, Tally],
     spans: Mapping[str, int],
 ) -> FeatureSet:
-    """`spans` are the days of each dated table that lie before the as-of day."""
-    found: list[Feature] = []
+    """Every feature on offer. `spans` say how many days each dated table covers."""
+    offered: list[Feature] = []
     has_openings = any(table.opened for table in definition.tables.values())
+    # How far most features look back: a year, or two for a horizon of over half a year.
+    memory = _TWO_YEARS if definition.horizon_length.about > _YEAR / 2 else _YEAR
     for name, table in definition.tables.items():
-        span, horizon = spans.get(name, 0), definition.horizon_length.about
-        memory = _LONG_MEMORY if horizon > _MEMORY / 2 else _MEMORY
-        # Rare customers are told apart only over years, where the table has them.
-        longest = _LONG_MEMORY if span > _MEMORY else memory
         if not table.time:
-            found += _of_undated(name, table, columns[name], tallies[name], definition)
+            offered += _of_undated(name, table, columns[name], tallies[name], definition)
         elif table.kind == "states":
-            found += _of_states(name, columns[name], memory)
+            offered += _of_states(name, columns[name], memory)
         else:
-            found += _of_activity(name, memory, longest)
-            found += () if has_openings else _of_beginnings(name, (memory, longest))
-            found += _of_event_columns(name, table, columns[name], tallies[name], memory)
-    features = _with_names(list(dict.fromkeys(found)))
-    recencies = [one for one in features if one.statistic == "recency" and not one.where]
+            # Rare customers are told apart only over years, where the table has them.
+            longest = _TWO_YEARS if spans[name] > _YEAR else memory
+            offered += _of_activity(name, memory, longest)
+            if not has_openings:
+                offered += _of_beginnings(name, (memory, longest))
+            offered += _of_event_columns(name, table, columns[name], tallies[name], memory)
+    features = _with_names(list(dict.fromkeys(offered)))
+    recencies = [
+        feature for feature in features if feature.statistic == "recency" and not feature.where
+    ]
     return FeatureSet(
         definition=definition.without_folders(),
         features=features,
         last_seen=max(
             recencies,
-            key=lambda one: (one.table == definition.left.inactive, tallies[one.table].rows),
+            key=lambda feature: (
+                feature.table == definition.left.inactive,
+                tallies[feature.table].rows,
+            ),
             default=None,
         ),
         spans=dict(spans),
         shares={
-            one.name: round(share_of(tallies[one.table], *one.where), 5)
-            for one in features
-            if one.where
+            feature.name: round(share_of(tallies[feature.table], *feature.where), 5)
+            for feature in features
+            if feature.where
         },
     )
 
 
 def share_of(tally: Tally, column: str, value: str) -> float:
-    return _folded(tally, column)[fold_value(value)] / max(tally.rows, 1)
+    """The share of a table's rows that have this value, in any spelling."""
+    return _value_counts(tally, column)[fold_value(value)] / max(tally.rows, 1)
 
 
 def _of_activity(table: str, memory: int, longest: int) -> Iterator[Feature]:
@@ -89,7 +101,7 @@ def _of_activity(table: str, memory: int, longest: int) -> Iterator[Feature]:
 
 
 def _of_beginnings(table: str, windows: Sequence[int]) -> Iterator[Feature]:
-    """These stand in for a tenure, and say how much a rare customer's rates rest on.
+    """Features that stand in for a tenure, and say how much a rare customer's rates rest on.
 
     Until the table fills their window they grow with it, so a true tenure is preferred.
     """
@@ -105,32 +117,36 @@ def _of_event_columns(
     amounts = [column for column, kind in columns if kind == "number"]
     for column in amounts:
         flows: Sequence[Literal["in", "out"] | None] = [None]
-        if len(tally.signs[fold_key(column)]) == 2:
+        if tally.signs[fold_key(column)] == {-1, 1}:
             flows = "in", "out"
         yield feature(statistic="latest", column=column)
-        if {*words(column)} & _LEVEL_WORDS:  # A running balance is not to be added up.
-            yield from (feature(statistic="mean", column=column, days=d) for d in (_MONTH, memory))
+        if is_level(column):
+            for days in (_MONTH, memory):
+                yield feature(statistic="mean", column=column, days=days)
             continue
         for flow in flows:
             of_amount = partial(feature, column=column, flow=flow)
-            yield from (of_amount(statistic="total", days=days) for days in (_MONTH, 90, memory))
-            yield from (of_amount(statistic="total", days=d, against=a) for d, a in _TRENDS)
+            for days in (_MONTH, _QUARTER, memory):
+                yield of_amount(statistic="total", days=days)
+            for days, against in _TRENDS:
+                yield of_amount(statistic="total", days=days, against=against)
             yield of_amount(statistic="mean", days=memory)
-            yield of_amount(statistic="largest", days=90)
+            yield of_amount(statistic="largest", days=_QUARTER)
 
-    sums = [column for column in amounts if not {*words(column)} & _LEVEL_WORDS]
-    main = min(sums, key=lambda column: not {*words(column)} & _AMOUNT_WORDS, default=None)
+    main = main_amount(amounts)
     for column, kind in columns:
-        if kind == "code" or len(_folded(tally, column)) > 3:
-            yield feature(statistic="distinct", column=column, kind=kind, days=90)
-        for value in _common_values(table, tally, column) if kind == "text" else ():
+        if kind == "code" or len(_value_counts(tally, column)) > _FEW_VALUES:
+            yield feature(statistic="distinct", column=column, kind=kind, days=_QUARTER)
+        if kind != "text":
+            continue
+        for value in _common_values(table, tally, column):
             of_value = partial(feature, where=(column, value))
             yield of_value(statistic="recency", days=memory)
-            yield of_value(statistic="count", days=90)
+            yield of_value(statistic="count", days=_QUARTER)
             yield of_value(statistic="share", days=memory)
-            yield of_value(statistic="count", days=_MONTH, against=180)
+            yield of_value(statistic="count", days=_MONTH, against=_HALF_YEAR)
             if main:
-                yield of_value(statistic="total", column=main, days=90)
+                yield of_value(statistic="total", column=main, days=_QUARTER)
 
 
 def _of_states(name: str, columns: Columns, memory: int) -> Iterator[Feature]:
@@ -138,11 +154,12 @@ def _of_states(name: str, columns: Columns, memory: int) -> Iterator[Feature]:
         feature = partial(Feature, table=name, column=column, kind=kind)
         yield feature(statistic="latest")
         if kind == "number":
-            yield from (feature(statistic="change", days=days) for days in (_MONTH, 90, memory))
-            yield feature(statistic="mean", days=180)
-            yield feature(statistic="lowest", days=90)
+            for days in (_MONTH, _QUARTER, memory):
+                yield feature(statistic="change", days=days)
+            yield feature(statistic="mean", days=_HALF_YEAR)
+            yield feature(statistic="lowest", days=_QUARTER)
         elif kind == "text":
-            yield feature(statistic="changes", days=180)
+            yield feature(statistic="changes", days=_HALF_YEAR)
 
 
 def _of_undated(
@@ -155,9 +172,9 @@ def _of_undated(
     counts_accounts = table.account and table.opened
     if counts_accounts:
         yield feature(statistic="open")
-        yield feature(statistic="newest", days=365)
+        yield feature(statistic="newest", days=_YEAR)
         if definition.closed_in(name):
-            yield feature(statistic="closed", days=180)
+            yield feature(statistic="closed", days=_HALF_YEAR)
     for column, kind in columns:
         if counts_accounts and kind == "text":
             values = _common_values(table, tally, column)
@@ -168,7 +185,8 @@ def _of_undated(
             yield feature(statistic="fixed", column=column, kind=kind)
 
 
-def _folded(tally: Tally, column: str) -> Counter[str]:
+def _value_counts(tally: Tally, column: str) -> Counter[str]:
+    """The rows with each of a column's values, with its spellings counted together."""
     counts: Counter[str] = Counter()
     for text, count in sorted(tally.values.get(fold_key(column), {}).items()):
         counts[fold_value(text)] += count
@@ -176,20 +194,22 @@ def _folded(tally: Tally, column: str) -> Counter[str]:
 
 
 def _common_values(table: TableDefinition, tally: Tally, column: str) -> list[str]:
-    counts = _folded(tally, column)
+    """The values that get features of their own."""
+    counts = _value_counts(tally, column)
     ignored = [
         fold_value(value)
         for key, values in table.ignore.items()
         for value in values
         if fold_key(key) == fold_key(column)
     ]
-    common = [value for value, n in counts.most_common(_MOST_VALUES) if n >= _RAREST * tally.rows]
+    fewest = _RAREST_SHARE * tally.rows
+    common = [value for value, rows in counts.most_common(_MOST_VALUES) if rows >= fewest]
     is_constant = len(counts) == 1 and counts.total() == tally.rows
     return [] if is_constant else sorted({*common, *ignored} & counts.keys())
 
 
 def _with_names(features: list[Feature]) -> tuple[Feature, ...]:
-    """No two names fold alike, since callers' keys match in any spelling."""
+    """Names the features so that no two fold alike, since callers' keys match in any spelling."""
     taken, named = {*map(fold_key, (ID_KEY, CUT_OFF, LEFT))}, []
     for feature in map(Feature.named, features):
         name, number = feature.name, 1

@@ -1,6 +1,8 @@
 """Reads dates as people save them. A date with a time or a zone is the day that is written in it.
 
-Most cells can be read only one way. `01/02/2024` and `200112` cannot: they follow their column.
+Most cells can be read only one way. `01/02/2024` and `200112` cannot, so a column's `Layout` is
+found once, when its table is opened, and then reads every cell. Where the order of day and month
+cannot be told, the user is asked.
 """
 
 from collections.abc import Iterable
@@ -18,7 +20,15 @@ from churn.tables.table import as_text
 # Earlier dates stand for "none", as 1900-01-01 does. Later ones, such as 9999-12-31, are NEVER.
 _EARLIEST = as_day(date(1900, 1, 3))
 NEVER = as_day(date(2200, 1, 1))
+
+# Excel counts days from its epoch. These numbers are its years 1908 to 2119, and its 9999-12-31.
 _EXCEL_EPOCH = as_day(date(1899, 12, 30))
+_EXCEL_DAYS = 3_000, 80_000
+_EXCEL_NEVER = 2_958_465
+# These Unix times are the years 1973 to 2128. From 1973 on, milliseconds are above the last number.
+_UNIX_SECONDS = 10**8, 5 * 10**9
+_FEWEST_MILLISECONDS = 10**11
+_SECONDS_A_DAY = 86_400
 
 _NO_DATE = r"(?i)^\s*(|na|n/a|#n/a|nat|nan|null|none|<na>|\\n|[-?.]+|[-0/.: ]+|9{6,8})\s*$"
 _MONTHS = (
@@ -54,7 +64,23 @@ _DATE_WORDS = {
     *("on", "month", "period", "snapshot", "asof", "opened", "closed", "posted", "booked", "born"),
     *("joined", "since", "left", "created", "yyyymm", "yyyymmdd", "birthdate", "birthday", "when"),
 }
-_ENOUGH_EVIDENCE = 20
+
+# The thresholds below were chosen by judgement.
+# A layout is settled by this many distinct dates that leave no doubt, and reading stops there.
+_ENOUGH_DATES = 20
+# An order wins if it alone reads this many dates for each slip that only its rival reads.
+_DATES_PER_SLIP = 20
+# With fewer distinct numbers than this, a tie between Excel's days and `yymmdd` goes to Excel.
+_FEWEST_FOR_YYMMDD = 4
+# If this many converted dates all have a day of 12 or less, that is hardly chance.
+_FEWEST_SWAPPED = 5
+# A column holds dates if this share of its values are plausible ones, which allows for faults.
+# About this many values are tried.
+_DATES_SHARE = 0.8
+_VALUES_TRIED = 1_000
+# A plausible date lies within these two centuries, or is so late that it stands for "never".
+_PLAUSIBLE_DAYS = as_day(date(1900, 1, 1)), as_day(date(2100, 1, 1))
+_EARLIEST_PLACEHOLDER = as_day(date(2999, 1, 1))
 
 
 class AmbiguousDatesError(InputError):
@@ -81,8 +107,8 @@ class Layout:
             if len(rest := (days.is_null() & texts.is_not_null()).arg_true()):
                 unread = texts.gather(rest).str.replace(_TIME, "")
                 distinct = unread.unique()
-                found = self._read_tokens(_tokens(distinct))
-                days.scatter(rest, unread.replace_strict(distinct, found, return_dtype=pl.Int32))
+                read = self._read_tokens(_tokens(distinct))
+                days.scatter(rest, unread.replace_strict(distinct, read, return_dtype=pl.Int32))
             unknown = texts.set(days.is_not_null(), None)
             bad = ~unknown.str.contains(_NO_DATE).fill_null(True)
         return days.set((days < _EARLIEST).fill_null(False), None).clip(upper_bound=NEVER), bad
@@ -95,9 +121,16 @@ class Layout:
 def find_layout(
     chunks: Iterable[pl.Series], order: Order | None, name: str, cure: str = ""
 ) -> Layout:
-    """Reads a column until it shows its layout. Raises `InputError`, with `cure`, if it never does.
+    """Reads a column's chunks until they show its layout.
 
-    `order` is the user's word on it.
+    Args:
+        chunks: The column's cells.
+        order: The order of day, month and year, if the user gave it.
+        name: What an error calls the column.
+        cure: The advice of that error.
+
+    Raises:
+        AmbiguousDatesError: If the whole column can be read in two ways.
     """
     tokens, doubt, layout = pl.Series(dtype=pl.String), None, Layout()
     for cells in chunks:
@@ -107,10 +140,11 @@ def find_layout(
         texts = texts.filter(~texts.str.contains(_NO_DATE))
         tokens = pl.concat([tokens, _tokens(texts)]).unique()
         layout, doubt = _likeliest(tokens, order)
-        if doubt is None and len(tokens) >= _ENOUGH_EVIDENCE:
+        if doubt is None and len(tokens) >= _ENOUGH_DATES:
             break
     if doubt:
-        raise AmbiguousDatesError(f"{name} {doubt}", cure)
+        # The message quotes a cell, which may be a customer's date of birth.
+        raise AmbiguousDatesError(f"{name} {doubt}", cure, personal=True)
     return layout
 
 
@@ -124,15 +158,14 @@ def holds_dates(name: str, cells: pl.Series) -> bool:
     if cells.dtype.is_nested():
         return False
     texts = as_text(cells).drop_nulls().unique().sort()
-    texts = texts.gather_every(len(texts) // 1_000 + 1)
+    texts = texts.gather_every(len(texts) // _VALUES_TRIED + 1)
     tokens = _tokens(texts.filter(~texts.str.contains(_NO_DATE)))
     layout, is_named = _likeliest(tokens, None)[0], bool({*words(name)} & _DATE_WORDS)
     days = (layout if is_named else Layout(layout.order))._read_tokens(tokens)
     is_short_decimal = texts.str.contains(r"^-?\d+[.,]\d+$").sum() > len(texts) / 2
-    plausible = days.is_between(as_day(date(1900, 1, 1)), as_day(date(2100, 1, 1))) | (
-        days > as_day(date(2999, 1, 1))
-    )
-    return bool(plausible.sum() > 0.8 * len(tokens)) and (is_named or not is_short_decimal)
+    is_plausible = days.is_between(*_PLAUSIBLE_DAYS) | (days > _EARLIEST_PLACEHOLDER)
+    are_dates = bool(is_plausible.sum() > _DATES_SHARE * len(tokens))
+    return are_dates and (is_named or not is_short_decimal)
 
 
 def _iso_days(texts: pl.Series) -> pl.Series:
@@ -142,7 +175,7 @@ def _iso_days(texts: pl.Series) -> pl.Series:
 
 
 def _tokens(texts: pl.Series) -> pl.Series:
-    """`5th March 2024, 10:30` as `5-m3-2024`."""
+    """Puts each date in one plain form: `5th March 2024, 10:30` becomes `5-m3-2024`."""
     texts = texts.str.to_lowercase().str.strip_chars().str.replace(_TIME, "")
     texts = texts.str.replace(r"^(\d{5,})[.,]\d+$", "$1")
     if texts.str.contains(r"\p{L}").any():
@@ -154,6 +187,7 @@ def _tokens(texts: pl.Series) -> pl.Series:
 
 
 def _rewritten(tokens: pl.Series, shapes: dict[str, str]) -> pl.Series:
+    """Each token's day, by the first of `shapes` that it has."""
     cell = pl.col("token")
     ordered = pl.coalesce(
         pl.when(cell.str.contains(shape)).then(cell.str.replace(shape, parts))
@@ -165,27 +199,28 @@ def _rewritten(tokens: pl.Series, shapes: dict[str, str]) -> pl.Series:
     widened = (latest - (latest - year.cast(pl.Int32)) % 100).cast(pl.String)
     full = pl.when(year.str.len_bytes() > 2).then(year).otherwise(widened)
     first = pl.concat_str(full, month, day.replace("last", "1"), separator="-")
-    found = first.str.to_date("%Y-%m-%d", strict=False)
-    days = pl.when(day == "last").then(found.dt.month_end()).otherwise(found)
+    parsed = first.str.to_date("%Y-%m-%d", strict=False)
+    days = pl.when(day == "last").then(parsed.dt.month_end()).otherwise(parsed)
     return tokens.to_frame("token").select(ordered).select(days.cast(pl.Int32)).to_series()
 
 
 def _from_digits(tokens: pl.Series, kind: str) -> pl.Series:
+    """The day of each token that is a plain number, read as one of `_NUMBERS`."""
     digits = tokens.set(~tokens.str.contains(r"^\d{3,16}$").fill_null(False), None)
     if kind in _DIGITS:  # As a number, 050131 has lost its zero.
         return _rewritten(digits.str.zfill(6), dict([_DIGITS[kind]]))
     number = pl.col("token").cast(pl.Int64)
     if kind == "Excel":
-        is_day = number.is_between(3_000, 80_000) | (number == 2_958_465)  # That is 9999-12-31.
+        is_day = number.is_between(*_EXCEL_DAYS) | (number == _EXCEL_NEVER)
         days = pl.when(is_day).then(number + _EXCEL_EPOCH)
     else:
-        seconds = pl.when(number > 10**11).then(number // 1_000).otherwise(number)
-        days = pl.when(seconds.is_between(10**8, 5 * 10**9)).then(seconds // 86_400)
+        seconds = pl.when(number > _FEWEST_MILLISECONDS).then(number // 1_000).otherwise(number)
+        days = pl.when(seconds.is_between(*_UNIX_SECONDS)).then(seconds // _SECONDS_A_DAY)
     return digits.to_frame("token").select(days.cast(pl.Int32)).to_series()
 
 
 def _likeliest(tokens: pl.Series, order: Order | None) -> tuple[Layout, str | None]:
-    """The layout that reads the most, and what casts doubt on it."""
+    """The layout that reads the most tokens, and any reason to doubt it."""
     layout, doubt = Layout(order or "day first"), None
     if len(digits := tokens.filter(tokens.str.contains(r"^\d+$"))):
         read = {kind: _from_digits(digits, kind).count() for kind in _NUMBERS}
@@ -193,7 +228,7 @@ def _likeliest(tokens: pl.Series, order: Order | None) -> tuple[Layout, str | No
         if read[numbers] == read["yyyymm"] > 0 and order is None:
             # Months come one after another, where days of 2020 would go on past the twelfth.
             numbers = "yyyymm"
-        elif read[numbers] == read["Excel"] and len(digits) < 4:
+        elif read[numbers] == read["Excel"] and len(digits) < _FEWEST_FOR_YYMMDD:
             numbers = "Excel"
         layout = Layout(layout.order, numbers)
     parts = tokens.filter(tokens.str.contains(_IN_THREE_PARTS))
@@ -204,23 +239,30 @@ def _likeliest(tokens: pl.Series, order: Order | None) -> tuple[Layout, str | No
 
 
 def _order_of(parts: pl.Series, tokens: pl.Series) -> tuple[Order, str | None]:
-    days = {order: _rewritten(parts, {_IN_THREE_PARTS: shape}) for order, shape in _PARTS.items()}
-    order, rival = sorted(_PARTS, key=lambda order: (order == "year first", -days[order].count()))[
-        :2
-    ]
+    """The order of `parts`, the tokens such as `01-02-03`, and any reason to doubt it."""
+    days = {name: _rewritten(parts, {_IN_THREE_PARTS: shape}) for name, shape in _PARTS.items()}
+    order: Order = "day first"
+    rival: Order = "month first"
+    if days[rival].count() > days[order].count():
+        order, rival = rival, order
     by_year = days["year first"]
     if by_year.count() > days[order].count():
         return "year first", None
     example = parts.sort()[0].replace("-", "/")
-    only_ours = (days[order].is_not_null() & days[rival].is_null()).sum()
-    only_theirs = (days[order].is_null() & days[rival].is_not_null()).sum()
-    if only_ours <= 20 * only_theirs and (only_theirs or (days[order] != days[rival]).any()):
+    only_in_order = (days[order].is_not_null() & days[rival].is_null()).sum()
+    only_in_rival = (days[order].is_null() & days[rival].is_not_null()).sum()
+    readings_differ = only_in_rival or (days[order] != days[rival]).any()
+    if readings_differ and only_in_order <= _DATES_PER_SLIP * only_in_rival:
         return order, f"has dates such as {example}, in which day and month cannot be told apart"
     if by_year.count() == days[order].count() and _span(by_year) < _span(days[order]):
         return order, f"has dates such as {example}, in which day and year cannot be told apart"
     # A spreadsheet set to the other order converts the dates that it can, wrongly, and no others.
     converted = tokens.str.extract(r"^\d{4}-\d\d-(\d\d)$").drop_nulls().cast(pl.Int32)
-    if only_ours == len(parts) and len(converted) >= 5 and (converted <= 12).all():
+    if (
+        only_in_order == len(parts)
+        and len(converted) >= _FEWEST_SWAPPED
+        and (converted <= 12).all()
+    ):
         return order, "is half dates and half text, as when a spreadsheet has swapped day and month"
     return order, None
 

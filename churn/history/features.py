@@ -1,4 +1,4 @@
-"""What a feature of a history is: its definition, which a version stores, and its sentence."""
+"""Defines a history's features as a version stores them, with their names and sentences."""
 
 import re
 from collections.abc import Collection, Iterable
@@ -11,7 +11,7 @@ from churn.history.definition import Definition
 from churn.records.schema import Frozen
 from churn.records.spelling import FLAG_WORDS, words
 
-# How a column's cells are read. Of a `code` there are too many to tell apart; they are counted.
+# How a column's cells are read. A `code` has too many values to tell apart, so they are counted.
 Kind = Literal["number", "text", "code", "date"]
 
 Statistic = Literal[
@@ -79,6 +79,10 @@ _TRENDS: dict[Statistic, str] = {
 _FLOWS = {None: "", "in": "incoming ", "out": "outgoing "}
 _IN_DAYS = "days_in_all", "recency", "first", "usual_gap", "last_gap", "longest_gap", "newest"
 _BIRTH_WORDS = {"birth", "born", "dob", "birthdate", "birthday", "geburtsdatum", "naissance"}
+# Names are cut to this length, since a value may be a long text. It was chosen by judgement.
+_LONGEST_NAME = 120
+# A value of up to this many characters is taken for a code, such as `dd` or `atm`, and no word.
+_LONGEST_CODE = 3
 
 
 class Feature(Frozen):
@@ -100,7 +104,7 @@ class Feature(Frozen):
     where: tuple[str, str] | None = None
 
     def named(self) -> Feature:
-        """Such as `ledger_type_card_count_35d_vs_180d`."""
+        """The feature with its name, such as `ledger_type_card_count_35d_vs_180d`."""
         window = f"{self.days}d" if self.days else None
         earlier = f"vs_{self.against}d" if self.against else None
         parts = self.table, *(self.where or ()), self.column, self.flow, self.statistic
@@ -109,11 +113,12 @@ class Feature(Frozen):
             name = self._years_since
         elif self.statistic == "fixed":
             return self.model_copy(update={"name": self.column})
-        return self.model_copy(update={"name": re.sub(r"[\W_]+", "_", name).strip("_")[:120]})
+        name = re.sub(r"[\W_]+", "_", name).strip("_")
+        return self.model_copy(update={"name": name[:_LONGEST_NAME]})
 
     @property
     def sentence(self) -> str:
-        """Such as `ledger: card entries in the last 5 weeks, against the 6 months before`."""
+        """The feature in words, such as `ledger: days since the last entry, up to 12 months`."""
         if self.kind == "date":
             return _plain(self._years_since)
         template = _SENTENCES[self.statistic]
@@ -124,8 +129,8 @@ class Feature(Frozen):
         column, value = self.where or ("", "")
         where = f" with {_plain(column)} {value}" if self.where else ""
         # A word such as `card` says enough. A code or a yes needs its column.
-        speaks = len(value) > 3 and value[0].isalpha() and value not in FLAG_WORDS
-        before, after = (f"{_plain(value)} ", "") if speaks else ("", where)
+        is_word = len(value) > _LONGEST_CODE and value[0].isalpha() and value not in FLAG_WORDS
+        before, after = (f"{_plain(value)} ", "") if is_word else ("", where)
         text = template.format(
             where=where,
             entry=f"{before}entry{after}",
@@ -166,7 +171,7 @@ class Feature(Frozen):
 
 
 class FeatureSet(Frozen):
-    """All that a version needs to compute what its training did.
+    """All that a version needs to compute the features that it was trained on.
 
     `last_seen` ranks customers for the baseline "longest since last seen". `shares` has, for each
     feature with a `where`, the share of its table's rows that had that value. `spans` are the
@@ -195,6 +200,7 @@ class FeatureSet(Frozen):
         return list(dict.fromkeys(columns))
 
     def only(self, names: Collection[str]) -> FeatureSet:
+        """The set with just the features of these names."""
         features = tuple(feature for feature in self.features if feature.name in names)
         shares = {name: share for name, share in self.shares.items() if name in names}
         return self.model_copy(update={"features": features, "shares": shares})

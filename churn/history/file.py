@@ -102,7 +102,7 @@ class HistoryFile:
         except HistoryFileError:
             raise
         except InputError as error:
-            problem = error.worded("the key {}".format)
+            problem = error.worded(key_name)
             personal = any(message.personal for message in error.messages)
             raise self.fault(("tables", table), problem, error.code, personal=personal) from None
 
@@ -191,6 +191,11 @@ class HistoryFile:
             example = f'"{next(iter(undated), "customers")}.{left.closed.rpartition(".")[2]}"'
             problem = f"closed takes a table with no time and its column, as in {example}"
             raise self.fault(("left", "closed"), problem, "unknown_table")
+
+
+def key_name(parameter: str) -> str:
+    """What a history file calls one of the reader's parameters."""
+    return f"the key {parameter}"
 
 
 def suggestion(wrong: str, known: Iterable[str]) -> str:

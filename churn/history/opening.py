@@ -1,4 +1,4 @@
-"""Opens a history file wherever a table is wanted. A flat table loads none of its machinery."""
+"""Opens a history file wherever a table is wanted. The heavy imports wait until one is given."""
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -23,7 +23,7 @@ def open_customers(
     also: Sequence[str | Feature] = (),
     progress: Progress = quietly,
 ) -> Iterator[Table]:
-    """As `open_table`, but a history file gives its customers with a version's features."""
+    """Opens a table, or a history file as its customers with a version's features."""
     if is_history_for(source, reading, as_of):
         from churn.history.tables import customers_of
 
@@ -47,17 +47,18 @@ def is_history_for(
             raise InputError(advice="{as_of} is for a history file; a table is taken as it stands")
         return False
     flat |= {key: getattr(reading, key, None) for key in ("encoding", "decimal", "sheet")}
-    for key in (key for key, value in flat.items() if value is not None):
-        raise InputError(
-            advice=f"{{{key}}} is for a flat table; a history file settles that itself"
-        )
+    if given := [name for name, value in flat.items() if value is not None]:
+        advice = f"{{{given[0]}}} is for a flat table; a history file settles that itself"
+        raise InputError(advice=advice)
     return True
 
 
 def require_history(trained: FeatureSet | None) -> FeatureSet:
+    """A version's features of a history. Raises `InputError` if it has none."""
     if trained is None:
         raise InputError(
             "this model was trained on a flat table, and so cannot score a history;"
-            " train on the history file, and make that version active"
+            " train on the history file, and make that version active",
+            code="flat_table_needed",
         )
     return trained

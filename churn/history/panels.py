@@ -1,4 +1,9 @@
-"""Flat tables of stacked snapshots, in which a customer has a row for each of several dates."""
+"""Reads the dates of a flat table, and recognises a panel.
+
+A panel is a table of stacked snapshots, in which a customer has a row for each of several dates.
+Its column of dates is sought once, when the table is opened. The thresholds were chosen by
+judgement.
+"""
 
 import re
 from collections.abc import Iterable
@@ -8,16 +13,26 @@ import polars as pl
 
 from churn.days import Days
 from churn.errors import InputError
-from churn.history.dates import NEVER, find_layout, holds_dates
+from churn.history.dates import NEVER, AmbiguousDatesError, find_layout, holds_dates
 from churn.history.definition import Order
 from churn.tables.ids import refuse_rows
 from churn.tables.table import Chunk, Table
 
-_FEWEST_A_SNAPSHOT = 20
+# A snapshot has at least this many rows. With fewer for each date, the dates are of events.
+_FEWEST_SNAPSHOT_ROWS = 20
+# This share of a panel's rows have a date and repeat no other's id on it, which allows for slips.
+_SOUND_SHARE = 0.9
+# With more distinct ids than this share of its rows, too few customers come again for a panel.
+_MOST_DISTINCT_SHARE = 0.75
+# A column is told to hold dates by this many of its first rows, which bounds the time it takes.
+_ROWS_FOR_DATES = 100_000
+# A column like an age rises this many times for each fall, which allows for corrections.
+_RISES_PER_FALL = 50
 _CLOSING = re.compile(r"clos|exit|left|leav|churn|cancel|termin|(^|\W|_)end|k(ü|ue)nd|cl[oô]t|ferm")
 
 
 def is_closing_name(name: str) -> bool:
+    """Whether a column is named like a date of leaving."""
     return bool(_CLOSING.search(name.lower()))
 
 
@@ -31,7 +46,7 @@ def days_in(table: Table, rows: Chunk, position: int, order: Order | None) -> pl
 
 
 def snapshot_days(table: Table, rows: Chunk, position: int, order: Order | None) -> Days:
-    """Every row's day. One with a fault, which is left out anyway, gets the first."""
+    """Every row's day. A faulty row, which is left out anyway, gets the earliest."""
     days = days_in(table, rows, position, order)
     lacking = {*(days.fill_null(NEVER) == NEVER).arg_true()} - rows.faults.keys()
     refuse_rows(table, rows, lacking, f"no date in {table.columns[position]}")
@@ -42,10 +57,11 @@ def are_snapshots(ids: pl.Series, days: pl.Series) -> bool:
     """Whether each date has one row for each of many ids, most of which come again on another."""
     pairs = pl.DataFrame({"id": ids, "day": days}).drop_nulls()
     distinct, dates = pairs.unique(), pairs["day"].n_unique()
-    if dates < 2 or len(distinct) < max(0.9 * len(pairs), _FEWEST_A_SNAPSHOT * dates):
+    if dates < 2 or len(distinct) < max(_SOUND_SHARE * len(pairs), _FEWEST_SNAPSHOT_ROWS * dates):
         return False
-    spans = distinct.with_columns(pl.col("day").rank("dense")).group_by("id")
-    reach = spans.agg(rows=pl.len(), dates=pl.col("day").max() - pl.col("day").min() + 1)
+    by_id = distinct.with_columns(pl.col("day").rank("dense")).group_by("id")
+    reach = by_id.agg(rows=pl.len(), dates=pl.col("day").max() - pl.col("day").min() + 1)
+    # Ids that come again have most of the rows, and are there on most dates within their reach.
     again = reach.filter(pl.col("rows") > 1)
     return bool(again["rows"].sum() > max(len(distinct), again["dates"].sum()) / 2)
 
@@ -54,18 +70,18 @@ def find_time(
     table: Table, rows: Chunk, ids: pl.Series, free: Iterable[int], order: Order | None
 ) -> int | None:
     """The column of dates over which the ids repeat, if there is one."""
-    if ids.n_unique() > 0.75 * len(ids):
+    if ids.n_unique() > _MOST_DISTINCT_SHARE * len(ids):
         return None
-    found = []
-    for position in dated_columns(table, rows, free):
-        if are_snapshots(ids, rough_days(rows.columns[position], order)):
-            found.append(position)
-    if len({rows.columns[at].n_unique() for at in found}) > 1:
-        names = ", ".join(table.columns[at] for at in found)
-        raise InputError(
-            f"{table.name} has snapshots dated by one of {names}", "name it with {time}"
-        )
-    return next(iter(found), None)
+    candidates = [
+        at
+        for at in dated_columns(table, rows, free)
+        if are_snapshots(ids, rough_days(rows.columns[at], order))
+    ]
+    if len({rows.columns[at].n_unique() for at in candidates}) > 1:
+        names = ", ".join(table.columns[at] for at in candidates)
+        fact = f"{table.name} has snapshots dated by one of {names}"
+        raise InputError(fact, "name it with {time}", code="ambiguous_time_column")
+    return next(iter(candidates), None)
 
 
 def find_later_time(
@@ -73,20 +89,22 @@ def find_later_time(
 ) -> int | None:
     """A column of a few dates, all of which come before those that `later` has in it."""
     for position in dated_columns(table, rows, free):
-        ours = rough_days(rows.columns[position], order).drop_nulls().to_numpy()
+        days = rough_days(rows.columns[position], order).drop_nulls().to_numpy()
+        is_filled = len(days) > _SOUND_SHARE * rows.size
+        has_few_dates = len(days) >= _FEWEST_SNAPSHOT_ROWS * len(np.unique(days))
         at = later.find(table.columns[position])
-        if (
-            at is not None
-            and _FEWEST_A_SNAPSHOT * len(np.unique(ours)) <= len(ours) > 0.9 * rows.size
-        ):
-            theirs = rough_days(later.whole([at]).columns[at], order).drop_nulls().to_numpy()
-            if len(theirs) and theirs.min() > ours.max():
+        if at is not None and is_filled and has_few_dates:
+            later_days = rough_days(later.whole([at]).columns[at], order).drop_nulls().to_numpy()
+            if len(later_days) and later_days.min() > days.max():
                 return position
     return None
 
 
 def dated_columns(table: Table, rows: Chunk, free: Iterable[int]) -> list[int]:
-    return [at for at in free if holds_dates(table.columns[at], rows.columns[at].head(100_000))]
+    """The positions among `free` of the columns that hold dates."""
+    return [
+        at for at in free if holds_dates(table.columns[at], rows.columns[at].head(_ROWS_FOR_DATES))
+    ]
 
 
 def grown_by_a_year(values: np.ndarray, customers: np.ndarray, days: Days) -> float:
@@ -95,7 +113,7 @@ def grown_by_a_year(values: np.ndarray, customers: np.ndarray, days: Days) -> fl
     rises, waits = np.diff(values[order]), np.diff(days[order])
     pairs = (np.diff(customers[order]) == 0) & (waits > 0) & ~np.isnan(rises)
     rises, waits = rises[pairs], waits[pairs]
-    if (rises > 0).sum() < max(_FEWEST_A_SNAPSHOT, 50 * (rises < 0).sum()):
+    if (rises > 0).sum() < max(_FEWEST_SNAPSHOT_ROWS, _RISES_PER_FALL * (rises < 0).sum()):
         return 0
     return float(365 * rises.sum() / waits.sum())
 
@@ -103,6 +121,7 @@ def grown_by_a_year(values: np.ndarray, customers: np.ndarray, days: Days) -> fl
 def rough_days(cells: pl.Series, order: Order | None) -> pl.Series:
     """Days good enough to see a pattern in, even if day and month cannot be told apart."""
     try:
-        return find_layout([cells], order, "", "").read(cells)[0]
-    except InputError:
-        return find_layout([cells], "day first", "", "").read(cells)[0]
+        layout = find_layout([cells], order, cells.name)
+    except AmbiguousDatesError:
+        layout = find_layout([cells], "day first", cells.name)
+    return layout.read(cells)[0]

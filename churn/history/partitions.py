@@ -1,12 +1,13 @@
-"""Keeps a table's rows by their customer's bucket, on disk once they are many, in their order."""
+"""Stores a table's rows by their customer's bucket, so that a history is computed in parts."""
 
 from collections import defaultdict
 from pathlib import Path
 
 import polars as pl
 
+# Both were chosen by judgement. A part is one bucket or more, so this is the most parts there are.
 BUCKETS = 128
-
+# Past this many rows in memory, a table's rows go to disk.
 _MOST_HELD = 2_000_000
 
 
@@ -15,6 +16,8 @@ def bucket_of(ids: pl.Expr, buckets: int = BUCKETS) -> pl.Expr:
 
 
 class Partitions:
+    """One table's rows, in memory while they are few and then in `file`. Their order is kept."""
+
     def __init__(self, file: Path) -> None:
         self.rows = 0
         self._file = file
@@ -28,6 +31,7 @@ class Partitions:
             self._spill()
 
     def take(self, buckets: range) -> pl.DataFrame:
+        """The rows of these buckets."""
         if len(buckets) < BUCKETS and self._rows_held:
             self._spill()
         pieces = []

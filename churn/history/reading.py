@@ -90,7 +90,7 @@ class TableSource:
                     problem = f"no row of {self._name} has {column} {value}"
                     problem += suggestion(value, seen)
                     key = "tables", self._name, "ignore"
-                    raise self._file.fault(key, problem, "unknown_value")
+                    raise self._file.fault(key, problem, "unknown_value", personal=True)
 
     def _check_columns(self, used: Sequence[tuple[str, Kind]]) -> None:
         defined, closed, at = self._defined, self._closed, ("tables", self._name)
@@ -120,7 +120,8 @@ class TableSource:
             return find_layout(cells, self._defined.dates, f"{column} in {self.table.name}")
         except AmbiguousDatesError as error:
             cure = 'add dates = "day first", "month first" or "year first" to this table'
-            raise self._file.fault(("tables", self._name), f"{error}; {cure}", error.code) from None
+            key, problem = ("tables", self._name), f"{error}; {cure}"
+            raise self._file.fault(key, problem, error.code, personal=True) from None
 
     def _usable_columns(self) -> Iterator[tuple[str, Kind]]:
         table, defined, closed = self.table, self._defined, self._closed

@@ -33,7 +33,7 @@ class Fault(NamedTuple):
     text: str
 
 
-NO_ID = Fault("missing_id", "no id")
+NO_ID = Fault("blank_id", "no id")
 NO_DATE = Fault("unreadable_date", "no readable date")
 _BROKEN = Fault("unreadable_row", "cells that cannot be read")
 _BEFORE_OPENING = Fault("row_before_opening", "a date before their account was opened")
@@ -144,7 +144,9 @@ class RowReader:
                 tally.values[fold_key(column)].update(_counts(frame[slot(column, kind)]))
             elif kind == "number":
                 cells = frame[slot(column, kind)]
-                tally.signs[fold_key(column)] = {s for s in (-1, 1) if (cells * s > 0).any()}
+                tally.signs[fold_key(column)] = {
+                    sign for sign in (-1, 1) if (cells * sign > 0).any()
+                }
         return frame, tally
 
     def days(self, table: Table, chunk: Chunk, column: str | None) -> tuple[pl.Series, pl.Series]:

@@ -1,4 +1,4 @@
-"""Computes each feature from one table's rows. No row at or after a moment has any part in it."""
+"""Computes each feature from one table's rows. Only rows before the cut-off count."""
 
 from collections.abc import Callable, Iterable
 from functools import cached_property, wraps
@@ -12,12 +12,15 @@ from churn.history.coverage import Coverage
 from churn.history.dates import NEVER
 from churn.history.features import Feature
 from churn.history.rows import finder, has_value, slot
-from churn.history.timeline import UNITS, Timeline, held, moments, running_total
+from churn.history.timeline import ALL_DAYS, UNITS, Timeline, held, moments, running_total
 from churn.records.schema import Floats, Rows
 from churn.records.spelling import fold_value
 
+# Rates are for a month of this many days, and ages are in years of this many.
 _MONTH = 30
 _YEAR = 365.25
+# These lie before and after every moment.
+_FIRST_MOMENT, _LAST_MOMENT = -(2**40), 2**62
 
 Where = tuple[str, str] | None
 
@@ -36,6 +39,7 @@ def _remembered[Method: Callable[..., Any]](method: Method) -> Method:
 
 
 def _trend(recent: Floats, earlier: Floats) -> Floats:
+    """The change from -1, if all has stopped, to 1, if all is new."""
     return _ratio(recent - earlier, np.abs(recent) + np.abs(earlier), 0)
 
 
@@ -46,7 +50,10 @@ def _ratio(top: Floats | Days, bottom: Floats | Days, otherwise: float) -> Float
 
 
 class Events:
-    """`rows` are sorted by moment. Each customer is seen from a day, and was known `since` one."""
+    """Computes the features of a table of events, whose `rows` are sorted by moment.
+
+    Each of the `customers` is seen from its day in `days`, and has been known from that in `since`.
+    """
 
     def __init__(
         self, rows: pl.DataFrame, customers: Rows, days: Days, since: Days, coverage: Coverage
@@ -121,6 +128,7 @@ class Events:
 
     @_remembered
     def _observed(self, days: int, skip: int) -> Days:
+        """The days of each window on which the table has data and the customer was known."""
         covered, end = self._coverage.covered_before, self._days - skip
         return (covered(end) - covered(np.maximum(end - days, self._since))).clip(0)
 
@@ -128,7 +136,10 @@ class Events:
         return _ratio(by_day.age_of_first(days) - by_day.age(days), by_day.count(days) - 1, days)
 
     def _distinct(self, feature: Feature) -> Floats:
-        """A row stands for its value until the next with that value, or until it is too old."""
+        """The number of different values in each window.
+
+        A row stands for its value until the next row with that value, or until it is too old.
+        """
         cells = self._rows[slot(feature.column or "", feature.kind)]
         rows = self._rows.select("moment", "customer", value=cells).filter(self._chosen(None))
         rows = rows.drop_nulls()
@@ -165,7 +176,10 @@ class Events:
 
 
 class States:
-    """A customer's numbers on one day are added up if they are `of_accounts`, or else averaged."""
+    """Computes the features of a table of snapshots.
+
+    A customer's numbers on one day are added up if they are `of_accounts`, or else averaged.
+    """
 
     def __init__(self, rows: pl.DataFrame, customers: Rows, days: Days, of_accounts: bool) -> None:
         self._rows, self._days, self._of_accounts = rows, days, of_accounts
@@ -197,7 +211,7 @@ class States:
             places = pl.Series(timeline.latest(np.arange(len(cells))), nan_to_null=True)
             return cells.gather(places.cast(pl.UInt32))
         folded = cells.replace({text: fold_value(text) for text in cells.unique()})
-        is_same_customer = np.diff(timeline.rows, prepend=-(2**40)) < 2**18
+        is_same_customer = np.diff(timeline.rows, prepend=_FIRST_MOMENT) < ALL_DAYS
         changed = (folded != folded.shift()).fill_null(False).to_numpy() & is_same_customer
         return timeline.total(running_total(changed), feature.days)
 
@@ -214,7 +228,10 @@ class States:
 
 
 class Holdings:
-    """A table with no time: a row for each customer or account, sorted by customer and opening."""
+    """Computes the features of a table with no time.
+
+    It has a row for each customer or account, sorted by customer and opening.
+    """
 
     def __init__(self, rows: pl.DataFrame, customers: Rows, days: Days) -> None:
         self._rows, self._customers, self._days = rows, customers, days
@@ -252,7 +269,7 @@ class Holdings:
         """The place of each customer's oldest row, or null if none was open yet."""
         starts, _ = spells(self._rows)
         places = starts.searchsorted(moments(self._customers, -NEVER))
-        is_known = np.r_[starts, 2**62][places] < self._now
+        is_known = np.r_[starts, _LAST_MOMENT][places] < self._now
         return pl.Series(places, dtype=pl.UInt32).set(pl.Series(~is_known), None)
 
     def _timeline(self, name: str) -> Timeline:

@@ -1,7 +1,7 @@
 """Looks back over many customers' rows at once, from any number of moments.
 
 A moment is a customer and a day in one number. Rows sorted by their moments make each window a
-slice, found by bisection, so the cost is that of the rows plus that of the moments.
+slice, maxima by bisection, so the cost is that of the rows plus that of the moments.
 """
 
 from functools import cached_property
@@ -11,17 +11,22 @@ import numpy as np
 from churn.days import Days
 from churn.records.schema import Floats, Rows
 
-# Wider than all days and windows, so that no window reaches another customer.
+# The step between customers' moments. It is wider than all days and windows, so that no window
+# reaches another customer.
 _CUSTOMER = 2**20
+# A window of this many days holds all of a customer's rows, and none of another's.
+ALL_DAYS = _CUSTOMER // 4
+# Amounts are summed as whole numbers of this fraction of 1.
 UNITS = 10_000
 
 
 def moments(customers: Rows, days: Days | int) -> Days:
+    """The moment of each customer and day."""
     return customers.astype(np.int64) * _CUSTOMER + days
 
 
 def running_total(amounts: Floats) -> Days:
-    """In whole ten-thousandths, so a difference is exact whatever other rows lie before it."""
+    """Cumulative sums in whole `UNITS`, so that a difference is exact whatever lies before it."""
     totals = np.zeros(len(amounts) + 1, np.int64)
     np.cumsum(np.rint(np.nan_to_num(amounts) * UNITS).astype(np.int64), out=totals[1:])
     return totals
@@ -45,7 +50,7 @@ class Timeline:
 
     @property
     def has_rows(self) -> np.ndarray:
-        return self.count(_CUSTOMER // 4) > 0
+        return self.count(ALL_DAYS) > 0
 
     @cached_property
     def day_starts(self) -> Rows:
@@ -64,7 +69,7 @@ class Timeline:
         return (running[self.place(skip)] - running[self.place(skip + days)]) / UNITS
 
     def at(self, values: np.ndarray, places: Rows) -> np.ndarray:
-        """A place beyond either end gives any value, for the caller to mask."""
+        """The values at these places. Beyond either end it is any value, for the caller to mask."""
         return values.take(places, mode="clip") if len(values) else np.zeros(len(places), int)
 
     def age(self, days: int, nth: int = 1) -> Days:
@@ -80,16 +85,16 @@ class Timeline:
         return np.where(self.has_rows, self.at(values, self.place() - 1), np.nan)
 
     def largest(self, values: np.ndarray, days: int, drop_first: bool = False) -> Floats:
-        """NaN for a window with no value."""
+        """The largest value in each window, or NaN if it has none."""
         starts, ends = self.place(days) + drop_first, self.place()
         if not len(starts):
             return np.empty(0)
         padded = np.r_[values, np.nan, np.nan]
-        found = np.fmax.reduceat(padded, np.column_stack([starts, ends]).ravel())[::2]
-        return np.where(starts < ends, found, np.nan)
+        maxima = np.fmax.reduceat(padded, np.column_stack([starts, ends]).ravel())[::2]
+        return np.where(starts < ends, maxima, np.nan)
 
     def fading(self, days: int) -> Floats:
-        """Each row counts 1 if it is from the day before, and less with each day, down to 0."""
+        """A weighted count, in which yesterday's row is 1 and older ones fall evenly to 0."""
         running = np.r_[0, self.rows.cumsum()]
         moments_in_all = running[self.place()] - running[self.place(days)]
         weights: Floats = (moments_in_all - self.count(days) * (self.now - days - 1)) / days

@@ -7,7 +7,7 @@ from polars.testing import assert_frame_equal, assert_series_equal
 from churn import InputError
 from churn.history.tables import customers_of
 from tests.histories import by_account
-from tests.support import bank_table, run
+from tests.support import bank_table, refused, run
 
 pytestmark = pytest.mark.filterwarnings("ignore")
 
@@ -62,5 +62,5 @@ def test_spark_gives_a_historys_features_and_scores(bank, history, history_model
     assert_frame_equal(features.sort("customer_id"), ours, check_exact=True)
     scores = pl.DataFrame(churn.spark.score(history_model, frames, reasons=1).toArrow())
     assert_frame_equal(scores.sort("customer_id"), history_model.score(history, 1), abs_tol=1e-5)
-    with pytest.raises(churn.InputError, match="long before"):
+    with refused("table_ends_early"):
         churn.spark.features(history_model, frames, "2027-01-01")

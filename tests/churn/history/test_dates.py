@@ -5,9 +5,9 @@ import pyarrow as pa
 import pytest
 
 from churn.days import Duration, as_date, as_day
-from churn.errors import InputError
 from churn.formats.frames import FrameTable
 from churn.history.dates import NEVER, find_layout, holds_dates
+from tests.support import refused
 
 DAYS = [date(2023, 11, 3) + timedelta(7 * n) for n in range(30)]
 
@@ -120,8 +120,9 @@ def test_an_instant_is_on_the_day_of_its_own_zone():
     ],
 )
 def test_what_could_be_read_two_ways_is_not_guessed(texts, phrase):
-    with pytest.raises(InputError, match=f"{phrase}.*say so"):
+    with refused("ambiguous_dates") as caught:
         read(texts)
+    assert caught.match(f"{phrase}.*say so")
 
 
 def test_the_user_can_settle_the_order():

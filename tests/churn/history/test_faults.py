@@ -1,15 +1,18 @@
 """Faults in a history's file and tables are told, and none turns into leavers."""
 
+from contextlib import contextmanager
 from datetime import date
 
 import polars as pl
 import pytest
 from polars.testing import assert_frame_equal
 
-from churn.errors import InputError
+from churn.errors import InputError, Notice
+from churn.formats.opening import open_table
+from churn.history.file import HistoryFile
 from churn.history.tables import customers_of, past_of
 from tests.histories import BY_ACCOUNT, PLAIN, by_account, said, tables_of, write_history
-from tests.support import says
+from tests.support import codes, refused, says
 
 POSTED = pl.col("posted")
 MARCH = POSTED.is_between(date(2025, 3, 1), date(2025, 3, 31))
@@ -33,40 +36,73 @@ def leavers(table):
 
 
 @pytest.mark.parametrize(
-    ("old", "new", "phrase"),
+    ("old", "new", "code", "phrase"),
     [
-        ("horizon", "horizn", "line 2: horizn is no key here; did you mean horizon?"),
-        ('"90 days"', '"a quarter"', 'line 2: horizon must be a number of days, .* "90 days"'),
-        ('"90 days"', "90 days", "not valid TOML.*line 2"),
-        ('time = "posted"', 'time = "postd"', "line 17: .* no column postd; did you mean posted?"),
-        ('time = "posted"', 'time = "?"', "line 17: time is still to be settled"),
-        ('time = "posted"', 'time = "amount"', "line 17: amount in ledger.parquet holds no dates"),
-        ("customers.closed", "customers.status", "line 5: status in .* holds no dates"),
+        ("horizon", "horizn", "unknown_key", "line 2: horizn .* did you mean horizon?"),
+        ('"90 days"', '"a quarter"', "invalid_value", 'line 2: horizon .* "90 days"'),
+        ('"90 days"', '"0 days"', "invalid_value", "line 2: horizon .* at least a day"),
+        ('"90 days"', "90", "invalid_value", "line 2: horizon .* in quotes"),
+        ('"90 days"', "90 days", "not_toml", "line 2"),
+        ('"posted"', '"postd"', "missing_column", "line 17: .* postd; did you mean posted?"),
+        ('"posted"', '"?"', "unsettled_key", "line 17: time "),
+        ('"posted"', '"amount"', "not_dates", "line 17: amount in ledger.parquet"),
+        ("customers.closed", "customers.status", "not_dates", "line 5: status in "),
+        ('"cif"\ntime = "po', '"type"\ntime = "po', "column_has_two_roles", "line 16: type "),
+        ('"states"', '"state"', "invalid_value", "line 24: kind .* 'events' or 'states'"),
+        ('"states"', '"states"\nhorizon = "1 day"', "misplaced_key", "line 25: horizon .* top"),
+        ('"states"', '"states"\nfixed = ["balance"]', "misplaced_key", "line 25: fixed .* no time"),
         (
-            'id = "cif"\ntime = "posted"',
-            'id = "type"\ntime = "posted"',
-            "line 16: type has another",
+            '{ type = ["interest", "fee"] }',
+            '"fee"',
+            "invalid_value",
+            "line 18: ignore .* { a = 1 }",
         ),
-        ('"states"', '"state"', "line 24: kind should be 'events' or 'states'"),
-        ('"states"', '"states"\nhorizon = "1 day"', "line 25: horizon belongs at the top"),
-        ('"states"', '"states"\nfixed = ["balance"]', "line 25: fixed is only for a table with no"),
-        ('"fee"', '"fees"', "line 18: no row of ledger has type fees; did you mean fee?"),
-        ('inactive = "ledger"', 'inactive = "leger"', "line 6: .* did you mean ledger?"),
-        ('"customers.closed"', '"closed"', 'line 5: .* "customers.closed"'),
-        ('"customers.closed"', '"customers.close"', "line 5: .* did you mean closed?"),
-        ('"sex"', '"closed"', "line 12: closed says who left"),
-        ('source = "ledger.parquet"\n', "", r"line 14: \[tables.ledger\] needs the key source"),
-        ("ledger.parquet", "gone.csv", "line 14: cannot read gone.csv"),
-        ('"90 days"', '"3 years"', "no cut-off has known outcomes"),
+        ('"fee"', '"fees"', "unknown_value", "line 18: .* ledger has type fees; did you mean fee?"),
+        ('= "ledger"', '= "leger"', "unknown_table", "line 6: .* did you mean ledger?"),
+        ('"customers.closed"', '"closed"', "unknown_table", 'line 5: .* "customers.closed"'),
+        ("customers.closed", "customers.close", "missing_column", "line 5: .* you mean closed?"),
+        ('"sex"', '"closed"', "column_has_two_roles", "line 12: closed "),
+        ('source = "ledger.parquet"\n', "", "missing_key", r"line 14: \[tables.ledger\] .* source"),
+        ('"90 days"', '"3 years"', "no_cut_offs", "3 years"),
     ],
 )
-def test_a_wrong_key_is_told_with_its_line_and_cure(changed, old, new, phrase):
-    with pytest.raises(InputError, match=phrase):
+def test_a_wrong_key_is_told_with_its_line_and_cure(changed, old, new, code, phrase):
+    with refused(code) as caught:
         past_of(changed(PLAIN.replace(old, new)))
+    assert caught.match(phrase)
 
 
-def test_a_clean_bank_earns_no_remark_on_its_dates(clean):
-    assert not any(word in said(clean) for word in ("missing", "stray", "not used", "ends on"))
+def test_a_readers_error_keeps_its_code_and_gains_the_line(changed, tmp_path):
+    with pytest.raises(InputError) as plain, open_table(tmp_path / "gone.csv"):
+        pass
+    with refused(plain.value.code) as caught:
+        past_of(changed(PLAIN.replace("ledger.parquet", "gone.csv")))
+    assert caught.match("line 14: cannot read gone.csv")
+
+
+def test_an_error_gains_the_line_even_if_it_starts_with_the_files_name(changed):
+    file = HistoryFile(changed(), "ledger")
+    with refused("several_sheets") as caught, file.naming_keys("ledger"):
+        raise InputError("ledger.xlsx has two", "use {sheet}", code="several_sheets", personal=True)
+    assert str(caught.value) == "ledger, line 14: ledger.xlsx has two; use the key sheet"
+    assert caught.value.messages[0].personal
+
+
+def test_a_tables_notices_keep_their_code_and_privacy(changed, monkeypatch):
+    @contextmanager
+    def opened_with_a_notice(*arguments):
+        with open_table(*arguments) as table:
+            table.notices.append(Notice("odd_cell", "K-17 is odd", "see {sheet}", personal=True))
+            yield table
+
+    monkeypatch.setattr("churn.history.history.open_table", opened_with_a_notice)
+    personal = [notice for notice in customers_of(changed()).notices if notice.personal]
+    assert personal == [Notice("odd_cell", "K-17 is odd", personal=True)] * 3
+
+
+def test_a_clean_bank_earns_no_notice_on_its_dates(clean):
+    on_dates = {"missing_days", "stray_rows", "cut_offs_not_covered", "churn_spike"}
+    assert not {*on_dates, "table_ends_early"} & {*codes(clean.notices)}
 
 
 @pytest.mark.parametrize("stragglers", [False, True])
@@ -80,8 +116,9 @@ def test_a_missing_month_makes_no_leavers(bank, changed, clean, stragglers):
     later = pl.col("cut_off").is_between(date(2025, 5, 1), date(2025, 8, 1))
     rates = [each.rows.filter(later)["ledger_count_180d"].mean() for each in (found, clean)]
     assert rates[0] == pytest.approx(rates[1], rel=0.02)
-    with pytest.raises(InputError, match="cannot score as of 2025-04-10: ledger is missing"):
+    with refused("day_not_covered") as caught:
         customers_of(path, as_of="2025-04-10")
+    assert caught.match("2025-04-10: ledger is missing")
 
 
 def test_a_missing_snapshot_is_told(bank, changed):
@@ -102,11 +139,13 @@ def test_stray_dates_do_not_move_the_ends(bank, changed, clean):
 def test_a_table_that_ends_early_stops_everything(bank, changed):
     path = changed(ledger=bank.ledger.filter(date(2026, 5, 1) > POSTED))
     for read in (customers_of, past_of):
-        with pytest.raises(InputError, match=r"ledger ends on 2026-04-30, long before.*as_of"):
+        with refused("table_ends_early") as caught:
             read(path)
+        assert caught.match(r"ledger ends on 2026-04-30.*as_of")
     assert len(customers_of(path, as_of="2026-05-01").rows)
-    with pytest.raises(InputError, match="long before 2026-09-01"):
+    with refused("table_ends_early") as caught:
         customers_of(changed(), as_of="2026-09-01")
+    assert caught.match("2026-09-01")
 
 
 def test_a_table_that_is_a_few_days_short_is_seen_from_its_own_end(bank, changed):
@@ -114,7 +153,7 @@ def test_a_table_that_is_a_few_days_short_is_seen_from_its_own_end(bank, changed
     found, then = customers_of(path), customers_of(path, as_of="2026-06-26")
     both = found.rows.join(then.rows, "customer_id")
     assert (both["ledger_count_7d"] == both["ledger_count_7d_right"]).all()
-    assert "as of its own end" in said(found)
+    assert "table_ends_early" in codes(found.notices)
 
 
 def test_bad_dates_make_no_leavers(bank, changed, clean):
@@ -139,7 +178,7 @@ def test_stale_closing_dates_give_no_outcomes_after_them(bank, changed):
     closed = pl.when(pl.col("closed") < date(2025, 10, 1)).then("closed")
     found = past_of(changed(customers=bank.customers.with_columns(closed=closed)))
     assert found.rows["cut_off"].max() <= date(2025, 7, 3)
-    assert "Outcomes are known only before" in said(found)
+    assert "outcomes_end_early" in codes(found.notices)
 
 
 @pytest.mark.parametrize(
@@ -160,16 +199,18 @@ def test_a_table_of_only_todays_customers_stops_training(bank, changed):
     still_here = bank.customers.filter(pl.col("closed").is_null())["cif"]
     balances = bank.balances.filter(pl.col("cif").is_in(still_here.implode()))
     text = PLAIN.replace('inactive = "ledger"', "")
-    with pytest.raises(InputError, match=r"balances .* only today's customers"):
+    with refused("purged_leavers") as caught:
         past_of(changed(text, balances=balances))
+    assert caught.match("^balances ")
 
 
 def test_a_ledger_by_account_gives_what_one_by_customer_gives(bank, changed, clean):
     tables = by_account(bank)
     found = past_of(changed(BY_ACCOUNT, **tables))
     assert_frame_equal(found.rows.select(clean.columns), clean.rows)
-    with pytest.raises(InputError, match="an account that accounts does not know"):
+    with refused("unknown_account") as caught:
         past_of(changed(BY_ACCOUNT, **tables | {"accounts": tables["accounts"].head(2000)}))
+    assert caught.match("that accounts does")
 
 
 def test_snapshots_of_accounts_are_added_up_only_if_they_share_their_days(bank, changed, clean):
@@ -187,7 +228,7 @@ def test_snapshots_of_accounts_are_added_up_only_if_they_share_their_days(bank, 
     assert_frame_equal(found.rows.select(name), clean.rows.select(name))
     earlier = pl.duration(days=pl.col("account").str.ends_with("1").cast(pl.Int8))
     halves = halves.with_columns(pl.col("month_end") - earlier)
-    with pytest.raises(InputError, match="dated on different days"):
+    with refused("accounts_out_of_step"):
         past_of(changed(text, **by_account(bank) | {"balances": halves}))
 
 
@@ -197,10 +238,12 @@ def test_a_version_computes_what_it_was_trained_on(bank, changed, clean):
     assert_frame_equal(edited.rows, today.rows)
     assert "changed since training, in ledger.ignore" in said(edited)
     renamed = bank.ledger.with_columns(pl.col("type").replace("card", "pos"))
-    with pytest.raises(InputError, match="no row of ledger has type card"):
+    with refused("vanished_value") as caught:
         customers_of(changed(ledger=renamed), clean.features)
-    with pytest.raises(InputError, match="no column amount, which the model needs"):
+    assert caught.match("ledger has type card")
+    with refused("missing_column") as caught:
         customers_of(changed(ledger=bank.ledger.rename({"amount": "sum"})), clean.features)
+    assert caught.match("amount, which the model needs")
 
 
 def test_an_export_of_the_last_two_years_gives_the_features_of_the_whole(bank, changed, clean):
@@ -222,8 +265,9 @@ def test_columns_that_would_mean_something_else_next_year_are_left_out(bank, cha
 def test_old_closing_dates_stop_scoring(bank, changed):
     closed = pl.when(pl.col("closed") < date(2026, 1, 1)).then("closed")
     path = changed(customers=bank.customers.with_columns(closed))
-    with pytest.raises(InputError, match="closing dates in customers end on 2025-12"):
+    with refused("closings_end_early") as caught:
         customers_of(path)
+    assert caught.match("customers end on 2025-12")
     assert "known only before 20" in said(past_of(path))
 
 
@@ -232,12 +276,13 @@ def test_scheduled_payments_do_not_move_the_end(bank, changed):
     ledger = pl.concat([bank.ledger, ahead.with_columns(POSTED.dt.offset_by("30d"))])
     found = customers_of(changed(ledger=ledger))
     assert found.rows["cut_off"][0] <= date(2026, 7, 2)  # A fifth of the rents fill a day.
-    assert "stray rows" in said(found)
+    assert "stray_rows" in codes(found.notices)
 
 
 def test_rows_missing_for_some_customers_make_no_leavers(bank, changed, clean):
     missing = POSTED.is_between(date(2025, 3, 1), date(2025, 7, 15)) & (pl.col("cif") % 5 < 3)
     found = past_of(changed(ledger=bank.ledger.filter(~missing)))
+    assert "churn_spike" in codes(found.notices)
     assert "as when some customers' rows are missing: 2025-0" in said(found)
     assert found.rows["left"].mean() < 1.2 * clean.rows["left"].mean()
 
@@ -254,8 +299,9 @@ def test_scores_that_only_a_broken_export_could_explain_are_refused(bank, histor
 
 def test_an_export_that_was_cut_short_is_refused(bank, changed, clean):
     path = changed(balances=bank.balances.sort("cif").head(len(bank.balances) * 2 // 3))
-    with pytest.raises(InputError, match=r"3\d% of the customers have no row at all in balances"):
+    with refused("partial_export") as caught:
         customers_of(path, clean.features)
+    assert caught.match(r"3\d% .* in balances")
 
 
 def test_a_list_of_closings_gives_what_a_column_of_them_does(bank, changed, clean):

@@ -4,11 +4,10 @@ from datetime import date
 import polars as pl
 import pytest
 
-from churn.errors import InputError
 from churn.history.tables import past_of
 from churn.history.template import draft
 from tests.histories import by_account, tables_of
-from tests.support import public_table
+from tests.support import public_table, refused
 
 
 def drafted(folder, tables):
@@ -53,12 +52,13 @@ def test_what_it_cannot_tell_stops_training(bank, tmp_path, table, change, key):
     tables = tables_of(bank)
     tables[table] = tables[table].with_columns(**change)
     assert drafted(tmp_path, tables)["tables"][table][key] == "?"
-    with pytest.raises(InputError, match=rf"line \d+: {key} is still to be settled"):
+    with refused("unsettled_key") as caught:
         past_of(tmp_path / "history.toml")
+    assert caught.match(rf"line \d+: {key} ")
 
 
 def test_a_columns_name_stays_text(bank, tmp_path):
-    odd = 'type"\n[left]\\'
+    odd = 'type"\n[left]\\\x1b\x7fé'
     found = drafted(tmp_path, {"my ledger": bank.ledger.rename({"type": odd})})
     assert found["tables"]["my_ledger"]["ignore"] == {odd: ["fee", "interest"]}
 
