@@ -5,9 +5,10 @@ import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import date
+from functools import cached_property
 from typing import Literal, get_args
 
-from churn.days import read_as_of, read_length
+from churn.days import Duration, read_day, read_length
 from churn.errors import InputError
 from churn.history.definition import Order
 from churn.phrases import listed
@@ -72,11 +73,21 @@ class Options:
     name: str | None = None
     description: str | None = None
 
+    @cached_property
+    def horizon_length(self) -> Duration | None:
+        """The horizon as a length of time. None if it is not given, or is only a description."""
+        return Duration.parse(self.horizon)
+
+    @cached_property
+    def as_of_day(self) -> date | None:
+        """`as_of` as a date."""
+        return read_day(self.as_of, "as_of")
+
     @property
     def top_share(self) -> float:
         """0.1 for a threshold of `top:10%`, and 0 for any that is not of that form."""
-        found = _TOP.fullmatch(str(self.threshold))
-        return float(found[1]) / 100 if found else 0.0
+        match = _TOP.fullmatch(str(self.threshold))
+        return float(match[1]) / 100 if match else 0.0
 
     def __post_init__(self) -> None:
         if self.recipe not in get_args(Recipe):
@@ -85,7 +96,7 @@ class Options:
             raise InputError(advice="{threshold} must be between 0 and 1, or be like top:10%")
         if self.dates not in (None, *get_args(Order)):
             raise InputError(advice=f"{{dates}} must be one of {listed(get_args(Order))}")
-        read_as_of(self.as_of)
+        _ = self.as_of_day  # Reading it refuses a bad date at once.
         if not 0 <= self.seed < 2**31:
             raise InputError(advice=f"{{seed}} must be from 0 to {2**31 - 1}")
         if self.name is not None and not re.fullmatch(
@@ -97,7 +108,8 @@ class Options:
         for column, limits in self.limits.items():
             given = [limit for limit in limits if limit is not None]
             if not all(map(math.isfinite, given)) or given != sorted(given):
-                raise InputError(f"the limits of {column} must be finite, and the smaller first")
+                fact = f"the limits of {column} must be finite, and the smaller first"
+                raise InputError(fact, code="invalid_limits")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -131,11 +143,12 @@ class TrialOptions:
             read_length(self.horizon, "horizon")
 
     def refuse_unused(self, *, has_table: bool) -> None:
-        if has_table and self.campaign:
-            raise InputError(advice="{campaign} is for the journal's campaigns; name no table")
-        usual = vars(TrialOptions())
-        given = {
-            key for key, value in vars(self).items() if (value or None) != (usual[key] or None)
-        }
-        for key in () if has_table else sorted(given - {"campaign", "exclude", "seed", "name"}):
-            raise InputError(advice=f"{{{key}}} is for a trial's table, and none is named")
+        """Raises `InputError` on an option that does not apply to where the trials come from."""
+        if has_table:
+            if self.campaign:
+                raise InputError(advice="{campaign} is for the journal's campaigns; name no table")
+            return
+        defaults = vars(TrialOptions())
+        for key in sorted(defaults.keys() - {"campaign", "exclude", "seed", "name"}):
+            if (getattr(self, key) or None) != (defaults[key] or None):
+                raise InputError(advice=f"{{{key}}} is for a trial's table, and none is named")

@@ -1,10 +1,10 @@
-"""A whole training: read, split, fit, evaluate, and only then touch the store."""
+"""Runs a whole training: it reads, splits, fits and evaluates, and only then changes the store."""
 
 import os
 import secrets
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
-from dataclasses import asdict, replace
+from dataclasses import asdict, dataclass, replace
 from datetime import date
 from importlib.util import find_spec
 from pathlib import Path
@@ -25,10 +25,31 @@ from training.options import Options
 from training.trained import Trained, notices_of, split_of
 
 if TYPE_CHECKING:
+    import polars as pl
+
     from churn.formats.opening import Customers
+    from churn.history.tables import HistoryTable
+    from churn.outcomes.labelled import Weighing
     from churn.tables.table import Table
+    from training.data.dataset import Dataset
 
 _EXTRA = ("sklearn", "pandas", "catboost", "keras", "tensorflow")
+# A history is sampled down to this many rows, since more cost minutes and add little.
+_MOST_HISTORY_ROWS = 200_000
+# The options that a history file settles for itself.
+_FLAT_OPTIONS = "target", "positive", "id", "time", "dates", "absent_means"
+
+
+@dataclass(frozen=True)
+class _Sources:
+    """The tables that a training is given, and how to read each."""
+
+    table: Customers
+    test: Customers | None
+    outcomes: Customers | None
+    reading: ReadOptions
+    test_reading: ReadOptions
+    outcomes_reading: ReadOptions
 
 
 def train(
@@ -72,10 +93,15 @@ def train(
     >>> trained.activated, trained.model.manifest.metrics.rows
     (True, 200)
     """
-    readings = reading, test_reading, outcomes_reading
-    return _train(
-        table, test, outcomes, options or Options(), readings, Path(models), journal, progress
+    sources = _Sources(
+        table,
+        test,
+        outcomes,
+        replace(reading or ReadOptions(), prefix=""),
+        replace(test_reading or ReadOptions(), prefix="test_"),
+        replace(outcomes_reading or ReadOptions(), prefix="outcomes_"),
     )
+    return _train(sources, options or Options(), Path(models), journal, progress)
 
 
 def retrain(
@@ -98,99 +124,156 @@ def retrain(
     manifest = earlier.manifest
     if outcomes is None and "outcomes" in manifest.provenance.options:
         fact = f"{earlier.version} took who left from a later table"
-        raise InputError(fact, "name today's with {outcomes}")
+        raise InputError(fact, "name today's with {outcomes}", code="outcomes_needed")
     description = f"Retrained from {earlier.version}."
     options = replace(options_of(manifest), as_of=as_of, name=name, description=description)
-    readings = reading_of(manifest, ""), None, reading_of(manifest, "outcomes_")
-    return _train(
-        table, None, outcomes, options, readings, earlier.folder.parent, journal, progress, earlier
+    sources = _Sources(
+        table=table,
+        test=None,
+        outcomes=outcomes,
+        reading=reading_of(manifest, ""),
+        test_reading=ReadOptions(prefix="test_"),
+        outcomes_reading=reading_of(manifest, "outcomes_"),
     )
+    return _train(sources, options, earlier.folder.parent, journal, progress, earlier)
 
 
 def _train(
-    table: Customers,
-    test: Customers | None,
-    outcomes: Customers | None,
+    sources: _Sources,
     options: Options,
-    given: Sequence[ReadOptions | None],
     models: Path,
     journal: str | None,
     progress: Progress,
     earlier: ModelVersion | None = None,
 ) -> Trained:
     require_extra()
-    # Imported late: TensorFlow takes seconds to load, and a bad table should be told at once.
-    from churn.formats.opening import open_table
-    from churn.history.tables import HistoryTable
+    # Imported late: TensorFlow takes seconds to load, and a bad table should be refused at once.
     from churn.scoring.plausibility import scores_of
-    from training.data.dataset import prepare
-    from training.repeating import against_earlier, with_same_columns
+    from training.repeating import against_earlier
 
     store, like = Store(models), earlier.manifest if earlier else None
     started = now().replace(microsecond=0)
     name = options.name or f"{started:%Y%m%d-%H%M%S}-{secrets.token_hex(2)}"
     store.refuse_to_add(name)
     weighing = find_weighing(find_journal(journal or os.environ.get("CHURN_JOURNAL"), store))
-    prefixed = zip(("", "test_", "outcomes_"), given, strict=True)
-    readings = [replace(one or ReadOptions(), prefix=prefix) for prefix, one in prefixed]
     with ExitStack() as stack:
-        opened = [
-            _open(table, test, outcomes, options, readings[0], stack, progress, like),
-            *(
-                None
-                if source is None
-                else stack.enter_context(open_table(source, how, file_name(source)))
-                for source, how in zip((test, outcomes), readings[1:], strict=True)
-            ),
-        ]
-        assert opened[0] is not None
-        same = with_same_columns(options, like, opened[0]) if like else options
-        data = prepare(opened[0], opened[1], opened[2], same, progress, like, weighing)
-        theirs = scores_of(earlier, opened[0]) if earlier and data.backtest else None
+        data, tables, row_keys = _prepare(sources, options, stack, progress, like, weighing)
+        earlier_scores = scores_of(earlier, tables[0]) if earlier and data.backtest else None
 
-    tables = [each for each in opened if each]
-    # The version keeps how each file was read, but not the words that show it.
+    # The version keeps how each file was read, but not the customers' words that show it.
+    of_tables = [notice for table in tables for notice in table.notices]
     data.remarks[:0] = [
-        notice.fact for each in tables for notice in each.notices if not notice.personal
+        *(f"{table.name} was read as {table.encoding}" for table in tables if table.encoding),
+        *(notice.fact for notice in of_tables if not notice.personal),
     ]
-    data.remarks[:0] = [f"{t.name} was read as {t.encoding}" for t in tables if t.encoding]
     progress("Loading TensorFlow", 0)
     from training.artifacts.writer import write_version
 
-    chosen = {"test": file_name(test), "outcomes": file_name(outcomes)} | asdict(options)
-    for how in readings:
-        chosen |= {how.prefix + key: getattr(how, key) for key in ("encoding", "decimal", "sheet")}
-    is_file = isinstance(table, str | os.PathLike) and Path(table).is_file()
-    provenance: dict[str, Any] = {
-        "trained_at": started,
-        "file": opened[0].name,
-        "file_sha256": sha256(Path(str(table))) if is_file else None,
-        "description": options.description,
-        "options": to_jsonable_python(
-            {key: value for key, value in chosen.items() if value is not None}
-        ),
-    }
+    provenance = {"trained_at": started, "file": tables[0].name} | _provenance(sources, options)
     with building(name) as built:
-        scores = write_version(data, options, provenance, built, progress)
+        train_scores, test_scores = write_version(data, options, provenance, built, progress)
         folder = store.add(built)
     model = Model(folder)
     activated = model.manifest.metrics.beats_chance and store.activate(
         name, "the store's first version", only_if=lambda active: active is None
     )
-    notices = [notice for each in tables for notice in each.notices if notice.personal]
-    split = split_of(data, *scores)
-    if isinstance(opened[0], HistoryTable):
-        split = opened[0].rows[:, :2].hstack(split)
-    notices += notices_of(model, options)
-    found = against_earlier(data, earlier, theirs, scores[1]) if earlier else None
-    if isinstance(found, Notice):
-        return Trained(model, activated, split, [*notices, found])
-    return Trained(model, activated, split, notices, found)
+    split = split_of(data, train_scores, test_scores)
+    if row_keys is not None:
+        split = row_keys.hstack(split)
+    notices = [notice for notice in of_tables if notice.personal] + notices_of(model, options)
+    contest = against_earlier(data, earlier, earlier_scores, test_scores) if earlier else None
+    if isinstance(contest, Notice):
+        return Trained(model, activated, split, [*notices, contest])
+    return Trained(model, activated, split, notices, contest)
+
+
+def _prepare(
+    sources: _Sources,
+    options: Options,
+    stack: ExitStack,
+    progress: Progress,
+    like: Manifest | None,
+    weighing: Weighing | None,
+) -> tuple[Dataset, list[Table], pl.DataFrame | None]:
+    """Opens the tables and makes the dataset. Only this step asks whether it is given a history.
+
+    Returns:
+        The dataset; the tables, of which the training table is the first; and, for a history, the
+        id and the cut-off of each row.
+    """
+    from churn.formats.opening import open_table
+    from churn.history.catalogue import CUT_OFF
+    from churn.history.opening import is_history_for
+    from churn.records.ids import ID_KEY
+    from training.data.dataset import prepare, prepare_history
+    from training.repeating import with_same_columns
+
+    flat = {"test": sources.test, "outcomes": sources.outcomes}
+    flat |= {key: getattr(options, key) for key in _FLAT_OPTIONS}
+    as_of = options.as_of_day if sources.outcomes is None else None
+    if is_history_for(sources.table, sources.reading, as_of, **flat):
+        history = _open_history(Path(str(sources.table)), options, progress, like)
+        if like:
+            options = with_same_columns(options, like, history)
+        data = prepare_history(history, options, progress, like, weighing)
+        return data, [history], history.rows.select(ID_KEY, CUT_OFF)
+    if like and like.history:
+        fact = "the active version was trained on a history; give its history file"
+        raise InputError(fact, code="history_needed")
+
+    def opened(source: Customers, reading: ReadOptions) -> Table:
+        return stack.enter_context(open_table(source, reading, file_name(source)))
+
+    table, test, outcomes = opened(sources.table, sources.reading), None, None
+    if sources.test is not None:
+        test = opened(sources.test, sources.test_reading)
+    if sources.outcomes is not None:
+        outcomes = opened(sources.outcomes, sources.outcomes_reading)
+    if like:
+        options = with_same_columns(options, like, table)
+    data = prepare(table, test, outcomes, options, progress, like, weighing)
+    return data, [each for each in (table, test, outcomes) if each], None
+
+
+def _open_history(
+    path: Path, options: Options, progress: Progress, like: Manifest | None
+) -> HistoryTable:
+    """A history's past cut-offs, with the features of the version `like` or else all on offer."""
+    from churn.history.file import HistoryFile
+    from churn.history.opening import require_history
+    from churn.history.tables import past_of
+
+    as_of, most = options.as_of_day, _MOST_HISTORY_ROWS
+    if like:
+        features, also = require_history(like.history), like.protected_features
+        return past_of(path, features, as_of, most=most, also=also, progress=progress)
+    if options.horizon and options.horizon_length != HistoryFile(path).definition.horizon_length:
+        advice = "change it there, and drop {horizon}"
+        raise InputError(f"{path.name} has another horizon", advice, code="different_horizons")
+    return past_of(path, None, as_of, most=most, progress=progress)
+
+
+def _provenance(sources: _Sources, options: Options) -> dict[str, Any]:
+    """What the manifest records of the files and options, so that `retrain` can repeat them."""
+    from training.repeating import STORED_READING
+
+    chosen = {"test": file_name(sources.test), "outcomes": file_name(sources.outcomes)}
+    chosen |= asdict(options)
+    for reading in (sources.reading, sources.test_reading, sources.outcomes_reading):
+        chosen |= {reading.prefix + key: getattr(reading, key) for key in STORED_READING}
+    given = {key: value for key, value in chosen.items() if value is not None}
+    is_file = isinstance(sources.table, str | os.PathLike) and Path(sources.table).is_file()
+    return {
+        "file_sha256": sha256(Path(str(sources.table))) if is_file else None,
+        "description": options.description,
+        "options": to_jsonable_python(given),
+    }
 
 
 def require_extra() -> None:
+    """Raises `InputError` unless the libraries of the `train` extra are installed."""
     if missing := [name for name in _EXTRA if find_spec(name) is None]:
-        raise InputError(f"training needs {missing[0]}; {INSTALL_TRAIN}")
+        raise InputError(f"training needs {missing[0]}; {INSTALL_TRAIN}", code="missing_library")
 
 
 @contextmanager
@@ -201,45 +284,8 @@ def building(name: str) -> Iterator[Path]:
             (folder := scratch / name).mkdir()
             yield folder
     except OSError as error:
-        raise ModelError(f"cannot write the model: {error.strerror}") from None
-
-
-def _open(
-    table: Customers,
-    test: Customers | None,
-    outcomes: Customers | None,
-    options: Options,
-    reading: ReadOptions,
-    stack: ExitStack,
-    progress: Progress,
-    like: Manifest | None,
-) -> Table:
-    from churn.days import Duration
-    from churn.formats.opening import open_table
-    from churn.history.file import HistoryFile
-    from churn.history.opening import is_history_for, require_history
-    from churn.history.tables import past_of
-    from training.data.history_source import MOST_ROWS
-
-    flat = {
-        key: getattr(options, key)
-        for key in ("target", "positive", "id", "time", "dates", "absent_means")
-    }
-    as_of = options.as_of if outcomes is None else None
-    if not is_history_for(table, reading, as_of, test=test, outcomes=outcomes, **flat):
-        if like and like.history:
-            raise InputError("the active version was trained on a history; give its history file")
-        return stack.enter_context(open_table(table, reading, file_name(table)))
-    path = Path(str(table))
-    if like:
-        features, also = require_history(like.history), like.protected_features
-        return past_of(path, features, as_of, most=MOST_ROWS, also=also, progress=progress)
-    if (
-        options.horizon
-        and Duration.parse(options.horizon) != HistoryFile(path).definition.horizon_length
-    ):
-        raise InputError(f"{path.name} has another horizon", "change it there, and drop {horizon}")
-    return past_of(path, None, as_of, most=MOST_ROWS, progress=progress)
+        fact = f"cannot write the model: {error.strerror}"
+        raise ModelError(fact, code="unwritable_store") from None
 
 
 def file_name(source: object) -> str | None:

@@ -1,4 +1,4 @@
-"""What a retraining takes from the version that it is to succeed, and how the two compare."""
+"""Repeats an earlier version's options in a retraining, and compares the two versions."""
 
 from dataclasses import fields, replace
 from typing import Any
@@ -16,10 +16,14 @@ from churn.tables.table import Table
 from training.data.dataset import Dataset
 from training.options import Options
 
+# The reading options that a manifest stores for each table.
+STORED_READING = "encoding", "decimal", "sheet"
+# The options that belong to one training, and are not repeated.
 _OF_ONE_RUN = "name", "as_of", "description"
 
 
 def options_of(manifest: Manifest) -> Options:
+    """The options that a version was trained with."""
     stored: dict[str, Any] = manifest.provenance.options
     names = {field.name for field in fields(Options)} - {*_OF_ONE_RUN}
     given = {name: value for name, value in stored.items() if name in names}
@@ -28,24 +32,28 @@ def options_of(manifest: Manifest) -> Options:
 
 
 def reading_of(manifest: Manifest, prefix: str) -> ReadOptions:
+    """How a version's training read the table whose options have this prefix."""
     stored: dict[str, Any] = manifest.provenance.options
-    given: dict[str, Any] = {k: stored.get(prefix + k) for k in ("encoding", "decimal", "sheet")}
-    return ReadOptions(**given)
+    given: dict[str, Any] = {key: stored.get(prefix + key) for key in STORED_READING}
+    return ReadOptions(**given, prefix=prefix)
 
 
 def with_same_columns(options: Options, manifest: Manifest, table: Table) -> Options:
-    """The same id, time and kinds of field, where training found those for itself."""
+    """The options, with the id, time and categories that the earlier training decided on."""
     schema = manifest.record_schema
     if manifest.history is None:
         if missing := [name for name in schema.names if table.find(name) is None]:
             raise InputError(
                 f"{table.name} has no column {missing[0]}, which the active version uses;"
-                " `churn train` makes a model without it"
+                " `churn train` makes a model without it",
+                code="missing_column",
             )
         time = manifest.period.column if manifest.period else None
         known = {"id": schema.id_column, "time": time}
-        found: dict[str, Any] = {k: v for k, v in known.items() if v and table.find(v) is not None}
-        options = replace(options, **found)
+        present: dict[str, Any] = {
+            role: name for role, name in known.items() if name and table.find(name) is not None
+        }
+        options = replace(options, **present)
     return replace(
         options,
         exclude=[name for name in options.exclude if table.find(name) is not None],
@@ -54,16 +62,21 @@ def with_same_columns(options: Options, manifest: Manifest, table: Table) -> Opt
 
 
 def against_earlier(
-    data: Dataset, earlier: ModelVersion, theirs: Floats | None, ours: Floats
+    data: Dataset, earlier: ModelVersion, earlier_scores: Floats | None, test_scores: Floats
 ) -> Contest | Notice:
-    """`theirs` are the earlier version's scores for the whole table, and `ours` the backtest's."""
-    since, test, found = unseen_from(earlier.manifest), data.test, None
-    if theirs is not None and test.days is not None:
-        fair = (test.days >= as_day(since)) & ~np.isnan(theirs[test.rows])
+    """Compares the two on the backtest's rows that the earlier version has not learned from.
+
+    `earlier_scores` are for the whole table, and `test_scores` for the backtest's rows.
+    """
+    since, test, result = unseen_from(earlier.manifest), data.test, None
+    if earlier_scores is not None and test.days is not None:
+        fair = (test.days >= as_day(since)) & ~np.isnan(earlier_scores[test.rows])
         rows, days = test[fair], test.days[fair]
-        found = contest(rows.left, theirs[rows.rows], ours[fair], rows.customers, days)
-    return found or Notice(
-        "uncoded",
+        result = contest(
+            rows.left, earlier_scores[rows.rows], test_scores[fair], rows.customers, days
+        )
+    return result or Notice(
+        "versions_not_comparable",
         f"The two cannot be compared: {earlier.version} may have learned from what happened before"
         f" {since}, and no later cut-off has enough known outcomes",
     )

@@ -1,4 +1,4 @@
-"""What a training gives back: the model, the split, and what the user should know of both."""
+"""The result of a training: the model, the split, and notices about them."""
 
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
@@ -19,6 +19,7 @@ if TYPE_CHECKING:
     from training.data.dataset import Dataset
 
 # A verdict is of little use if it flags fewer than this many customers for each leaver.
+# The share was chosen by judgement.
 _FEW_FLAGGED = 0.25
 
 
@@ -45,30 +46,37 @@ class Trained:
 
 
 def notices_of(model: Model, options: Options) -> list[Notice]:
-    return [*_of_sensitive_fields(model), *_of_threshold(model, options)]
+    """Warnings about a new model: that it uses sensitive fields, or flags next to no one."""
+    notices = _sensitive_fields_notice(model), _threshold_notice(model, options)
+    return [notice for notice in notices if notice]
 
 
-def _of_sensitive_fields(model: Model) -> list[Notice]:
-    used = [f"{name} ({kind})" for name, kind in sensitive_fields(model.schema).items()]
-    fact = f"The model uses {listed(used)}, which law or policy may not allow for your purpose"
-    return [
-        Notice("uncoded", fact, "{protected} keeps a column out, and still compares groups")
-    ] * bool(used)
+def _sensitive_fields_notice(model: Model) -> Notice | None:
+    if not (sensitive := sensitive_fields(model.schema)):
+        return None
+    used = listed(f"{name} ({kind})" for name, kind in sensitive.items())
+    return Notice(
+        "sensitive_fields",
+        f"The model uses {used}, which law or policy may not allow for your purpose",
+        "{protected} keeps a column out, and still compares groups",
+        values={"fields": list(sensitive)},
+    )
 
 
-def _of_threshold(model: Model, options: Options) -> list[Notice]:
+def _threshold_notice(model: Model, options: Options) -> Notice | None:
     metrics = model.manifest.metrics
     flagged = metrics.true_positives + metrics.false_positives
     if options.top_share or flagged >= _FEW_FLAGGED * metrics.leavers:
-        return []
+        return None
     fact = (
         f"At a threshold of {model.threshold}, only {flagged:,} of {metrics.rows:,} held-out rows"
         f" are flagged, though {metrics.leavers:,} left"
     )
-    return [Notice("uncoded", fact, "to flag the riskiest tenth, train with {threshold} top:10%")]
+    return Notice("few_flagged", fact, "to flag the riskiest tenth, train with {threshold} top:10%")
 
 
 def split_of(data: Dataset, train_scores: Floats, test_scores: Floats) -> pl.DataFrame:
+    """The frame of `Trained.split`, with a row for each row of the training and test tables."""
     import polars as pl
 
     starts = 0, sum(data.sizes[:-1])

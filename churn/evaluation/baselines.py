@@ -1,4 +1,4 @@
-"""What a model must beat: logistic regression, and saying that everyone stays."""
+"""The baselines that a model must beat: logistic regression, and saying that everyone stays."""
 
 from dataclasses import dataclass
 
@@ -21,6 +21,7 @@ def baseline_scores(
     churn_rate: float,
     threshold: float,
 ) -> dict[str, Floats]:
+    """Each baseline's probabilities for these customers, by the baseline's name."""
     return {
         LOGISTIC: predict(_LogisticEngine(Encoder(inputs), logistic), customers.values),
         EVERYONE_STAYS: np.full(len(customers), min(churn_rate, threshold)),

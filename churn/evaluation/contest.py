@@ -1,4 +1,4 @@
-"""Which of two versions is better, on the same rows of a period that neither has learned from."""
+"""Decides which of two versions is better, on rows of a period that neither has learned from."""
 
 from datetime import date
 from typing import Literal
@@ -12,8 +12,9 @@ from churn.statistics.metrics import auc_difference, auc_with_interval, count_cu
 
 
 class Contest(Frozen):
-    """Each pair is the active version's, then the challenger's. `interval` is of the AUC gained.
+    """Two versions' figures on the same rows.
 
+    Each pair is the active version's, then the challenger's. `interval` is of the AUC gained.
     To be `better`, a version needs a higher AUC beyond chance, and a log loss that is no worse.
     """
 
@@ -28,7 +29,7 @@ class Contest(Frozen):
 
 
 def unseen_from(manifest: Manifest) -> date:
-    """A version that knows no period may have learned from anything up to its training."""
+    """The first day that a version cannot have learned from. Without a period, its training day."""
     return manifest.period.unseen_from if manifest.period else manifest.provenance.trained_at.date()
 
 
@@ -40,11 +41,16 @@ def contest(
     days: Days,
     weights: Floats | None = None,
 ) -> Contest | None:
-    """None with too few leavers or stayers."""
+    """Compares two versions' scores. Gives None if there are too few leavers or stayers."""
     if min(count_customers(customers[side]) for side in (left, ~left)) < MIN_GROUP_SIZE:
         return None
     _, low, high = auc_difference(left, challenger, active, customers, weights)
     old, new = (np.average(log_losses(left, s), weights=weights) for s in (active, challenger))
+    better = "neither"
+    if low > 0 and new <= old:
+        better = "challenger"
+    elif high < 0 and old <= new:
+        better = "active"
     return Contest(
         first=as_date(days.min()),
         last=as_date(days.max()),
@@ -53,9 +59,5 @@ def contest(
         auc=[auc_with_interval(left, s, customers, weights)[0] for s in (active, challenger)],
         interval=(low, high),
         log_loss=(old, new),
-        better="challenger"
-        if low > 0 and new <= old
-        else "active"
-        if high < 0 and old <= new
-        else "neither",
+        better=better,
     )

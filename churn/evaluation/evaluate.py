@@ -9,10 +9,9 @@ import polars as pl
 from churn.days import Days, as_day
 from churn.errors import InputError, Notice
 from churn.evaluation.baselines import LOGISTIC, baseline_scores
-from churn.evaluation.cut_offs import LAST_SEEN, MODEL, by_cut_off
+from churn.evaluation.cut_offs import MODEL, by_cut_off
 from churn.history.definition import Order
 from churn.history.panels import snapshot_days
-from churn.history.tables import HistoryTable
 from churn.models.engines import predict
 from churn.models.manifest import CutOff
 from churn.models.version import ModelVersion
@@ -31,7 +30,10 @@ _SKETCHED_ROWS = 100_000
 
 
 class Comparison(Frozen):
-    """Another version on the rows that both can score. A positive difference favours ours."""
+    """Another version's figures on the rows that both can score.
+
+    A positive `auc_difference` favours the version that is being evaluated.
+    """
 
     model_version: str
     rows: int
@@ -60,7 +62,7 @@ class Overlap(Frozen):
 
 
 class Evaluation(Frozen):
-    """`seen_rows` are dated within a training's period, and are not counted."""
+    """A version's figures on a table. `seen_rows` are dated within training, and do not count."""
 
     model_version: str
     file: str
@@ -86,70 +88,84 @@ def evaluate(
     dates: Order | None = None,
     weighing: Weighing | None = None,
 ) -> tuple[Evaluation, Labelled, Floats]:
-    """The figures, and the customers and scores that they rest on.
+    """Gives the model's figures on a table, and the customers and scores that they rest on.
 
-    `their_table` has the same rows with the features of `against`, if those are others.
+    `against` is another version to compare it with. If that has other features, `their_table` has
+    the same rows with those.
     """
-    column, labels = _read_outcomes(model, table, target, positive)
-    unlabelled = int(np.isnan(labels).sum())
-    days, is_seen = _times([model, *filter(None, [against])], table, len(labels), dates)
-    seen_rows, labels = int((is_seen & ~np.isnan(labels)).sum()), np.where(is_seen, np.nan, labels)
+    versions = [model, against] if against else [model]
+    target_name, labels = _read_outcomes(model, table, target, positive)
+    is_labelled = ~np.isnan(labels)
+    days, is_seen = _days_and_seen(versions, table, len(labels), dates)
+    labels = np.where(is_seen, np.nan, labels)
     checker = TableChecker(model.validator, table, id_column)
-    ids = pl.Series(dtype=pl.String).clear(len(labels))
-    if (position := checker.id_position) is not None:
-        cells = table.whole([position]).columns[position]
-        ids = id_texts(table, cells, Checked(np.empty((len(cells), 0)))).str.strip_chars()
+    id_name = None if checker.id_position is None else table.columns[checker.id_position]
+    ids = _read_ids(table, checker.id_position, len(labels))
     customers = _scorable(model, checker, table.name, labels, ids)
     customers = replace(customers, days=None if days is None else days[customers.rows])
-    seen, comparison = [overlap(model, customers, ids)], None
-    refused = len(labels) - unlabelled - seen_rows - len(customers)
+    overlaps, comparison = [overlap(model, customers, ids)], None
+    refused = int((is_labelled & ~is_seen).sum()) - len(customers)
     if weighing:
-        its_ids = None if position is None else ids.gather(customers.rows)
-        copies, remarks = weighing(table.name, its_ids, customers.days, model.manifest.horizon)
-        table.notices += [Notice("uncoded", fact) for fact in remarks]
-        if copies is not None:
-            customers = customers[np.arange(len(customers)).repeat(copies)]
-            customers.require_both_classes(table.name, remarks)
+        customers = _weighed(customers, None if id_name is None else ids, table, model, weighing)
     scores = predict(model.engine, customers.values)
     if target is None:
-        refuse_own_verdicts(table, column, customers.left, scores > model.threshold)
+        refuse_own_verdicts(table, target_name, customers.left, scores > model.threshold)
     if against:
-        id_column = None if position is None else table.columns[position]
-        theirs = TableChecker(against.validator, their_table or table, id_column)
-        their_customers = _scorable(against, theirs, table.name, labels, ids)
+        their_checker = TableChecker(against.validator, their_table or table, id_name)
+        their_customers = _scorable(against, their_checker, table.name, labels, ids)
         comparison = _compare(customers, scores, against, their_customers)
-        seen.append(overlap(against, their_customers, ids))
+        overlaps.append(overlap(against, their_customers, ids))
+    if days is not None:
+        # On later dates, customers who come again are what a dated model will meet in use.
+        pairs = zip(overlaps, versions, strict=True)
+        overlaps = [shares for shares, version in pairs if not version.manifest.period]
+
     manifest, provenance = model.manifest, model.manifest.provenance
     churn_rate = provenance.training_leavers / provenance.training_rows
-    plain = baseline_scores(
+    baselines = baseline_scores(
         customers, manifest.inputs, manifest.logistic, churn_rate, model.threshold
     )
-    ranked = {MODEL: scores, LOGISTIC: plain[LOGISTIC]}
-    if isinstance(table, HistoryTable) and (idle := table.idle(customers.rows)) is not None:
-        ranked[LAST_SEEN] = idle
-    # On later dates, customers who come again are what the model will meet in use.
-    if days is not None:
-        versions = [model, *filter(None, [against])]
-        seen = [each for each, one in zip(seen, versions, strict=True) if not one.manifest.period]
     evaluation = Evaluation(
         model_version=model.version,
         file=table.name,
         refused_rows=refused,
-        unlabelled_rows=unlabelled,
+        unlabelled_rows=int((~is_labelled).sum()),
         metrics=measure(customers.left, scores, model.threshold, customers.customers),
         baselines={
-            name: measure(customers.left, each, model.threshold, customers.customers)
-            for name, each in plain.items()
+            name: measure(customers.left, baseline, model.threshold, customers.customers)
+            for name, baseline in baselines.items()
         },
         against=comparison,
-        trained_on=tuple(one for one in seen if one.rows or one.ids),
-        seen_rows=seen_rows,
-        cut_offs=by_cut_off(customers, ranked),
+        trained_on=tuple(shares for shares in overlaps if shares.rows or shares.ids),
+        seen_rows=int((is_labelled & is_seen).sum()),
+        cut_offs=by_cut_off(customers, {MODEL: scores, LOGISTIC: baselines[LOGISTIC]}),
     )
     return evaluation, customers, scores
 
 
-def _times(
+def _read_ids(table: Table, position: int | None, size: int) -> pl.Series:
+    """Each row's id, which is null throughout if the table has no column of them."""
+    if position is None:
+        return pl.Series(dtype=pl.String).clear(size)
+    cells = table.whole([position]).columns[position]
+    return id_texts(table, cells, Checked(np.empty((len(cells), 0)))).str.strip_chars()
+
+
+def _weighed(
+    customers: Labelled, ids: pl.Series | None, table: Table, model: ModelVersion, weigh: Weighing
+) -> Labelled:
+    """The customers, each as many times as they count once campaigns are allowed for."""
+    ids = None if ids is None else ids.gather(customers.rows)
+    copies, remarks = weigh(table.name, ids, customers.days, model.manifest.horizon)
+    table.notices += [Notice("campaigns_in_period", fact) for fact in remarks]
+    if copies is None:
+        return customers
+    weighed = customers[np.arange(len(customers)).repeat(copies)]
+    weighed.require_both_classes(table.name, remarks)
+    return weighed
+
+
+def _days_and_seen(
     versions: Sequence[ModelVersion], table: Table, size: int, order: Order | None
 ) -> tuple[Days | None, Flags]:
     """The rows' days, if the table has them, and whether each is too early to be unseen."""
@@ -161,7 +177,7 @@ def _times(
         if (position := table.find(period.column)) is None:
             fact = f"{table.name} has no column {period.column} to show that it is later"
             table.notices.append(
-                Notice("uncoded", f"{known}, and {fact}; if it is not, the figures flatter")
+                Notice("undated_rows", f"{known}, and {fact}; if it is not, the figures flatter")
             )
             continue
         days = snapshot_days(table, table.whole([position]), position, order)
@@ -169,7 +185,8 @@ def _times(
         if is_seen.all():
             raise InputError(
                 f"{known}, so no row of {table.name} is unseen; evaluate a later file, or see the"
-                " held-out figures in the model's report"
+                " held-out figures in the model's report",
+                code="no_unseen_rows",
             )
     return days, is_seen
 
@@ -177,27 +194,35 @@ def _times(
 def _read_outcomes(
     model: ModelVersion, table: Table, name: str | None, positive: str | None
 ) -> tuple[str, Floats]:
-    found = outcome_column(table, model.manifest.target, name, positive)
-    if found is None:
+    """The name of the column that says who left, and each row's label."""
+    outcome = outcome_column(table, model.manifest.target, name, positive)
+    if outcome is None:
         usual = model.manifest.target.name
         fact = f"{table.name} has no column {usual}"
-        fact += ", and a model's own verdicts are no outcome" if own_columns(table) else ""
-        raise InputError(fact, "name the column that says who left with {target}")
-    position, target = found
+        if own_columns(table):
+            fact += ", and a model's own verdicts are no outcome"
+        advice = "name the column that says who left with {target}"
+        raise InputError(fact, advice, code="missing_column")
+    position, target = outcome
     return table.columns[position], read_labels(table, table.whole([position]), position, target)
 
 
 def overlap(model: ModelVersion, customers: Labelled, ids: pl.Series) -> Overlap:
-    sample, manifest = customers[customers.sample(_SKETCHED_ROWS)], model.manifest
-    keys = sample.keys(), map(str.encode, ids.gather(sample.rows).drop_nulls())
-    sketches = manifest.row_sketch, manifest.id_sketch
-    rows, same = (one.share_of(k) if one else 0 for one, k in zip(sketches, keys, strict=True))
-    return Overlap(model_version=model.version, rows=rows, ids=same)
+    """Estimates from a version's sketches how many of these customers it was trained on."""
+    sample = customers[customers.sample(_SKETCHED_ROWS)]
+    row_sketch, id_sketch = model.manifest.row_sketch, model.manifest.id_sketch
+    id_keys = map(str.encode, ids.gather(sample.rows).drop_nulls())
+    return Overlap(
+        model_version=model.version,
+        rows=row_sketch.share_of(sample.keys()) if row_sketch else 0,
+        ids=id_sketch.share_of(id_keys) if id_sketch else 0,
+    )
 
 
 def _scorable(
     model: ModelVersion, checker: TableChecker, name: str, labels: Floats, ids: pl.Series
 ) -> Labelled:
+    """The rows that have a label and that the model accepts."""
     values, rows = [], []
     for chunk in checker.chunks():
         checked, _ = checker.check(chunk)
@@ -210,21 +235,22 @@ def _scorable(
     if customers.fingerprint() == model.manifest.provenance.rows_sha256:
         raise InputError(
             f"{name} is the table that {model.version} was trained on, so its figures would"
-            " flatter; evaluate a later file, or see the held-out figures in the model's report"
+            " flatter; evaluate a later file, or see the held-out figures in the model's report",
+            code="same_as_training_table",
         )
     customers.require_both_classes(name)
     return customers
 
 
 def _compare(
-    customers: Labelled, scores: Floats, other: ModelVersion, theirs: Labelled
+    customers: Labelled, scores: Floats, other: ModelVersion, their_customers: Labelled
 ) -> Comparison:
-    our_places = np.isin(customers.rows, theirs.rows)
-    shared = theirs[np.searchsorted(theirs.rows, customers.rows[our_places])]
+    is_shared = np.isin(customers.rows, their_customers.rows)
+    shared = their_customers[np.searchsorted(their_customers.rows, customers.rows[is_shared])]
     shared.require_both_classes("the part of the file that both versions accept")
     their_scores = predict(other.engine, shared.values)
     difference, low, high = auc_difference(
-        shared.left, scores[our_places], their_scores, shared.customers
+        shared.left, scores[is_shared], their_scores, shared.customers
     )
     return Comparison(
         model_version=other.version,

@@ -33,7 +33,8 @@ def export(
     engine = OnnxEngine((folder / ONNX_NETWORK).read_bytes(), inputs)
     gap = np.abs(predict(engine, trials) - predict(fitted, trials)).max()
     if not gap <= TOLERANCE:
-        raise ModelError(f"the exported model differs from the fitted one by {gap:.1e}")
+        fact = f"the exported model differs from the fitted one by {gap:.1e}"
+        raise ModelError(fact, code="export_differs")
     return engine
 
 
@@ -67,7 +68,7 @@ def to_onnx(network: Any) -> onnx.ModelProto:
         elif type(layer) is keras.layers.ReLU and not (layer.negative_slope or layer.threshold):
             apply("Clip", 0, np.inf if layer.max_value is None else layer.max_value)
         else:
-            raise ModelError(f"cannot export the layer {layer.name}")
+            raise ModelError(f"cannot export the layer {layer.name}", code="cannot_export")
     # ONNX Runtime's sigmoid is an approximation that can stray just outside 0 to 1.
     apply("Clip", 0, 1)
     nodes[-1].output[0] = "probability"

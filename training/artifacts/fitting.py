@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from churn.evaluation.baselines import LOGISTIC, baseline_scores
-from churn.evaluation.cut_offs import LAST_SEEN, MODEL, by_cut_off
+from churn.evaluation.cut_offs import MODEL, by_cut_off, with_last_seen
 from churn.models.encoder import Encoder
 from churn.models.keras_engine import KerasEngine
 from churn.models.manifest import CutOff
@@ -65,19 +65,17 @@ def fit(data: Dataset, options: Options, progress: Progress) -> Fitted:
 
 
 def judge(context: FitContext, scores: Floats, threshold: float, idle: Floats | None) -> Judgement:
-    """`scores` are for the context's held-out rows."""
+    """Measures the `scores` of the context's held-out rows, beside the baselines."""
     test, rate = context.held_out, float(context.train.left.mean())
-    theirs = baseline_scores(test, context.encoded, context.logistic, rate, threshold)
-    ranked = {MODEL: scores, LOGISTIC: theirs[LOGISTIC]} | (
-        {} if idle is None else {LAST_SEEN: idle}
-    )
+    baselines = baseline_scores(test, context.encoded, context.logistic, rate, threshold)
+    cut_offs = by_cut_off(test, {MODEL: scores, LOGISTIC: baselines[LOGISTIC]})
     return Judgement(
         measure(test.left, scores, threshold, test.customers),
         {
-            name: measure(test.left, each, threshold, test.customers)
-            for name, each in theirs.items()
+            name: measure(test.left, baseline, threshold, test.customers)
+            for name, baseline in baselines.items()
         },
-        by_cut_off(test, ranked),
+        cut_offs if idle is None else with_last_seen(cut_offs, test, idle),
     )
 
 

@@ -6,7 +6,10 @@ from churn.records.schema import Category, Field, Floats, Number, Schema, Values
 from churn.records.spelling import fold_key
 from churn.statistics.histogram import rounded_quantiles
 
+# The cost of a customer's reasons grows with the background's cells, so those are capped, within
+# these bounds on its rows. Chosen by judgement.
 _BACKGROUND_CELLS = 1_280
+_FEWEST_BACKGROUND_ROWS, _MOST_BACKGROUND_ROWS = 16, 64
 
 
 def typical(schema: Schema, values: Values) -> Floats:
@@ -23,7 +26,8 @@ def typical(schema: Schema, values: Values) -> Floats:
 
 def background(schema: Schema, values: Values, seed: int) -> Values:
     """Rows in which each field runs evenly through its distribution. Fewer for a wide table."""
-    size = int(np.clip(_BACKGROUND_CELLS // len(schema.fields), 16, 64))
+    affordable = _BACKGROUND_CELLS // len(schema.fields)
+    size = int(np.clip(affordable, _FEWEST_BACKGROUND_ROWS, _MOST_BACKGROUND_ROWS))
     shares, random = (np.arange(size) + 0.5) / size, np.random.default_rng(seed)
     rows = np.empty((size, len(schema.fields)))
     for place in np.argsort([fold_key(name) for name in schema.names]):

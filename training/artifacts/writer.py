@@ -33,7 +33,12 @@ from training.data.protection import examined
 from training.options import Options
 
 _LIBRARIES = ("churn", "catboost", "joblib", "keras", "numpy", "onnx", "pandas", "scikit-learn")
+# The synthetic records whose stored scores each load must reproduce. A few show a broken file.
 _PROBES = 16
+# The export is also checked on this many real rows, which takes no noticeable time.
+_ROWS_CHECKED = 1_000
+# A top share is taken over this many last cut-offs, so that it is recent but not one month's alone.
+_RECENT_CUT_OFFS = 3
 
 
 def write_version(
@@ -50,20 +55,26 @@ def write_version(
     progress("Checking the export and writing the report", 0)
     background = reference_records.background(schema, train.values, options.seed)
     hard_cases = reference_records.hard_cases(schema, background)
-    trials = np.concatenate([hard_cases, background, data.test.values[:1000]])
+    trials = np.concatenate([hard_cases, background, data.test.values[:_ROWS_CHECKED]])
     engine = export(fitted.engine, context.encoded, trials, folder)
     train_scores = predict(engine, train.values)
     test_scores = predict(past.engine if past else engine, judged.held_out.values)
     probes = np.concatenate([hard_cases[: _PROBES // 2], background[: _PROBES // 2]])
     threshold = _threshold(options, train, train_scores)
-    found = judge(judged, test_scores, threshold, data.idle)
+    judgement = judge(judged, test_scores, threshold, data.idle)
     remarks = [*data.remarks, *context.remarks]
-    remarks += [f"In the backtest: {remark}" for remark in judged.remarks if past]
-    if not found.metrics.beats_chance:
+    if past:
+        remarks += [f"In the backtest: {remark}" for remark in judged.remarks]
+    if not judgement.metrics.beats_chance:
         remarks.append(
             "The held-out AUC's interval reaches 0.5: the model is not shown to beat chance"
         )
     when = None if train.days is None else periods(train.days)
+    # Held-out scores are free of overfitting, but may be of another population or period.
+    if len(data.sizes) == 1 and when is None:
+        score_histogram = Histogram.fit(test_scores)
+    else:
+        score_histogram = Histogram.fit(train_scores, None, when)
     manifest = Manifest(
         recipe=context.recipe,
         threshold=threshold,
@@ -77,9 +88,9 @@ def write_version(
         layers=describe_layers(fitted.engine.network),
         epochs=tuple(judged.epochs),
         logistic=context.logistic,
-        metrics=found.metrics,
-        baselines=found.baselines,
-        cut_offs=found.cut_offs,
+        metrics=judgement.metrics,
+        baselines=judgement.baselines,
+        cut_offs=judgement.cut_offs,
         backtest=_backtest(judged.train) if past else None,
         period=data.period,
         history=data.history,
@@ -87,10 +98,7 @@ def write_version(
             Histogram.fit(values, field, when)
             for values, field in zip(data.train.values.T, schema.fields, strict=True)
         ),
-        # Held-out scores are free of overfitting, but may be of another population or period.
-        score_histogram=Histogram.fit(test_scores)
-        if len(data.sizes) == 1 and when is None
-        else Histogram.fit(train_scores, None, when),
+        score_histogram=score_histogram,
         distillation=context.distillation and judged.distillation,
         row_sketch=data.row_sketch,
         id_sketch=data.id_sketch,
@@ -111,7 +119,7 @@ def write_version(
     )
     # The report is drawn from the version as the service will load it, and then joins it.
     _seal(manifest, folder, report="")
-    protected = [one.test for one in data.kept_out if one.test]
+    protected = [column.test for column in data.kept_out if column.test]
     report = render_report(
         ModelVersion(folder), data.test, test_scores, protected, training=data.train
     )
@@ -121,12 +129,12 @@ def write_version(
 
 
 def _threshold(options: Options, train: Labelled, scores: Floats) -> float:
-    """A top share is that of the training rows or, if they have times, of their last cut-offs."""
+    """The threshold. For `top:10%`, it is set on the training rows, or their last cut-offs."""
     if not isinstance(options.threshold, str):
         return options.threshold
     if train.days is not None:
         when = periods(train.days)
-        scores = scores[when >= np.unique(when)[-3:].min()]
+        scores = scores[when >= np.unique(when)[-_RECENT_CUT_OFFS:].min()]
     least = float(np.quantile(scores, 1 - options.top_share, method="lower"))
     return min(max(least, 1e-6), 1 - 1e-6)
 

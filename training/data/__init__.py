@@ -1,1 +1,1 @@
-"""From a table to a dataset: the id, the features, leaks and the split."""
+"""Turns a table into a dataset: opens it, chooses its features, and splits its customers."""

@@ -5,26 +5,35 @@ from collections.abc import Collection, Mapping
 from churn.errors import InputError
 from churn.records.ids import ID_KEY
 from churn.records.spelling import fold_key
+from training.data.columns import ColumnRef, column_named
 from training.data.source import Source
 
 
 def aliases_of(
-    source: Source, features: Collection[int], asked: Mapping[str, str]
-) -> dict[int | None, tuple[str, ...]]:
-    """By the position of each feature, and of the id, which is None if the table has no ids."""
-    table, id_position = source.table, source.id_position
-    found: dict[int | None, tuple[str, ...]] = dict.fromkeys((*features, id_position), ())
-    in_use = {*map(fold_key, (*table.columns, ID_KEY))}
+    source: Source, features: Collection[ColumnRef], asked: Mapping[str, str]
+) -> tuple[dict[ColumnRef, tuple[str, ...]], tuple[str, ...]]:
+    """The aliases of each feature, and those of the id. `asked` maps each alias to its column."""
+    of_features: dict[ColumnRef, tuple[str, ...]] = dict.fromkeys(features, ())
+    of_id: list[str] = []
+    in_use = {*map(fold_key, (*source.table.columns, ID_KEY))}
     for alias, name in asked.items():
-        position = id_position if fold_key(name) == fold_key(ID_KEY) else table.require(name)
-        if position not in found:
-            raise InputError(f"{name} is neither a feature nor the id", "check {aliases}")
+        is_id_key = fold_key(name) == fold_key(ID_KEY)
+        column = source.roles.id if is_id_key else column_named(source.table, name)
+        if column == source.roles.id:
+            of_id.append(alias)
+        elif column in of_features:
+            of_features[column] += (alias,)
+        else:
+            fact = f"{name} is neither a feature nor the id"
+            raise InputError(fact, "check {aliases}", code="alias_of_unused_column")
         if fold_key(alias) in in_use or not fold_key(alias):
-            raise InputError(f"the name {alias} is already in use", "check {aliases}")
+            fact = f"the name {alias} is already in use"
+            raise InputError(fact, "check {aliases}", code="alias_in_use")
         in_use.add(fold_key(alias))
-        found[position] += (alias,)
-    # Callers and skip lists may use the bank's own names for a history's id.
-    tables = source.history.definition.tables.values() if source.history else ()
-    names = {fold_key(name): name for name in sorted(one.id for one in tables if not one.via)}
-    found[id_position] += tuple(name for key, name in names.items() if key not in in_use)
-    return found
+    if source.history:
+        # Callers and skip lists may use the bank's own names for a history's id.
+        tables = source.history.definition.tables.values()
+        names = sorted(table.id for table in tables if not table.via)
+        by_key = {fold_key(name): name for name in names}
+        of_id += [name for key, name in by_key.items() if key not in in_use]
+    return of_features, tuple(of_id)

@@ -6,13 +6,14 @@ from math import ceil
 import numpy as np
 
 from churn.days import Days, Duration, periods
-from churn.records.schema import MIN_GROUP_SIZE, Flags, Floats, Rows
+from churn.records.schema import MIN_GROUP_SIZE, Flags, Rows
 from churn.statistics.metrics import count_customers
 
+# The fewest leavers, and the fewest stayers, that training accepts. Chosen by judgement.
 FEWEST_OF_A_CLASS = 20
 
+# The most cut-offs to test on. With monthly ones, the backtest's model lacks only half a year.
 _MOST_TESTED = 6
-_FEWEST_DUE = 0.75
 
 
 @dataclass(frozen=True)
@@ -44,20 +45,3 @@ def plan_backtest(
         if fewest(plan.known) >= FEWEST_OF_A_CLASS and fewest(plan.tested) >= MIN_GROUP_SIZE:
             return plan
     return None
-
-
-def without_outcomes_yet(days: Days, labels: Floats, horizon: Duration | None) -> Flags:
-    """The rows of the last dates, if far fewer left there than were due to.
-
-    Those are the dates after the last leaver, or else those whose horizon passes the table's end.
-    """
-    labelled, none = ~np.isnan(labels), np.zeros(len(days), bool)
-    if not (labels == 1).any():
-        return none
-    unfinished = [horizon.after_each(days) > days.max()] if horizon else []
-    for late in (labelled & each for each in (*unfinished, days > days[labels == 1].max())):
-        if (labelled & ~late).any():
-            due = late.sum() * labels[labelled & ~late].mean()
-            if labels[late].sum() < min(_FEWEST_DUE * due, due - 3 * np.sqrt(due)):
-                return np.asarray(late | (labelled & (days > days[labels == 1].max())))
-    return none

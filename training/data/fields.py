@@ -12,12 +12,15 @@ from churn.records.spelling import fold_value
 from training.data.columns import Column
 from training.options import Limits
 
+# The thresholds here were chosen by judgement. With fewer blanks than this, a model cannot learn
+# what a blank means, so the field is required.
 ENOUGH_BLANKS = 5
 
-# A category with more than `_FEW` values keeps only its `_MOST` commonest, of `_COMMON` rows each.
-_FEW = 20
-_MOST = 255
-_COMMON = 10
+# A category of up to this many values keeps them all. A larger one pools its rare values.
+_MOST_UNPOOLED = 20
+# It then keeps at most this many, since each is an input, and only those with this many rows.
+_MOST_VALUES, _FEWEST_ROWS_OF_A_VALUE = 255, 10
+# A number that grows with time, such as tenure, is expected to grow for longer than a model lasts.
 _YEARS_OF_GROWTH = 10
 
 
@@ -53,21 +56,19 @@ def fit_field(
 
     counts = np.bincount(known.astype(int))
     kept = seen = np.flatnonzero(counts)
-    if len(seen) > _FEW:
-        commonest = np.argsort(-counts, kind="stable")[:_MOST]
-        kept = np.sort(commonest[counts[commonest] >= _COMMON])
-        scattered = counts[counts < _COMMON].sum() > len(known) / 2
+    if len(seen) > _MOST_UNPOOLED:
+        commonest = np.argsort(-counts, kind="stable")[:_MOST_VALUES]
+        kept = np.sort(commonest[counts[commonest] >= _FEWEST_ROWS_OF_A_VALUE])
+        scattered = counts[counts < _FEWEST_ROWS_OF_A_VALUE].sum() > len(known) / 2
         if not len(kept) or (scattered and not insist):
             return f"its {len(seen):,} values are mostly too rare to learn from, as names are"
     spellings = [column.spellings[place] for place in kept]
     whole = all(re.fullmatch(r"-?[0-9]{1,15}", fold_value(word)) for word in spellings)
-    return Category(
-        **basics,
-        values=tuple(sorted(int(fold_value(word)) for word in spellings))
-        if whole
-        else tuple(spellings),
-        pooled=len(kept) < len(seen),
-    )
+    pooled = len(kept) < len(seen)
+    if whole:
+        numbers = sorted(int(fold_value(word)) for word in spellings)
+        return Category(**basics, values=tuple(numbers), pooled=pooled)
+    return Category(**basics, values=tuple(spellings), pooled=pooled)
 
 
 def as_feature(field: Field, feature: Feature) -> Field:
@@ -83,6 +84,7 @@ def as_feature(field: Field, feature: Feature) -> Field:
 
 
 def growing(field: Field, by_a_year: float) -> Field:
+    """The field of a number that grows by this much a year, with how far it may grow."""
     if not (isinstance(field, Number) and by_a_year):
         return field
     reach = float(np.ceil(field.high + _YEARS_OF_GROWTH * by_a_year))
@@ -92,7 +94,7 @@ def growing(field: Field, by_a_year: float) -> Field:
 
 
 def _rounded_top(values: Floats, customers: Rows) -> float:
-    """The greatest value if a crowd shares it, and otherwise a round figure above it."""
+    """The greatest value if many customers share it, and otherwise a round figure above it."""
     top = float(values.max())
     if top == 0 or len(np.unique(customers[values == top])) >= MIN_GROUP_SIZE:
         return top

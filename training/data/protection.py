@@ -1,4 +1,4 @@
-"""What a model's features reveal of the columns kept out of it, and what that costs."""
+"""Measures what the features reveal of each protected column, and the AUC lost without it."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -16,7 +16,10 @@ from churn.statistics.groups import groups_of
 from churn.statistics.metrics import auc, auc_difference, count_customers
 from churn.statistics.parity import Audited
 
+# Several sets of trees are fitted for each column, so they learn from a sample of this size.
 _MOST_ROWS = 30_000
+# The share of customers on whom the trees are judged. It is large so that small groups have some.
+_UNSEEN_SHARE = 0.4
 # An AUC over fewer is too noisy to name the group that is revealed best.
 _FEWEST_IN_A_GROUP = 50
 
@@ -34,28 +37,27 @@ class KeptOut:
 def examined(
     columns: Sequence[KeptOut], train: Labelled, test: Labelled, seed: int
 ) -> Iterator[Protected]:
+    """The manifest's record of each column that is kept out."""
     train = train[train.sample(_MOST_ROWS)]
     without = cache(lambda: _trees(train.values, train.left, test.values, seed))
-    for one in columns:
-        ours = one.train[train.rows]
-        revealed = max(_revealed(train, ours, seed), default=(None, None))
+    for column in columns:
+        in_train = column.train[train.rows]
+        revealed = max(_revealed(train, in_train, seed), default=(None, None))
         yield Protected(
-            field=ours.field,
-            kind=one.kind,
-            feature=one.feature,
+            field=in_train.field,
+            kind=column.kind,
+            feature=column.feature,
             revealed_auc=revealed[0],
             revealed_group=revealed[1],
-            auc_lost=one.test
-            and _auc_lost(train, test, ours, one.test[test.rows], without(), seed),
+            auc_lost=column.test
+            and _auc_lost(train, test, in_train, column.test[test.rows], without(), seed),
         )
 
 
 def _revealed(train: Labelled, column: Audited, seed: int) -> Iterator[tuple[float, str]]:
     """For each group, how well trees tell it from the rest, among customers new to them."""
-    unseen = (
-        np.random.default_rng([seed, len(train)]).random(train.customers.max() + 1)[train.customers]
-        < 0.4
-    )
+    draws = np.random.default_rng([seed, len(train)]).random(train.customers.max() + 1)
+    unseen = draws[train.customers] < _UNSEEN_SHARE
     groups = list(groups_of(column.field, column.values).items())
     for name, among in groups[:1] if len(groups) == 2 else groups:
         parts = (side & half for side in (among, ~among) for half in (unseen, ~unseen))
@@ -65,10 +67,14 @@ def _revealed(train: Labelled, column: Audited, seed: int) -> Iterator[tuple[flo
 
 
 def _auc_lost(
-    train: Labelled, test: Labelled, ours: Audited, theirs: Audited, without: Floats, seed: int
+    train: Labelled, test: Labelled, in_train: Audited, in_test: Audited, without: Floats, seed: int
 ) -> Estimate:
-    """`without` are the test scores of trees that lack the column."""
-    widened = np.c_[train.values, _inputs(ours)], train.left, np.c_[test.values, _inputs(theirs)]
+    """The AUC that trees gain from the column. `without` are their test scores without it."""
+    widened = (
+        np.c_[train.values, _inputs(in_train)],
+        train.left,
+        np.c_[test.values, _inputs(in_test)],
+    )
     lost, low, high = auc_difference(test.left, _trees(*widened, seed), without, test.customers)
     return Estimate(value=lost, low=low, high=high)
 

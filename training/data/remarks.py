@@ -1,4 +1,4 @@
-"""What the user should know of a column that has become a field."""
+"""Words the remarks on a feature's cells: strays, placeholders, blank markers and rare values."""
 
 from collections.abc import Iterator
 
@@ -8,6 +8,9 @@ from churn.phrases import counted, listed
 from churn.records.schema import Category, Field
 from churn.tables.table import Chunk
 from training.data.columns import Column
+
+# A value in so few rows is often a typing slip. The remark calls this "once or twice".
+_MOST_ROWS_OF_A_SLIP = 2
 
 
 def remarks_on(column: Column, field: Field, cells: Chunk) -> Iterator[str]:
@@ -26,9 +29,12 @@ def remarks_on(column: Column, field: Field, cells: Chunk) -> Iterator[str]:
 
 
 def _scarce(column: Column, field: Field) -> str | None:
-    """A typing slip in a small category would otherwise become a known value unnoticed."""
+    """Names a small category's rarest values, since a slip would otherwise be accepted unseen."""
     if not isinstance(field, Category) or field.pooled:
         return None
     counts = np.bincount(column.values[~np.isnan(column.values)].astype(int))
-    scarce = [column.spellings[place] for place in np.flatnonzero((counts > 0) & (counts < 3))]
+    scarce = [
+        column.spellings[place]
+        for place in np.flatnonzero((counts > 0) & (counts <= _MOST_ROWS_OF_A_SLIP))
+    ]
     return f"{column.name} has values seen only once or twice: {listed(scarce)}" if scarce else None

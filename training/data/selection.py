@@ -1,4 +1,4 @@
-"""Of a history's many features, keeps those that boosted trees use."""
+"""Chooses among a history's many features, by keeping those that boosted trees use."""
 
 from collections.abc import Collection, Mapping
 
@@ -6,56 +6,62 @@ import numpy as np
 
 from churn.days import Days
 from churn.records.schema import Flags, Floats, Rows
-from training.data.columns import Column
+from training.data.columns import Column, ColumnRef
 from training.data.splits import assign_folds
 
+# More features would slow scoring and blur the reasons. Chosen by judgement, as are those below.
 MOST_FEATURES = 32
 
 # Where few leave, further stayers add little to a comparison of features.
 _MOST_OF_A_CLASS = 24_000
+# A feature tells the day if its commonest value has the first share of rows within each cut-off,
+# and no more than the second over all of them.
 _SHARED_ON_A_DAY, _SHARED_THROUGHOUT = 0.9, 0.4
+# The numbers of features to try, each about half to two thirds of the one before.
 _SIZES = 64, MOST_FEATURES, 20, 12, 8
 
 
 def unused(
-    columns: Mapping[int, Column],
-    kept: Collection[int],
+    columns: Mapping[ColumnRef, Column],
+    kept: Collection[ColumnRef],
     rows: Rows,
     left: Flags,
     customers: Rows,
     seed: int,
-) -> list[int]:
-    """Drops half at a time, since features that say the same thing share their importance.
+) -> list[ColumnRef]:
+    """The columns to drop, because the set without them does best.
 
-    Of the sets that are small enough, it takes that which did best on the trees' validation rows.
+    It drops some at a time, since features that say the same thing share their importance.
+    Of the sets that are small enough, it takes the one that did best on the trees' validation rows.
     """
     shuffled = np.random.default_rng(seed).permutation(len(rows))
     sample = np.concatenate([shuffled[side[shuffled]][:_MOST_OF_A_CLASS] for side in (left, ~left)])
     rows, left = rows[sample], left[sample]
-    stops = assign_folds(customers[rows], left, 4, seed) == 0
-    chosen, tried = sorted(columns, key=lambda position: columns[position].name), []
+    validation = assign_folds(customers[rows], left, 4, seed) == 0
+    chosen, tried = sorted(columns, key=lambda ref: ref.name), []
     while True:
-        values = np.array([columns[position].values[rows] for position in chosen], np.float32).T
-        loss, uses = _fit_trees(values, left, stops, seed)
-        tried += [(loss, chosen)] if len(chosen) <= MOST_FEATURES else []
+        values = np.array([columns[ref].values[rows] for ref in chosen], np.float32).T
+        loss, uses = _fit_trees(values, left, validation, seed)
+        if len(chosen) <= MOST_FEATURES:
+            tried.append((loss, chosen))
         if len(chosen) <= _SIZES[-1]:
             break
         size = next(size for size in _SIZES if size < len(chosen))
         best = np.argsort(-uses, kind="stable")[: min(size, max(np.count_nonzero(uses), 1))]
         chosen = [chosen[place] for place in sorted(best)]
     used = {*min(reversed(tried), key=lambda trial: trial[0])[1], *kept}
-    return [position for position in columns if position not in used]
+    return [ref for ref in columns if ref not in used]
 
 
 def tells_the_day(values: Floats, days: Days) -> bool:
     """Whether nearly everyone shares a value at each cut-off, and not the same at the next.
 
-    So it is with the days since a monthly fee. A model would know each cut-off by it, and give
+    The days since a monthly fee are an example. A model would know each cut-off by it, and give
     later customers the churn of whichever fell on their day of the month.
     """
 
-    def commonest(some: Floats) -> int:
-        return int(np.unique(some, return_counts=True)[1].max())
+    def commonest(cells: Floats) -> int:
+        return int(np.unique(cells, return_counts=True)[1].max())
 
     if commonest(values) > _SHARED_THROUGHOUT * len(values):
         return False
@@ -63,8 +69,10 @@ def tells_the_day(values: Floats, days: Days) -> bool:
     return sum(by_day) >= _SHARED_ON_A_DAY * len(values)
 
 
-def _fit_trees(values: np.ndarray, left: Flags, stops: Flags, seed: int) -> tuple[float, Floats]:
-    """The least loss on the rows `stops`, and how much each column was used."""
+def _fit_trees(
+    values: np.ndarray, left: Flags, validation: Flags, seed: int
+) -> tuple[float, Floats]:
+    """The least loss on the rows `validation`, and how much each column was used."""
     from catboost import CatBoostClassifier
 
     trees = CatBoostClassifier(
@@ -79,6 +87,9 @@ def _fit_trees(values: np.ndarray, left: Flags, stops: Flags, seed: int) -> tupl
         logging_level="Silent",
     )
     trees.fit(
-        values[~stops], left[~stops], eval_set=(values[stops], left[stops]), use_best_model=False
+        values[~validation],
+        left[~validation],
+        eval_set=(values[validation], left[validation]),
+        use_best_model=False,
     )
     return trees.get_best_score()["validation"]["Logloss"], trees.get_feature_importance()

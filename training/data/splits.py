@@ -33,7 +33,7 @@ def linked(keys: list[pl.DataFrame]) -> Rows:
 
 
 def repeats_by_chance(values: Values) -> bool:
-    """With only a few flags and categories, equal rows are different customers who look alike."""
+    """Whether different customers are likely to have equal rows, as with only a few flags."""
     frame = pl.DataFrame(values, orient="row")
     agreements = [((cells.unique_counts() / len(frame)) ** 2).sum() for cells in frame]
     return bool(np.prod(np.array(agreements, float)) * len(frame) > 1)

@@ -8,8 +8,12 @@ from churn.errors import InputError
 from churn.models.encoder import Matrix
 from churn.records.schema import Floats
 
+# Learning stops below this p-value, so that only one fair trial in a thousand is refused.
 _STOP_AT = 0.001
+# A sample of this size shows any imbalance that matters. Chosen by judgement.
 _MOST_ROWS = 100_000
+# A direction with less variance than this repeats other columns, and is left out of the joint test.
+_LEAST_VARIANCE = 0.05
 # The normal curve holds in its far tail only if the smaller group expects so many of a rare value.
 _FEWEST_EXPECTED = 10
 
@@ -23,7 +27,10 @@ def chances(places: Assignments) -> Floats:
 
 
 def require_balance(name: str, inputs: Matrix, names: list[str], places: Assignments) -> float:
-    """Gives the p-value of two tests together: of all columns at once, and of the worst alone."""
+    """Raises `InputError` if the groups differ beyond chance, and otherwise gives the p-value.
+
+    That joins two tests: one of all columns at once, and one of the worst column alone.
+    """
     # A customer may keep a group from row to row, and so counts once.
     firsts = np.zeros(len(inputs), bool)
     firsts[np.unique(places.customers, return_index=True)[1]] = True
@@ -44,7 +51,7 @@ def require_balance(name: str, inputs: Matrix, names: list[str], places: Assignm
     scaled = centred[:, is_testable] / np.sqrt(spread[is_testable])
     gaps = (places.called - chance) @ scaled
     spreads, axes = np.linalg.eigh(scaled.T @ (scaled * variances[:, None]))
-    distinct = spreads > 0.05
+    distinct = spreads > _LEAST_VARIANCE
     together = chi2.sf(((gaps @ axes[:, distinct]) ** 2 / spreads[distinct]).sum(), distinct.sum())
     alone = chi2.sf(gaps**2, 1) * len(gaps)
     p = float(min(2 * together, 2 * alone.min(), 1))
@@ -55,5 +62,6 @@ def require_balance(name: str, inputs: Matrix, names: list[str], places: Assignm
             f" most in {worst}, so a difference in churn need not be the calls' doing",
             "if that was recorded after the calls, leave it out with {exclude}; if the chance of a"
             " call varied, name the column that it varied by with {stratum}",
+            code="not_randomised",
         )
     return p

@@ -1,4 +1,6 @@
-"""Starts from risk times one save rate, and moves only as far as held-out customers support.
+"""Learns how far a call lowers each customer's chance of leaving.
+
+It starts from risk times one save rate, and moves only as far as held-out customers support.
 
 No one is seen both called and not called. But each customer has a *signal*: their outcome less the
 expected one, divided by the chance of their group, and signed. Its mean is the true effect, however
@@ -25,7 +27,9 @@ from training.data.splits import assign_folds
 from training.effects.balance import chances
 
 _FOLDS = 5
+# Each fit learns from a sample of this size, since more rows cost minutes and add little.
 _MOST_ROWS = 200_000
+# Early stopping on one noisy fold may end at once, so at least this many trees are grown.
 _FEWEST_TREES = 30
 # In standard errors of evidence: where the correction starts to count, and where it counts in full.
 _EVIDENCE = 2.3, 4.3
@@ -34,7 +38,16 @@ _QUIET = {"allow_writing_files": False, "logging_level": "Silent", "border_count
 
 @dataclass(frozen=True)
 class Learned:
-    """`correction` is to be added to the start. `held_out` is each row's effect, for judging."""
+    """What a trial shows of the effect of a call.
+
+    Attributes:
+        signals: Each row's noisy but unbiased measure of its effect.
+        save_rate: The rate to plan with, which is positive unless harm is shown.
+        evidence: How many standard errors speak for moving from one save rate.
+        moved: The share of the correction that this evidence admits, from 0 to 1.
+        correction: What to add to each row's risk times the save rate.
+        held_out: Each row's effect, as learned without that row, for judging.
+    """
 
     signals: Floats
     risks: Floats
@@ -47,7 +60,7 @@ class Learned:
 
 
 def learn_effects(inputs: Matrix, places: Assignments, risks: Floats | None, seed: int) -> Learned:
-    """With `risks`, they are the last column of `inputs` too."""
+    """Learns from one trial. If `risks` are given, they are also the last column of `inputs`."""
     folds, chance = assign_folds(places.customers, places.left, _FOLDS, seed), chances(places)
     if_held, if_called = _outcomes(inputs, places, risks, folds, seed)
     has_risks, risks = risks is not None, if_held if risks is None else risks
@@ -67,7 +80,7 @@ def learn_effects(inputs: Matrix, places: Assignments, risks: Floats | None, see
         ]
     )
     # A fold's mean errs against that of the others, which says nothing of any customer.
-    for fold in (folds == number for number in range(_FOLDS)):
+    for fold in _each_fold(folds):
         proposals[fold] -= np.average(proposals[fold], axis=0, weights=weights[fold])
 
     def blend(rows: Flags) -> tuple[Floats, float, float]:
@@ -83,8 +96,9 @@ def learn_effects(inputs: Matrix, places: Assignments, risks: Floats | None, see
     shares, evidence, moved = blend(np.ones(len(rest), bool))
     in_use = _save_rate(rate, error)
     held_out = in_use * risks
-    for fold in (folds == number for number in range(_FOLDS) if moved):
-        held_out[fold] += proposals[fold] @ blend(~fold)[0]
+    if moved:
+        for fold in _each_fold(folds):
+            held_out[fold] += proposals[fold] @ blend(~fold)[0]
     # The churn model's risks will differ from those learned here, so the trees take these over.
     correction = proposals @ shares + (0 if has_risks else moved * in_use * risks)
     measured = around(rate, error)
@@ -92,13 +106,18 @@ def learn_effects(inputs: Matrix, places: Assignments, risks: Floats | None, see
 
 
 def _save_rate(rate: float, error: float) -> float:
-    """Unless harm is shown, the mean of the positive rates that the trials allow.
+    """The save rate to plan with: the measured one if harm is shown, and else a positive one.
 
+    That is the mean of the measured rate's normal distribution, cut off at zero.
     A rate that is below zero by chance would turn the ranking upside down.
     """
     if rate < -Z95 * error:
         return rate
     return rate + error * float(norm.pdf(rate / error) / norm.cdf(rate / error))
+
+
+def _each_fold(folds: Rows) -> list[Flags]:
+    return [folds == number for number in range(_FOLDS)]
 
 
 def _sample(rows: Flags, seed: int) -> Rows:
@@ -109,14 +128,14 @@ def _outcomes(
     inputs: Matrix, places: Assignments, risks: Floats | None, folds: Rows, seed: int
 ) -> tuple[Floats, Floats]:
     """Each row's chance of leaving if held back and if called, from trees that did not see it."""
-    left, found = places.left, np.empty((2, len(folds)))
+    left, predicted = places.left, np.empty((2, len(folds)))
     odds = np.zeros(len(left)) if risks is None else logit(risks.clip(1e-4, 1 - 1e-4))
     odds += logit(left.mean()) - logit(expit(odds).mean())
     with_group = np.c_[inputs, places.called].astype(np.float32)
 
     def pool(rows: Flags) -> Any:
-        some = _sample(rows, seed)
-        return Pool(with_group[some], left[some].astype(int), baseline=odds[some])
+        sample = _sample(rows, seed)
+        return Pool(with_group[sample], left[sample].astype(int), baseline=odds[sample])
 
     def classifier(iterations: int) -> Any:
         return CatBoostClassifier(iterations, 0.1, 4, random_seed=seed, **_QUIET)
@@ -125,19 +144,19 @@ def _outcomes(
     trial = classifier(600).fit(
         pool(folds > 0), eval_set=pool(folds == 0), early_stopping_rounds=30
     )
-    for unseen in (folds == fold for fold in range(_FOLDS)):
+    for unseen in _each_fold(folds):
         trees = classifier(max(trial.tree_count_, _FEWEST_TREES)).fit(pool(~unseen))
         for called in (0, 1):
             asked = np.c_[inputs[unseen], np.full(unseen.sum(), called, np.float32)]
             shift = trees.predict(asked, prediction_type="RawFormulaVal")
-            found[called, unseen] = expit(odds[unseen] + shift)
-    return found[0], found[1]
+            predicted[called, unseen] = expit(odds[unseen] + shift)
+    return predicted[0], predicted[1]
 
 
 def _regressions(
     inputs: Matrix, risks: Floats, rest: Floats, weights: Floats, folds: Rows, seed: int
 ) -> Iterator[Floats]:
-    """Ridge regression on ranks, alone and times the risk; and shallow trees."""
+    """Proposes corrections by ridge regression on ranks and by shallow trees, fold by fold."""
     ranks = rankdata(inputs, axis=0).astype(np.float32) / len(inputs)
     # Stretching a rare 0/1 input would all but switch off its penalty.
     ranks = (ranks - ranks.mean(axis=0)) / np.maximum(ranks.std(axis=0), 0.25)
@@ -158,14 +177,14 @@ def _regressions(
         ),
     ]
     for columns, learner in learners:
-        found = np.empty(len(rest))
-        for unseen in (folds == fold for fold in range(_FOLDS)):
+        predicted = np.empty(len(rest))
+        for unseen in _each_fold(folds):
             rows = _sample(~unseen, seed)
             fitted = learner().fit(
                 columns[rows], rest[rows], sample_weight=weights[rows] / weights.mean()
             )
-            found[unseen] = fitted.predict(columns[unseen])
-        yield found
+            predicted[unseen] = fitted.predict(columns[unseen])
+        yield predicted
 
 
 def taught_trees(inputs: Matrix, correction: Floats, seed: int) -> Any:

@@ -22,6 +22,7 @@ from training.effects.learner import learn_effects, taught_trees
 from training.effects.trial import Trial
 
 _LIBRARIES = "churn", "catboost", "numpy", "scikit-learn", "scipy"
+# The made-up customers whose stored effects each load must reproduce. A few show a broken file.
 _PROBES = 8
 
 
@@ -30,7 +31,7 @@ def write_effects(trial: Trial, folder: Path, seed: int) -> None:
     inputs = tuple(_inputs(schema, trial.values))
     encoder = Encoder(inputs)
     matrix = tree_inputs(encoder, trial.values, trial.risks)
-    names = [*(schema.fields[one.field].name for one in inputs), "their risk"][: matrix.shape[1]]
+    names = [*(schema.fields[each.field].name for each in inputs), "their risk"][: matrix.shape[1]]
     balance = require_balance(trial.name, matrix, names, places)
     learned = learn_effects(matrix, places, trial.risks, seed)
 
@@ -83,11 +84,11 @@ def write_effects(trial: Trial, folder: Path, seed: int) -> None:
     effects = np.where(unlike, start, manifest.start_kept * start + correction).clip(
         risks - 1, risks
     )
-    found = (
-        EffectProbe(record=r, risk=p, effect=e)
-        for r, p, e in zip(records, risks, effects, strict=True)
+    checks = (
+        EffectProbe(record=record, risk=risk, effect=effect)
+        for record, risk, effect in zip(records, risks, effects, strict=True)
     )
-    _seal(manifest.model_copy(update={"probes": tuple(found)}), folder)
+    _seal(manifest.model_copy(update={"probes": tuple(checks)}), folder)
     Effects(folder)
 
 
@@ -104,7 +105,7 @@ def _seal(manifest: EffectsManifest, folder: Path) -> None:
 
 
 def _inputs(schema: Schema, values: Values) -> Iterator[Input]:
-    """Trees need no scaling."""
+    """The trees' inputs: each number unscaled, each category's levels, and each field's blanks."""
     for place, (field, column) in enumerate(zip(schema.fields, values.T, strict=True)):
         known = column[~np.isnan(column)]
         if isinstance(field, Category):

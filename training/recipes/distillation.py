@@ -17,8 +17,11 @@ from training.recipes.fit_context import FitContext
 from training.recipes.ramps import ramp_weights
 from training.recipes.teacher import FOLDS, MOST_ROWS, Teacher, fit_teacher
 
+# The teacher also labels this many made-up rows, in which this share of cells is from another row,
+# so that a student of a small table has enough to copy. Both were chosen by judgement.
 _EXTRA_ROWS = 80_000
 _SWAPPED = 0.3
+# The rows on which a student is checked, and the most that it scores at once.
 _SAMPLE = 20_000
 _BATCH = 512
 # A student may lose this much of the AUC that its teacher expects, before a larger one is tried.
@@ -41,9 +44,9 @@ def distil(context: FitContext) -> Any | None:
     teacher = fit_teacher(
         context.inputs, context.train.left, folds, context.logistic, context.seed, context.progress
     )
-    some = context.train[context.train.sample(MOST_ROWS)]
-    inputs = context.encoder(np.concatenate([some.values, _extra_rows(context)]))
-    targets, real = teacher(inputs), some.sample(_SAMPLE)
+    sample = context.train[context.train.sample(MOST_ROWS)]
+    inputs = context.encoder(np.concatenate([sample.values, _extra_rows(context)]))
+    targets, real = teacher(inputs), sample.sample(_SAMPLE)
 
     attempts = []
     for effort in _EFFORTS:

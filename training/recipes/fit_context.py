@@ -15,13 +15,15 @@ from churn.statistics.metrics import confusion, log_losses
 from churn.tables.options import Progress
 from training.options import Recipe
 
+# The curves of each epoch are drawn from a sample of this size, so that they cost little time.
 _WATCHED_ROWS = 10_000
 
 
 @dataclass
 class FitContext:
-    """`held_out` only draws the validation curves: it stops nothing and chooses nothing.
+    """The rows and settings that a recipe is given, and what it records while it fits.
 
+    `held_out` only draws the validation curves: it stops nothing and chooses nothing.
     A recipe that gives way to another sets `recipe` to that one.
     """
 

@@ -8,6 +8,7 @@ from churn.models.encoder import Matrix
 from churn.models.manifest import Logistic
 from churn.records.schema import Flags
 
+# The scaler sees this many rows at a time, so that it never copies the whole matrix.
 _BLOCK = 20_000
 # A larger matrix is fitted in single precision, to halve its copy.
 _MOST_IN_DOUBLES = 20_000_000

@@ -12,6 +12,7 @@ from training.recipes.distillation import distil
 from training.recipes.fit_context import FitContext
 from training.recipes.transformer import Encoding
 
+# The starts that `mlp-6-6` fits side by side, so that not all stall. Chosen by judgement.
 _STARTS = 8
 
 
@@ -28,7 +29,7 @@ def _distilled(context: FitContext) -> Any:
 
 
 def _logistic(context: FitContext) -> Any:
-    """The unit's best weights can be solved for, so there is no need to descend to them."""
+    """Logistic regression as a network of one unit, whose weights are already solved for."""
     network = _perceptron(context, widths=())
     weights, intercept = context.logistic.weights, context.logistic.intercept
     network.set_weights([np.array(weights)[:, None], np.array([intercept])])
@@ -37,8 +38,9 @@ def _logistic(context: FitContext) -> Any:
 
 
 def _mlp_6_6(context: FitContext) -> Any:
-    """From such small weights, so narrow a network often stalls with most of its units dead.
+    """Fits the textbook's network, which has two hidden layers of six units.
 
+    From its small starting weights, so narrow a network often stalls with most of its units dead.
     So several starts are fitted side by side, which takes little longer than one, and the start
     with the least training loss is kept.
     """

@@ -12,19 +12,25 @@ from training.recipes.fit_context import FitContext
 
 # A wide table gets fewer ramps for each number: as many in all as this many numbers would.
 _MOST_NUMBERS = 96
-_FEWEST = 4
+# However wide the table, each number may have this many ramps, which is enough for a bend.
+_FEWEST_RAMPS = 4
+# A ramp spans at least this share of its distance from zero. A steeper one would magnify float32's
+# rounding.
+_LEAST_RELATIVE_SPAN = 0.01
 
 
 def ramp_weights(context: FitContext, most: int) -> tuple[Matrix, Matrix]:
     """The kernel and the bias, for up to `most` ramps a number."""
     numbers = sum(isinstance(field, Number) for field in context.schema.fields)
-    each = int(np.clip(most * _MOST_NUMBERS // max(numbers, 1), _FEWEST, most))
+    each = int(np.clip(most * _MOST_NUMBERS // max(numbers, 1), _FEWEST_RAMPS, most))
     spans = []
-    for place, one in enumerate(context.encoded):
-        field, edges = context.schema.fields[one.field], np.array([0.0, 1.0])
-        if one.kind == "value" and isinstance(field, Number):
-            values = context.train.values[:, one.field]
-            edges = (_edges(field, values[~np.isnan(values)], each) - one.center) / one.scale
+    for place, encoded in enumerate(context.encoded):
+        field, edges = context.schema.fields[encoded.field], np.array([0.0, 1.0])
+        if encoded.kind == "value" and isinstance(field, Number):
+            values = context.train.values[:, encoded.field]
+            edges = (
+                _edges(field, values[~np.isnan(values)], each) - encoded.center
+            ) / encoded.scale
         spans += [(place, low, high) for low, high in _spans(edges)]
     kernel = np.zeros((len(context.encoded), len(spans)), np.float32)
     bias = np.zeros(len(spans), np.float32)
@@ -53,8 +59,7 @@ def _edges(field: Number, values: Floats, most: int) -> Floats:
 def _spans(edges: Floats) -> list[tuple[float, float]]:
     spans, low = [], float(edges[0])
     for high in edges[1:].tolist():
-        # A ramp that is steep for its distance from zero would magnify float32's rounding.
-        if high - low > max(0.01 * abs(high), 0.01 * abs(low), 1e-6):
+        if high - low > max(_LEAST_RELATIVE_SPAN * max(abs(high), abs(low)), 1e-6):
             spans.append((low, high))
             low = high
     return spans or [(low, low + 1)]

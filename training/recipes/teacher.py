@@ -26,7 +26,10 @@ _MOST_ORDERED_CELLS = 500_000
 
 @dataclass(frozen=True)
 class Teacher:
-    """The two losses are for each training row, from the member that did not learn from it."""
+    """A set of trees for each fold, and their blend with logistic regression.
+
+    The two losses are for each training row, from the member that did not learn from it.
+    """
 
     members: list[Any]
     logistic: Logistic
@@ -81,7 +84,7 @@ def _tree_odds(member: Any, inputs: Matrix) -> Floats:
 
 
 def _blended(blend: Floats, trees: Floats, linear: Floats) -> Floats:
-    """The floor is the share who leave whatever their record says."""
+    """Blends two log odds. The floor is the share who leave whatever their record says."""
     of_trees, of_linear, shift, floor = blend
     probabilities: Floats = floor + (1 - floor) * expit(
         of_trees * trees + of_linear * linear + shift

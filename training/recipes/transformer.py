@@ -17,13 +17,15 @@ from churn.records.schema import Category, Field, Flag, Floats, Number, Rows, Sc
 from churn.records.spelling import fold_key
 from churn.statistics.histogram import rounded_quantiles
 
+# The transformer is fitted on about this many rows, which is ample for medians and scales.
 _MOST_ROWS = 100_000
 
 
 @dataclass(frozen=True)
 class Encoding:
-    """`drop` is OneHotEncoder's. `standard` standardises every input, as textbooks do.
+    """How a recipe wants its inputs encoded.
 
+    `drop` is OneHotEncoder's. `standard` standardises every input, as textbooks do.
     Otherwise only numbers are scaled, about their median, which keeps float32 precise for the bulk
     of a column that has a few huge values.
     """
@@ -66,13 +68,13 @@ def fit_transformer(schema: Schema, values: Values, encoding: Encoding) -> Colum
 
 
 def _enough_rows(values: Values) -> Rows:
-    """Fitting also transforms, into doubles, so a long table is thinned. No field is left empty."""
+    """A sample of a long table that leaves no field empty. Fitting on it all would copy it."""
     spread = np.arange(0, len(values), -(-len(values) // _MOST_ROWS))
     return np.union1d(spread, np.isnan(values).argmin(axis=0))
 
 
 def _round_medians(pipeline: Pipeline, columns: list[Floats]) -> None:
-    """A median is one customer's figure, and any number near it does as well."""
+    """Rounds the stored medians, since an exact one is a customer's own figure."""
     imputer, scaler = pipeline
     halfway = np.array([0.5])
     medians = np.concatenate(
@@ -90,7 +92,7 @@ def _levels(field: Flag | Category) -> Any:
 
 
 def export_inputs(transformer: ColumnTransformer, schema: Schema) -> tuple[Input, ...]:
-    """Raises `ModelError` on a step that the serving encoder would not reproduce."""
+    """The fitted transformer as the encoder's inputs. Raises `ModelError` on an unknown step."""
     inputs: list[Input] = []
     for _, pipeline, names in transformer.transformers_:
         if not isinstance(pipeline, Pipeline):
@@ -103,8 +105,8 @@ def export_inputs(transformer: ColumnTransformer, schema: Schema) -> tuple[Input
                 raise _unknown(scaler)
             centers = scaler.mean_ if type(scaler) is StandardScaler else scaler.center_
             part = [
-                one.model_copy(update={"center": float(center), "scale": float(scale)})
-                for one, center, scale in zip(part, centers, scaler.scale_, strict=True)
+                unscaled.model_copy(update={"center": float(center), "scale": float(scale)})
+                for unscaled, center, scale in zip(part, centers, scaler.scale_, strict=True)
             ]
         inputs += part
     return tuple(inputs)
@@ -130,4 +132,6 @@ def _unscaled(step: Any, places: list[int], fields: list[Field]) -> Iterator[Inp
 
 
 def _unknown(step: object) -> ModelError:
-    return ModelError(f"cannot export the transformer step {type(step).__name__}")
+    return ModelError(
+        f"cannot export the transformer step {type(step).__name__}", code="cannot_export"
+    )

@@ -50,7 +50,8 @@ class Bank:
             "complaints.csv": self.complaints,
         }
         if taken := [name for name in files if (folder / name).exists()]:
-            raise InputError(f"{folder / taken[0]} exists; write to another folder")
+            fact = f"{folder / taken[0]} exists; write to another folder"
+            raise InputError(fact, code="file_exists")
         folder.mkdir(parents=True, exist_ok=True)
         for name, table in files.items():
             save([table], folder / name)

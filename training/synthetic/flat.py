@@ -73,11 +73,15 @@ def outcomes(plan: Path, save_rate: float, seed: int = 0, drives_away: float = 0
     With `drives_away`, it keeps only active members, and loses that share of the other stayers.
     """
     with open_sheets(plan) as sheets:
-        found = read_plan(sheets, str(plan))
-    ids, called, risk = found.rows["customer_id"], found.rows["called"], found.rows["probability"]
+        planned = read_plan(sheets, str(plan))
+    ids, called, risk = (
+        planned.rows["customer_id"],
+        planned.rows["called"],
+        planned.rows["probability"],
+    )
     effect = save_rate * risk
     if drives_away:
-        effect = effect.zip_with(found.inputs["IsActiveMember"] == 1, -drives_away * (1 - risk))
+        effect = effect.zip_with(planned.inputs["IsActiveMember"] == 1, -drives_away * (1 - risk))
     risk = risk - effect * called.cast(pl.Int8)
     left = np.random.default_rng(seed).random(len(ids)) < risk.to_numpy()
     return pl.DataFrame({"CustomerId": ids, "Exited": left.astype(int)})

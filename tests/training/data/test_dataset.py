@@ -9,7 +9,7 @@ import pytest
 
 from churn import InputError
 from churn.formats.opening import open_table
-from tests.support import public_table, says
+from tests.support import public_table, refused, says
 from training import Options, synthetic
 from training.data.dataset import prepare
 
@@ -94,20 +94,45 @@ def test_finds_who_left(name, leaver, stayer, options):
         (TABLE.with_columns(Exited=labelled(2, 1)), {}, "`positive`"),
         (TABLE.rename({"Exited": "Retained"}), {"target": "Retained"}, "`positive`"),
         (TABLE, {"positive": "gone"}, "never gone"),
-        (TABLE.with_columns(Exited=0), {}, "one class only"),
-        (TABLE.head(50), {}, "too few to learn from"),
         (TABLE.with_columns(age="Age"), {}, "two columns named Age"),
-        (TABLE.select("CustomerId", "Exited"), {}, "no column to learn from"),
-        (TABLE, {"limits": {"Gender": (0, 1)}}, "not a number feature"),
-        (TABLE, {"limits": {"Age": (0, 30)}}, "outside its limits"),
-        (TABLE, {"keep": ["Exited"]}, "cannot be a feature"),
-        (TABLE, {"aliases": {"age": "Tenure"}}, "already in use"),
-        (TABLE, {"aliases": {"Name__c": "Surname"}}, "neither a feature nor the id"),
     ],
 )
 def test_asks_rather_than_guesses(table, options, message):
     with pytest.raises(InputError, match=message):
         prepared(table, **options)
+
+
+@pytest.mark.parametrize(
+    ("table", "options", "code"),
+    [
+        (TABLE.with_columns(Exited=0), {}, "one_class"),
+        (TABLE.head(50), {}, "too_few_outcomes"),
+        (TABLE.select("CustomerId", "Exited"), {}, "no_features"),
+        (TABLE, {"limits": {"Gender": (0, 1)}}, "limits_need_a_number"),
+        (TABLE, {"limits": {"Age": (0, 30)}}, "outside_limits"),
+        (TABLE, {"keep": ["Exited"]}, "conflicting_roles"),
+        (TABLE, {"keep": ["Age"], "protected": ["Age"]}, "conflicting_roles"),
+        (TABLE, {"aliases": {"age": "Tenure"}}, "alias_in_use"),
+        (TABLE, {"aliases": {"Name__c": "Surname"}}, "alias_of_unused_column"),
+    ],
+)
+def test_what_cannot_be_trained_on_is_refused_with_its_cause(table, options, code):
+    with refused(code):
+        prepared(table, **options)
+
+
+def test_the_id_takes_an_alias_even_where_the_table_has_no_ids():
+    aliases = {"Contact__c": "customer_id", "Years": "age"}
+    data = prepared(TABLE.drop("CustomerId"), aliases=aliases)
+    assert (data.schema.id_column, data.schema.id_aliases) == (None, ("Contact__c",))
+    assert field(data, "Age").aliases == ("Years",)
+
+
+def test_columns_without_names_are_told_apart(tmp_path):
+    text = TABLE.with_columns(first="Age", second="Tenure").write_csv()
+    (tmp_path / "t.csv").write_text(text.replace("first,second", ","))
+    left_out = prepared(tmp_path / "t.csv").left_out
+    assert list(left_out) == ["RowNumber", "Surname", "column 15", "column 16"]
 
 
 @pytest.mark.parametrize(
@@ -181,8 +206,9 @@ def test_a_slip_in_a_category_is_pointed_out():
 
 def test_stops_on_an_export_made_after_people_left():
     zeroed = TABLE.with_columns(Balance=pl.when(LEFT).then(0).otherwise("Balance"))
-    with pytest.raises(InputError, match=r"Balance is 0 for 100% of leavers.*`outcomes`"):
+    with refused("exported_after_leaving") as caught:
         prepared(zeroed)
+    assert caught.match(r"Balance is 0 for 100% of leavers.*`outcomes`")
     assert "Balance" in prepared(zeroed, keep=["Balance"]).schema.names
 
 
@@ -213,5 +239,5 @@ def test_repeats_stay_on_one_side(repeat):
 def test_a_test_file_replaces_the_split_and_loses_customers_seen_in_training():
     data = prepared(TABLE, test=pl.concat([TABLE.head(10), synthetic.customers(300, seed=1)]))
     assert (len(data.train), data.test.rows.tolist()) == (1000, list(range(10, 310)))
-    with pytest.raises(InputError, match="in the training table too"):
+    with refused("test_repeats_training"):
         prepared(TABLE, test=TABLE.head(100))

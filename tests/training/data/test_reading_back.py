@@ -14,6 +14,7 @@ from churn import InputError
 from churn.formats.opening import open_table
 from churn.records.validator import Validator
 from churn.tables.checking import TableChecker
+from tests import support
 from tests.files import FORMS
 from tests.support import public_table
 from tests.training.data.test_dataset import LEFT, ROW, TABLE, field, prepared
@@ -197,7 +198,7 @@ def test_own_scores_are_neither_features_nor_the_outcome(demo, target):
     scores = demo.score(TABLE).drop("customer_id")
     table = TABLE.rename({"Exited": target}).hstack(scores.with_columns(at_risk="churn"))
     assert prepared(table).fingerprint == prepared(TABLE).fingerprint
-    with pytest.raises(InputError, match="cannot be a feature"):
+    with support.refused("conflicting_roles"):
         prepared(table, keep=["churn_probability"])
     with pytest.raises(InputError, match="from a model: churn_probability, churn"):
         prepared(table.drop(target))

@@ -14,7 +14,7 @@ from churn.campaign.selection import Terms
 from churn.formats.opening import open_table
 from churn.models.store import Store
 from churn.scoring.tables import score_table
-from tests.support import asgi_client, assert_fails, run
+from tests.support import asgi_client, assert_fails, refused, run
 from tests.test_imports import TRAINING_LIBRARIES, without
 from training import synthetic
 from training.effects.balance import require_balance
@@ -109,8 +109,9 @@ def test_groups_that_were_chosen_stop_it_unless_their_strata_are_named(demo, tmp
     customers = synthetic.customers(6000, 52)
     chance = np.where(customers["Geography"] == "Germany", 0.85, 0.3)
     rows = trial(customers, lambda c: 0, chance)
-    with pytest.raises(InputError, match=r"do not look randomised.* in Geography"):
+    with refused("not_randomised") as caught:
         learn(rows, tmp_path, demo)
+    assert caught.match("in Geography")
     assert not (tmp_path / "_effects").exists()
     assert learn(rows, tmp_path, demo, stratum=["Geography"]).manifest.measured_save_rate.holds_zero
 
