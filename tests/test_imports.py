@@ -34,8 +34,9 @@ EXCEPTIONS = {
 }
 # Each package's rooms and loose modules, from the bottom up. One may import only those before it.
 ORDER = {
-    "churn": "errors phrases days scratch atomic records statistics tables database formats history"
-    " models scoring outcomes drift evaluation report journal campaign api spark __init__",
+    "churn": "errors phrases days scratch atomic records statistics tables database formats"
+    " departures history models scoring outcomes drift evaluation report journal campaign api spark"
+    " __init__",
     "training": "options data repeating recipes artifacts effects trained pipeline learning"
     " synthetic __init__",
     "app": "__init__ settings telemetry http serving kserve openapi routes server main cli",

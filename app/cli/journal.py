@@ -6,7 +6,7 @@ from typer import Argument, Option, Typer
 from app.cli import options as shared
 from app.cli.terminal import progress, say, show_table
 from app.settings import Settings, revealed
-from churn.days import read_as_of
+from churn.days import read_day
 from churn.journal.location import DEFAULT_JOURNAL
 from churn.models.store import user
 from churn.tables.options import ReadOptions
@@ -96,7 +96,7 @@ def outcomes(
     from churn.journal.versions import id_names
     from churn.outcomes import departures
 
-    reading, day = ReadOptions(encoding, decimal, sheet), read_as_of(as_of)
+    reading, day = ReadOptions(encoding, decimal, sheet), read_day(as_of, "as_of")
     flat = {"id": id_column, "target": target, "positive": positive, "dates": dates, "since": since}
     with Settings.read(models, False, journal).require_journal() as opened:
         if is_history_for(file, reading, None, **flat):
@@ -111,7 +111,7 @@ def outcomes(
                     target=target,
                     positive=positive,
                     order=shared.date_order(dates),
-                    since=read_as_of(since, "since"),
+                    since=read_day(since, "since"),
                     as_of=day,
                 )
         for remark in add_outcomes(opened, found, absent_means, user()):

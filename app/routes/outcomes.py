@@ -10,7 +10,7 @@ from app.routes import uploads
 from app.routes.customers import ID_PARAMETER
 from app.routes.dependencies import CurrentRuntime, UntilReplied, Writer
 from app.routes.uploads import TEXT, Upload, work_on_upload
-from churn.days import read_as_of
+from churn.days import read_day
 from churn.history.definition import Order
 from churn.records.schema import Frozen
 
@@ -52,8 +52,8 @@ async def post_outcomes(
                 target=upload.text("target"),
                 positive=upload.text("positive"),
                 order=order,
-                since=read_as_of(upload.text("since"), "since"),
-                as_of=read_as_of(upload.text("as_of")),
+                since=read_day(upload.text("since"), "since"),
+                as_of=read_day(upload.text("as_of"), "as_of"),
             )
         remarks = add_outcomes(writer.journal, found, absent, writer.name)
         return JsonReply(Recorded(remarks=tuple(map(str, remarks))))

@@ -1,4 +1,4 @@
-"""Compares those who were to be called with those held back, stratum by stratum.
+"""Compares a campaign's contact group with its control group, stratum by stratum.
 
 Customers count in the group that they were put in, reached or not. Those who answer the phone
 differ from those who do not, so only the groups as they were drawn can be compared.
@@ -15,7 +15,7 @@ from churn.statistics.estimates import Z95, Estimate, newcombe, wilson
 
 @dataclass(frozen=True)
 class Assignments:
-    """A row for each customer of each campaign. Rows of one customer share a number."""
+    """A row for each customer of each campaign. One customer's rows share a `customers` number."""
 
     called: Flags
     left: Flags
@@ -59,17 +59,20 @@ class Comparison(Frozen):
 
 
 def compare(places: Assignments, z: float = Z95) -> Comparison | None:
-    """None if either group has fewer than two customers in strata that have both."""
+    """Estimates what the calls did, from the strata that have both groups.
+
+    Returns None if either group has fewer than two customers in those strata.
+    """
     places = places[places.comparable]
     contact, control = places[places.called], places[~places.called]
     if min(len(contact.left), len(control.left)) < 2:
         return None
-    calls, held = (np.bincount(group.strata) for group in (contact, control))
-    sides = (control, calls[control.strata] / held[control.strata]), (contact, 1)
+    calls, controls = (np.bincount(group.strata) for group in (contact, control))
+    sides = (control, calls[control.strata] / controls[control.strata]), (contact, 1)
     usual = _usual_rates(places)
     rates = [_share(group, np.ones(len(group.left)) * weights, usual) for group, weights in sides]
     losses = [_share(group, group.values * weights, usual) for group, weights in sides]
-    difference, money = (newcombe(*(wilson(*one, z) for one in pair)) for pair in (rates, losses))
+    difference, money = (newcombe(*(wilson(*side, z) for side in pair)) for pair in (rates, losses))
     return Comparison(
         contact=Group(customers=len(contact.left), left=contact.left.sum()),
         control=Group(customers=len(control.left), left=control.left.sum()),
@@ -83,21 +86,25 @@ def compare(places: Assignments, z: float = Z95) -> Comparison | None:
 
 
 def variance_of_difference(places: Assignments) -> float:
-    """From both groups' churn together, so that it does not move with the difference itself."""
+    """The variance of the difference in churn between the groups.
+
+    It uses both groups' churn together, so that it does not move with the difference itself.
+    """
     places = places[places.comparable]
     usual, calls = _usual_rates(places), np.bincount(places.strata, places.called)
-    held = np.bincount(places.strata, ~places.called).clip(1)
-    return float(usual * (1 - usual) @ (calls + calls**2 / held) / calls.sum() ** 2)
+    controls = np.bincount(places.strata, ~places.called).clip(1)
+    return float(usual * (1 - usual) @ (calls + calls**2 / controls) / calls.sum() ** 2)
 
 
 def _usual_rates(places: Assignments) -> Floats:
+    """Each stratum's churn in both groups together. Adding a half keeps it off 0 and 1."""
     return (np.bincount(places.strata, places.left) + 0.5) / (np.bincount(places.strata) + 1)
 
 
 def _share(group: Assignments, weights: Floats, usual: Floats) -> tuple[float, float]:
-    """The share of the weight that left, and how many equal customers would show it as surely.
+    """The weighted share of a group that left, and the group's effective sample size.
 
-    That starts from Kish's effective size, which depends on everyone's weight and not only on the
+    The size starts from Kish's, which depends on everyone's weight and not only on the
     leavers'. So a small group in which no valuable customer happened to leave is not taken as sure.
     """
     share, size = weights @ group.left / weights.sum(), weights.sum() ** 2 / (weights @ weights)
@@ -106,14 +113,14 @@ def _share(group: Assignments, weights: Floats, usual: Floats) -> tuple[float, f
     rates = (leavers + MIN_GROUP_SIZE * usual[group.strata]) / (everyone + MIN_GROUP_SIZE)
     mean = np.average(rates, weights=weights)
     size *= mean * (1 - mean) / np.average(rates * (1 - rates), weights=weights**2)
-    # A customer in several campaigns is less than several customers.
+    # A customer's rows in several campaigns are not independent, and so count for less.
     errors = weights * (group.left - rates)
     by_customer = np.bincount(group.customers, errors)
     return float(share), float(size) / max(float(by_customer @ by_customer / (errors @ errors)), 1)
 
 
 def _save_rate(control: tuple[float, float], contact: tuple[float, float], z: float) -> Estimate:
-    """One less the ratio of the churn rates, with an interval on the ratio's logarithm."""
+    """The save rate: one minus the ratio of the churn rates, with an interval on a log scale."""
     counts = [(share * size + 0.5, size + 0.5) for share, size in (contact, control)]
     ratio = counts[0][0] / counts[0][1] / (counts[1][0] / counts[1][1])
     stretch = math.exp(z * math.sqrt(sum(1 / left - 1 / size for left, size in counts)))

@@ -8,7 +8,7 @@ from churn.campaign.comparison import Assignments
 from churn.campaign.plan_file import PlanFile
 from churn.campaign.result import Result, result_of
 from churn.days import Duration, as_date, as_day, today
-from churn.errors import InputError
+from churn.errors import InputError, Notice
 from churn.outcomes.join import join_outcomes
 from churn.phrases import counted
 from churn.records.ids import ID_KEY
@@ -25,9 +25,11 @@ def measure_campaign(
     absent_means_left: bool = False,
     by: str | None = None,
 ) -> Result:
+    """Compares the plan's contact group with its control group, by the outcomes in `later`."""
     rows = plan.rows
     if min(rows["called"].sum(), (~rows["called"]).sum()) < 2:
-        raise InputError(f"{plan.name} needs a contact group and a control group to compare")
+        fact = f"{plan.name} needs a contact group and a control group to compare"
+        raise InputError(fact, code="no_control_group")
     if id_column:
         later.require(id_column)
     labels, _ = join_outcomes(
@@ -39,9 +41,8 @@ def measure_campaign(
         absent_means_left=absent_means_left,
     )
     if blank := int(np.isnan(labels).sum()):
-        raise InputError(
-            f"{later.name} gives no outcome for {counted(blank, 'customer')} in the plan"
-        )
+        fact = f"{later.name} gives no outcome for {counted(blank, 'customer')} in the plan"
+        raise InputError(fact, code="blank_outcomes")
     places = Assignments(
         called=rows["called"].to_numpy(),
         left=labels == 1,
@@ -50,16 +51,19 @@ def measure_campaign(
         strata=rows["stratum"].rank("dense").to_numpy().astype(np.intp),
         customers=np.arange(len(rows)),
     )
-    known = [*plan.inputs, *plan.others.drop(ID_KEY, "group", strict=False)]
-    return result_of(places, list(_remarks(plan)), known, by)
+    columns = [*plan.inputs, *plan.others.drop(ID_KEY, "group", strict=False)]
+    return result_of(places, [str(notice) for notice in _caveats(plan)], columns, by)
 
 
-def _remarks(plan: PlanFile) -> Iterator[str]:
+def _caveats(plan: PlanFile) -> Iterator[Notice]:
+    """The reasons why this plan's result may mislead."""
     horizon = Duration.parse(plan.single("horizon"))
     if plan.as_of and horizon and (ends := as_date(horizon.after(as_day(plan.as_of)))) > today():
-        yield f"The plan's horizon passes only on {ends}. Until then, some leavers are yet to go"
+        fact = f"The plan's horizon passes only on {ends}. Until then, some leavers are yet to go"
+        yield Notice("horizon_not_passed", fact)
     if plan.is_changed:
-        yield (
+        yield Notice(
+            "plan_changed",
             f"{plan.name} has been changed since it was drawn. If that had"
-            " to do with the calls, as in dropping those not reached, this result is biased"
+            " to do with the calls, as in dropping those not reached, this result is biased",
         )

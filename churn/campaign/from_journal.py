@@ -1,4 +1,4 @@
-"""The journal's finished campaigns as places to compare, and their pooled result."""
+"""Measures the journal's finished campaigns, one at a time or pooled."""
 
 from collections.abc import Sequence
 
@@ -14,28 +14,32 @@ from churn.journal.versions import recorded_versions
 from churn.outcomes.labelled import customer_numbers
 from churn.records.ids import ID_KEY
 
-# No field has a blank name.
+# The column of row numbers has a blank name, since no field can have one.
 _ROW = " "
 
 
 def measure_campaigns(journal: Journal, names: Sequence[str], by: str | None, who: str) -> Result:
     """Pools the named campaigns, or all that have their outcomes."""
-    found = finished(journal, names, who, "measure them")
-    rows = found.places
-    own = rows.select("stratum", "value", campaign="name", churn_probability="probability")
-    known = [*inputs_of(journal, rows), *own]
-    return result_of(places_of(rows), found.remarks, known, by, rows["name"])
+    campaigns = finished(journal, names, who, "measure them")
+    rows = campaigns.places
+    planned = rows.select("stratum", "value", campaign="name", churn_probability="probability")
+    columns = [*inputs_of(journal, rows), *planned]
+    remarks = [str(notice) for notice in campaigns.notices]
+    return result_of(places_of(rows), remarks, columns, by, rows["name"])
 
 
 def name_of(journal: Journal, plan: PlanFile) -> str:
+    """The name of the campaign that was started from this plan."""
     plan_id = plan.single("plan_id") or plan.plan_id
-    for campaign in (one for one in list_campaigns(journal) if one.plan_id == plan_id):
-        return campaign.name
-    raise InputError(f"{plan.name} was never started in the journal; name a table of outcomes too")
+    for campaign in list_campaigns(journal):
+        if campaign.plan_id == plan_id:
+            return campaign.name
+    fact = f"{plan.name} was never started in the journal"
+    raise InputError(fact, "name a table of outcomes too", code="plan_not_started")
 
 
 def places_of(rows: pl.DataFrame) -> Assignments:
-    """A stratum is one campaign and one chance of being called."""
+    """The rows of `Finished.places`, in strata of one campaign and one chance of a call."""
     strata = rows.select(pl.struct("campaign", "stratum", "chance").rank("dense")).to_series()
     return Assignments(
         called=(rows["group"] != "control").to_numpy(),
@@ -48,13 +52,15 @@ def places_of(rows: pl.DataFrame) -> Assignments:
 
 
 def inputs_of(journal: Journal, rows: pl.DataFrame) -> pl.DataFrame:
-    """The values at planning, by name. Null where a row's version had no such field."""
+    """Each row's fields when it was planned. A field that its version lacked is null."""
     with journal.reading() as connection:
         versions = recorded_versions(connection)
-    numbers = rows.with_row_index(_ROW).select(_ROW, "version", "inputs")
+    numbered = rows.with_row_index(_ROW).select(_ROW, "version", "inputs")
+    by_version = numbered.drop_nulls().partition_by("version", as_dict=True)
     parts = [
-        versions[version].cells(some["inputs"]).with_columns(some[_ROW])
-        for (version,), some in numbers.drop_nulls().partition_by("version", as_dict=True).items()
+        versions[version].cells(part["inputs"]).with_columns(part[_ROW])
+        for (version,), part in by_version.items()
     ]
-    known = pl.concat([numbers[:0, :1], *parts], how="diagonal_relaxed")
-    return numbers[:, :1].join(known, _ROW, "left", maintain_order="left").drop(_ROW)
+    row_numbers = numbered.select(_ROW)
+    fields = pl.concat([row_numbers.clear(), *parts], how="diagonal_relaxed")
+    return row_numbers.join(fields, _ROW, "left", maintain_order="left").drop(_ROW)

@@ -13,6 +13,7 @@ import numpy as np
 import polars as pl
 
 from churn.days import Days
+from churn.departures import ALWAYS, Departures, KnownDays, Span
 from churn.history.catalogue import CUT_OFF, LEFT
 from churn.history.coverage import Coverage
 from churn.history.dates import NEVER
@@ -23,18 +24,25 @@ from churn.history.timeline import held, moments
 from churn.records.ids import ID_KEY
 from churn.records.schema import Flags, Rows
 
+# The keys of `Part.counts`.
 REPEATED = "repeated"
 UNSORTED = "unsorted"
 SAME_DAY = "same day"
 OUT_OF_STEP = "out of step"
 
+# Features are rounded to ten-thousandths, which is the precision of their sums.
 _DIGITS = 4
+# A customer is new for two months, in which a monthly table may well have no row for them.
 _SETTLING_DAYS = 62
+# A customer's undated rows are no accident if they are this many standard deviations more than the
+# table's share would give. It is high because every customer is tested.
+_UNDATED_DEVIATIONS = 5
+_SHORTEST_MONTH = 28
 
 
 @dataclass(frozen=True)
 class Observations:
-    """Customers of a part, each at a cut-off."""
+    """Customers of a part, each observed at a cut-off."""
 
     customers: Rows
     days: Days
@@ -47,7 +55,13 @@ class Observations:
 
 
 class Part:
-    """`counts` has, for each table, how many of its rows were repeated, unsorted and the like."""
+    """The rows that some customers have in every table of a history.
+
+    Attributes:
+        ids: The customers' ids, sorted. Inside a part, a customer is their position here.
+        known: For each table, the ids that it has.
+        counts: For each table, how many of its rows were repeated, unsorted and the like.
+    """
 
     def __init__(self, definition: Definition, tables: Mapping[str, pl.DataFrame]) -> None:
         self._definition = definition
@@ -67,58 +81,82 @@ class Part:
         self._tables |= {name: self._with_starts(name, rows) for name, rows in undated.items()}
 
     def customers_at(self, cut_offs: Sequence[int]) -> Observations:
-        """Those opened before the cut-off, not closed, and active in the horizon before it."""
+        """The customers at each cut-off: those open then, and active in the horizon before it."""
         customers = np.repeat(np.arange(len(self.ids)), len(cut_offs))
         everyone = Observations(customers, np.tile(np.array(cut_offs, np.int64), len(self.ids)))
         present = everyone[self._is_open(customers, everyone.days)]
         if self._definition.left.inactive:
-            earlier = self._horizon_from(present.days, cut_offs, -1)
-            present = present[self._is_active(present.customers, earlier, present.days)]
+            earlier = [self._definition.horizon_length.before(day) for day in cut_offs]
+            starts = np.array(earlier, np.int64)[np.searchsorted(cut_offs, present.days)]
+            present = present[self._is_active(present.customers, starts, present.days)]
         return present
 
     def left(self, seen: Observations, cut_offs: Sequence[int]) -> Flags:
-        ends = self._horizon_from(seen.days, cut_offs, 1)
-        left = ~self._is_open(seen.customers, ends)
-        if self._definition.left.inactive:
-            left |= ~self._is_active(seen.customers, seen.days, ends)
-        return left
+        """Whether each customer left within the horizon from their cut-off.
+
+        The calendar offers only cut-offs whose whole horizon is known, so no hole matters here.
+        """
+        horizon = self._definition.horizon_length
+        until = horizon.after(max(cut_offs, default=0))
+        leavers = self._leavers(until, {}).rename({"customer": "id"})
+        departures = Departures(leavers, KnownDays([Span(ALWAYS, until)]))
+        customers = pl.Series(seen.customers).cast(leavers["id"].dtype)
+        return departures.label(customers, seen.days, horizon)["left"].to_numpy()
 
     def departures(self, until: int, coverages: Mapping[str, Coverage]) -> pl.DataFrame:
-        """Each `id` and `day` of leaving, with the day that they were `back_on`, if they were.
-
-        A customer has `left` after a cut-off just if such a day is in its horizon, and no return.
-        """
-        definition, found = self._definition, []
-        if definition.closed_table:
-            rows = self._tables[definition.closed_table].cast({"closed": pl.Int64})
-            closings = rows.select("customer", day="closed").filter(pl.col("day") < until).unique()
-            is_open = self._is_open(closings["customer"].to_numpy(), closings["day"].to_numpy() + 1)
-            later = closings.filter(~is_open).join(rows.select("customer", "start"), "customer")
-            back_on = pl.col("start").filter(pl.col("start") > pl.col("day")).min()
-            found.append(later.group_by("customer", "day").agg(back_on=back_on))
-        if name := definition.left.inactive:
-            rows = (
-                self._tables[name].filter("active").select("customer", pl.col("day").cast(pl.Int64))
-            )
-            follows = pl.col("customer").shift(-1) == pl.col("customer")
-            rows = rows.with_columns(back_on=pl.when(follows).then(pl.col("day").shift(-1)))
-            rows = rows.filter((pl.col("back_on") - pl.col("day") > 1).fill_null(True))
-            silent_from, horizon = rows["day"].to_numpy() + 1, definition.horizon_length
-            for start, end in coverages[name].holes:  # Missing days are no silence.
-                in_hole = (silent_from < end) & (horizon.after_each(silent_from) > start)
-                silent_from = np.where(in_hole, end, silent_from)
-            rows = rows.with_columns(day=horizon.after_each(silent_from) - 1)
-            found.append(rows.filter(pl.col("day") < pl.min_horizontal("back_on", until)))
+        """Those who left before `until`, as `Departures.leavers`, with one row per id and day."""
         # Of two ways of leaving on one day, the longer absence holds.
-        rows = (
-            pl.concat(found)
-            .sort("back_on", descending=True)
-            .unique(["customer", "day"], keep="first")
-        )
+        longest_first = self._leavers(until, coverages).sort("back_on", descending=True)
+        rows = longest_first.unique(["customer", "day"], keep="first")
         return rows.select("day", "back_on").insert_column(0, self.ids.gather(rows["customer"]))
 
+    def _leavers(self, until: int, coverages: Mapping[str, Coverage]) -> pl.DataFrame:
+        """Each `customer`, `day` of leaving and `back_on`, by every defined way of leaving."""
+        ways = []
+        if name := self._definition.closed_table:
+            ways.append(self._closings(name))
+        if name := self._definition.left.inactive:
+            ways.append(self._silences(name, coverages[name].holes if name in coverages else ()))
+        return pl.concat(ways, how="diagonal").filter(pl.col("day") < until)
+
+    def _closings(self, name: str) -> pl.DataFrame:
+        """A customer leaves on closing their last account, and is back on opening another."""
+
+        def is_open_after(rows: pl.DataFrame, column: str) -> Flags:
+            return self._is_open(rows["customer"].to_numpy(), rows[column].to_numpy() + 1)
+
+        closings = self._tables[name].select("customer", day=pl.col("closed").cast(pl.Int64))
+        closings = closings.drop_nulls().unique()
+        closings = closings.filter(~is_open_after(closings, "day"))
+        openings = self._tables[self._definition.roster or name].select("customer", back_on="start")
+        reopenings = closings.join(openings, "customer").filter(pl.col("back_on") > pl.col("day"))
+        # Joining an account that has closed already is no return.
+        reopenings = reopenings.filter(is_open_after(reopenings, "back_on"))
+        returns = reopenings.group_by("customer", "day").min()
+        return closings.join(returns, ["customer", "day"], "left")
+
+    def _silences(self, name: str, holes: Sequence[tuple[int, int]]) -> pl.DataFrame:
+        """A customer leaves on a silent horizon's last day, and is back with their next row."""
+        horizon, customer, day = self._definition.horizon_length, pl.col("customer"), pl.col("day")
+        activity = self._tables[name].select("customer", "day", "active").filter("active")
+        gaps = activity.select(
+            "customer",
+            silent_from=day + 1,
+            back_on=pl.when(customer.shift(-1) == customer).then(day.shift(-1)),
+        )
+        # Nearly all gaps are too short to be worth the arithmetic of calendar months.
+        shortest_horizon = horizon.days + _SHORTEST_MONTH * horizon.months
+        is_long = pl.col("back_on") - pl.col("silent_from") >= shortest_horizon
+        gaps = gaps.filter(is_long.fill_null(True)).cast({"back_on": pl.Int64})
+        silent_from = gaps["silent_from"].to_numpy().astype(np.int64)
+        for start, end in holes:  # Days that are missing from the table are not a silence.
+            meets_hole = (silent_from < end) & (horizon.after_each(silent_from) > start)
+            silent_from = np.where(meets_hole, end, silent_from)
+        gaps = gaps.with_columns(silent_from=silent_from, day=horizon.after_each(silent_from) - 1)
+        return gaps.filter((day < pl.col("back_on")).fill_null(True))
+
     def sure_ids(self, undated_share: float) -> pl.Series:
-        """The customers of whom it can be told whether they left."""
+        """The ids of the customers whose outcome no unreadable date puts in doubt."""
         in_doubt = self.outcome_in_doubt(undated_share).copy()
         if name := self._definition.closed_table:
             in_doubt[self._tables[name].filter("in_doubt")["customer"].to_numpy()] = True
@@ -132,13 +170,14 @@ class Part:
         if not (name := self._definition.left.inactive):
             return np.zeros(len(self.ids), bool)
         rows = np.bincount(self._tables[name]["customer"], minlength=len(self.ids))
-        due = undated_share * (rows + self._undated_rows)
-        return np.asarray(self._undated_rows > due + 5 * np.sqrt(due))
+        expected = undated_share * (rows + self._undated_rows)
+        return np.asarray(self._undated_rows > expected + _UNDATED_DEVIATIONS * np.sqrt(expected))
 
     def absences(self, seen: Observations, left: Flags) -> pl.DataFrame:
-        """By dated table, cut-off and outcome: the `rows`, and those with `none` in that table.
+        """Counts the observations (`rows`) and those whose customer a dated table lacks (`none`).
 
-        New customers are left out, since it is ordinary for them to have none yet.
+        There is a count for each table, cut-off and outcome. New customers are left out, since it
+        is ordinary for them to have no rows yet.
         """
         is_settled = self._since[seen.customers] < seen.days - _SETTLING_DAYS
         seen, left, frames = seen[is_settled], left[is_settled], []
@@ -156,15 +195,16 @@ class Part:
         coverages: Mapping[str, Coverage],
         left: Flags | None = None,
     ) -> pl.DataFrame:
-        """A row for each sighting: the id, the cut-off, the features and, if given, who left."""
+        """A row for each observation: the id, the cut-off, the features and, if given, who left."""
         columns = {
             ID_KEY: self.ids.gather(seen.customers),
             CUT_OFF: pl.Series(seen.days).cast(pl.Date),
         }
         for name in self._tables:
             compute = self._statistics(name, seen, coverages)
-            for feature in (one for one in features if one.table == name):
-                columns[feature.name] = _as_column(compute(feature))
+            for feature in features:
+                if feature.table == name:
+                    columns[feature.name] = _as_column(compute(feature))
         names = ID_KEY, CUT_OFF, *(feature.name for feature in features)
         ordered = pl.DataFrame({name: columns[name] for name in names})
         return ordered if left is None else ordered.with_columns(pl.Series(LEFT, left, pl.Int8))
@@ -183,6 +223,7 @@ class Part:
         return Events(rows, seen.customers, days, self._since[seen.customers], coverage)
 
     def _in_order(self, name: str, rows: pl.DataFrame) -> pl.DataFrame:
+        """A dated table's distinct rows, sorted by customer and day. Counts its faults too."""
         counts, table = self.counts[name], self._definition.tables[name]
         if name == self._definition.left.inactive:
             undated = rows.filter(pl.col("day").is_null(), "active")["customer"]
@@ -223,6 +264,7 @@ class Part:
         )
 
     def _with_starts(self, name: str, rows: pl.DataFrame) -> pl.DataFrame:
+        """An undated table's distinct rows, each with the day of its `start`."""
         distinct = rows.unique()
         self.counts[name][REPEATED] = len(rows) - len(distinct)
         if not self._definition.tables[name].account:
@@ -242,7 +284,10 @@ class Part:
 
     @cached_property
     def _last_days(self) -> Days:
-        """From a list of closings. One who has a date that cannot be read was never open."""
+        """Each customer's last open day, where the closing dates are in a table of their own.
+
+        A customer with a date that cannot be read counts as never having been open.
+        """
         days = np.full(len(self.ids), NEVER)
         if name := self._definition.closings:
             day = pl.when("in_doubt").then(-NEVER).otherwise(pl.col("closed").fill_null(NEVER))
@@ -256,13 +301,9 @@ class Part:
         first, last = (active.searchsorted(moments(customers, days)) for days in (starts, ends))
         return np.asarray(last > first)
 
-    def _horizon_from(self, days: Days, cut_offs: Sequence[int], times: int) -> Days:
-        moved = [self._definition.horizon_length.after(day, times) for day in cut_offs]
-        return np.array(moved, np.int64)[np.searchsorted(cut_offs, days)]
-
 
 def _as_column(values: np.ndarray | pl.Series) -> pl.Series:
-    """Numbers are rounded, so that they survive being written as text and sent back."""
+    """A feature as a column. Numbers are rounded, so that they survive being written as text."""
     if isinstance(values, pl.Series) and values.dtype == pl.String:
         return values
     return pl.Series(np.round(np.asarray(values, float), _DIGITS) + 0.0, nan_to_null=True)

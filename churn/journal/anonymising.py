@@ -1,48 +1,33 @@
-"""Takes customers' ids and values out of campaigns, and keeps what results need."""
+"""Removes customers' ids and values from campaigns, and keeps what the campaigns' results need."""
 
-from datetime import date
-
+import polars as pl
 import sqlalchemy as sql
 
-from churn.days import as_date
-from churn.journal.schema import (
-    assignments,
-    campaigns,
-    outcomes,
-    unknown,
-)
-from churn.journal.spans import Spans
+from churn.journal.departures import campaign_labels, recorded_departures
+from churn.journal.frames import frame_of
+from churn.journal.schema import assignments, campaigns
 
-_PERSONAL = "customer_id", "probability", "value", "inputs"
+_PERSONAL_COLUMNS = "customer_id", "probability", "value", "inputs"
 
 
 def remove_ids(connection: sql.Connection, chosen: sql.ColumnElement[bool]) -> int:
-    """A place in a campaign keeps its stratum and group, and its outcome if that is known.
+    """Makes the chosen assignments anonymous, and returns how many there were.
 
-    Before the campaign's outcomes are in, only leavers' would be, and keeping those would bias it.
+    Each keeps its stratum and group. It keeps its outcome only if those of the whole campaign are
+    in: before then only leavers would have one, and keeping theirs would bias the result.
     """
-    spans, count = Spans(connection), 0
-    concerned = campaigns.c.id.in_(sql.select(assignments.c.campaign).where(chosen))
-    for campaign in connection.execute(campaigns.select().where(concerned)).all():
-        end = spans.end_of_campaign(campaign.started, campaign.ends)
-        left = None if end is None else _left_between(campaign.started, as_date(end))
-        places = assignments.update().where(chosen, assignments.c.campaign == campaign.id)
-        count += connection.execute(
-            places.values(dict.fromkeys(_PERSONAL) | {"left": left})
-        ).rowcount
-    return count
-
-
-def _left_between(start: date, end: date) -> sql.ColumnElement[bool]:
-    """Null for someone whose outcome is unknown, or who had left already."""
-    theirs, back_on = outcomes.c.customer_id == assignments.c.customer_id, outcomes.c.back_on
-
-    def is_away_on(day: date) -> sql.Exists:
-        return sql.exists().where(
-            theirs, outcomes.c.day < day, back_on.is_(None) | (back_on >= day)
-        )
-
-    is_unknown = sql.exists().where(
-        unknown.c.customer_id == assignments.c.customer_id, unknown.c.since < end
+    departures = recorded_departures(
+        connection, sql.select(assignments.c.customer_id).where(chosen)
     )
-    return sql.case((~is_unknown & ~is_away_on(start), is_away_on(end)))
+    anonymise = assignments.update().filter_by(id=sql.bindparam("place"))
+    anonymise = anonymise.values(**dict.fromkeys(_PERSONAL_COLUMNS), left=sql.bindparam("outcome"))
+    is_affected = campaigns.c.id.in_(sql.select(assignments.c.campaign).where(chosen))
+    count = 0
+    for campaign in connection.execute(campaigns.select().where(is_affected)).all():
+        query = sql.select(*assignments.c["id", "customer_id"]).filter_by(campaign=campaign.id)
+        places = frame_of(connection, query.where(chosen))
+        labels = campaign_labels(departures, places["customer_id"], campaign.started, campaign.ends)
+        outcome = pl.when(pl.col("left_out").is_null()).then("left")
+        connection.execute(anonymise, labels.select(place=places["id"], outcome=outcome).to_dicts())
+        count += len(places)
+    return count

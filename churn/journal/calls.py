@@ -1,4 +1,4 @@
-"""Takes the calls out of outcomes, so that a probability goes on meaning "if not called".
+"""Weighs customers to allow for campaigns, so that a probability still means "if not called".
 
 Those who were to be called are dropped, and each control stands for all who were chosen like them.
 """
@@ -14,10 +14,13 @@ from churn.phrases import counted, listed
 from churn.records.schema import Flags, Rows
 from churn.tables.ids import refuse_near_matches
 
+# A number of days beyond any date, for rows whose horizon has no known start or end.
 _FOREVER = 2**40
 
 
 class Calls:
+    """Who was assigned to which group, and when, in all of the journal's campaigns."""
+
     def __init__(self, connection: sql.Connection) -> None:
         places = sql.select(
             *assignments.c["customer_id", "chance", "group"], *campaigns.c["started", "ends"]
@@ -32,7 +35,11 @@ class Calls:
         self._pruned = frame_of(connection, spans.where(~has_ids)).rows()
 
     def weights(self, rows: pl.DataFrame) -> pl.Series:
-        """For each `customer_id`, over the days from `as_of` to before `end`. 0 if called."""
+        """The weight of each `customer_id` over the days from `as_of` to the day before `end`.
+
+        It is 0 for a customer who was assigned a call, 10 for a control who had a 90% chance of
+        one, and 1 for a customer who was in no campaign.
+        """
         weight = pl.when(pl.col("group") == "control").then(1 / (1 - pl.col("chance"))).otherwise(0)
         rows = rows.select("customer_id", "as_of", "end").with_row_index("row")
         placed = (
@@ -46,9 +53,10 @@ class Calls:
     def copies(
         self, name: str, ids: pl.Series | None, days: Days | None, horizon: str | None
     ) -> tuple[Rows | None, list[str]]:
-        """A `Weighing`. Every campaign counts for rows that have no day or no horizon.
+        """How many times each row of a table is to count, and remarks. This is a `Weighing`.
 
-        That costs rows and biases nothing, since the controls were drawn at random.
+        A row with no day or no horizon is weighed for every campaign. That costs rows but adds no
+        bias, since the controls were drawn at random.
         """
         if self._places.is_empty():
             return None, []
@@ -61,7 +69,7 @@ class Calls:
         starts = -always if days is None else days
         ends = length.after_each(days) if length and days is not None else always
         weights = self.weights(pl.DataFrame({"customer_id": ids, "as_of": starts, "end": ends}))
-        is_lost, remarks = self._without_ids(name, starts, ends)
+        is_lost, remarks = self._in_pruned_campaigns(name, starts, ends)
         known = weights.to_numpy()[~is_lost]
         if (known != 1).any():
             remarks.append(
@@ -77,15 +85,18 @@ class Calls:
         chances = np.random.default_rng(len(weights)).random(len(weights))
         return (weights.to_numpy().round(6) + chances).astype(np.intp) * ~is_lost, remarks
 
-    def _without_ids(self, name: str, starts: Days, ends: Days) -> tuple[Flags, list[str]]:
+    def _in_pruned_campaigns(self, name: str, starts: Days, ends: Days) -> tuple[Flags, list[str]]:
         """The rows whose horizon meets a pruned campaign, in which anyone may have been called."""
-        is_lost, met = np.zeros(len(starts), bool), list[str]()
+        is_lost, campaign_names = np.zeros(len(starts), bool), []
         for campaign, started, ended in self._pruned:
             if (meets := (started < ends) & (starts < ended)).any():
-                is_lost, met = is_lost | meets, [*met, campaign]
-        fact = f"Pruning has removed who was called in {listed(met)}"
-        if met and (ends == _FOREVER).all():
-            unless = f"{name} must not show outcomes of that time"
-            return np.zeros(len(starts), bool), [f"{fact}, so {unless}"]
-        left_out = f"{counted(int(is_lost.sum()), 'row')} of {name} from that time are left out"
-        return is_lost, [f"{fact}, so {left_out}"] if met else []
+                is_lost |= meets
+                campaign_names.append(campaign)
+        if not campaign_names:
+            return is_lost, []
+        fact = f"Pruning has removed who was called in {listed(campaign_names)}"
+        if (ends == _FOREVER).all():  # Without a horizon, every row would be lost.
+            remark = f"{fact}, so {name} must not show outcomes of that time"
+            return np.zeros(len(starts), bool), [remark]
+        rows = counted(int(is_lost.sum()), "row")
+        return is_lost, [f"{fact}, so {rows} of {name} from that time are left out"]

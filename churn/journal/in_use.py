@@ -1,4 +1,4 @@
-"""The figures of accuracy in use. Loads no database library."""
+"""The types that hold accuracy in use. They are apart so that they load no database library."""
 
 from datetime import date
 
@@ -6,7 +6,10 @@ from churn.records.schema import Frozen
 
 
 class Month(Frozen):
-    """Rates are weighted for campaigns. With under ten leavers or stayers there is no AUC."""
+    """A version's accuracy on one month's scores.
+
+    The rates are weighted for campaigns. With under ten leavers or stayers there is no AUC.
+    """
 
     month: str
     customers: int
@@ -18,7 +21,10 @@ class Month(Frozen):
 
 
 class VersionInUse(Frozen):
-    """`decayed` is None if that cannot be judged. `left_out` counts scores by the reason."""
+    """A version's accuracy in use.
+
+    `decayed` is null if that cannot be judged. `left_out` counts the unused scores by the reason.
+    """
 
     model_version: str
     horizon: str | None
@@ -30,5 +36,7 @@ class VersionInUse(Frozen):
 
 
 class AccuracyInUse(Frozen):
+    """The accuracy in use of every version that the journal knows."""
+
     outcomes_known_before: date
     versions: tuple[VersionInUse, ...]

@@ -24,58 +24,69 @@ from churn.journal.schema import (
 from churn.phrases import counted
 from churn.records.schema import MIN_GROUP_SIZE
 
-# So many scores are deleted in a transaction, so that the service's own writes hardly wait.
-_SLICE = 20_000
-_FEWEST_IN_A_BAND = 3
+# Scores are deleted this many at a time, so that the service's own writes hardly have to wait.
+_SCORES_PER_TRANSACTION = 20_000
+# The mean of fewer values than this would give a customer's own value away.
+_MIN_BAND_SIZE = 3
 
 
 def prune(journal: Journal, older_than: str, who: str) -> str:
-    """Gives what was done, in words. Erasures, opt-outs and running campaigns stay whole."""
+    """Deletes what is older than the period, and says what that was.
+
+    Erasures, opt-outs and running campaigns stay whole.
+    """
     period = read_length(older_than, "older_than", "2 years")
     limit = as_date(period.before(as_day(today())))
     with journal.reading() as connection:
         days = [day for day in connection.scalars(EVERY_DAY) if day < limit]
-    deleted = sum(_delete_day(journal, day) for day in days)
+    score_count = sum(_delete_day(journal, day) for day in days)
     with journal.reading() as connection:
+        # A mark of an unknown outcome is obsolete once its customer has no score and no campaign.
         marked = sql.select(unknown.c.customer_id)
-        still = sql.select(scores.c.customer_id).where(scores.c.customer_id.in_(marked))
-        needless = marked.except_(still, sql.select(assignments.c.customer_id))
-        unneeded = [{"one": one} for one in connection.scalars(needless)]
+        scored = sql.select(scores.c.customer_id).where(scores.c.customer_id.in_(marked))
+        obsolete = marked.except_(scored, sql.select(assignments.c.customer_id))
+        obsolete_marks = [{"customer": customer} for customer in connection.scalars(obsolete)]
 
     with journal.writing(Lock.WRITING) as connection:
-        # A campaign runs until its outcomes are in.
+        # A campaign runs until its outcomes are in, and needs all outcomes since its start.
         known_before = connection.scalar(schema.KNOWN_BEFORE)
         is_old = campaigns.c.ends < min(limit, known_before or date.min)
-        old = assignments.c.campaign.in_(sql.select(campaigns.c.id).where(is_old))
-        named = old & assignments.c.customer_id.is_not(None)
-        valued = connection.execute(sql.select(*assignments.c["id", "value"]).where(named))
-        values = {row.id: row.value for row in valued}
-        places = remove_ids(connection, named)
-        _keep_in_bands(connection, old, values)
+        place_count = _anonymise_campaigns(connection, is_old)
         oldest = connection.scalar(sql.select(sql.func.min(campaigns.c.started)).where(~is_old))
         since = min(limit, oldest or limit)
-        left = connection.execute(outcomes.delete().where(outcomes.c.day < since)).rowcount
+        outcome_count = connection.execute(outcomes.delete().where(outcomes.c.day < since)).rowcount
         _clip_spans(connection, since)
         connection.execute(runs.delete().where(runs.c.as_of < limit))
-        if unneeded:
-            connection.execute(
-                unknown.delete().filter_by(customer_id=sql.bindparam("one")), unneeded
-            )
+        if obsolete_marks:
+            delete_mark = unknown.delete().filter_by(customer_id=sql.bindparam("customer"))
+            connection.execute(delete_mark, obsolete_marks)
         reads = log.c.customer_id.is_not(None) & (log.c.at < datetime.combine(limit, time()))
         connection.execute(log.delete().where(reads))
         action = (
-            f"pruned what was before {limit}: {counted(deleted, 'score')},"
-            f" {counted(left, 'outcome')}, and the ids of {counted(places, 'place')} in campaigns"
+            f"pruned what was before {limit}: {counted(score_count, 'score')},"
+            f" {counted(outcome_count, 'outcome')}, and the ids of {counted(place_count, 'place')}"
+            " in campaigns"
         )
         log_action(connection, who, action)
     journal.scrub()
     return action.capitalize()
 
 
+def _anonymise_campaigns(connection: sql.Connection, is_old: sql.ColumnElement[bool]) -> int:
+    """Removes the ids from the old campaigns, and returns how many places had one."""
+    old_places = assignments.c.campaign.in_(sql.select(campaigns.c.id).where(is_old))
+    named_places = old_places & assignments.c.customer_id.is_not(None)
+    rows = connection.execute(sql.select(*assignments.c["id", "value"]).where(named_places))
+    values = {row.id: row.value for row in rows}
+    count = remove_ids(connection, named_places)
+    _keep_in_bands(connection, old_places, values)
+    return count
+
+
 def _keep_in_bands(
     connection: sql.Connection, chosen: sql.ColumnElement[bool], values: dict[int, float | None]
 ) -> None:
-    """Gives each of these places the mean value of about ten like it, so the money kept stands."""
+    """Gives each place the mean value of about ten like it, which preserves the money kept."""
     alike = defaultdict(list)
     keys = assignments.c["id", "campaign", "stratum", "chance", "group", "left"]
     for place, *key in connection.execute(sql.select(*keys).where(chosen)):
@@ -84,29 +95,31 @@ def _keep_in_bands(
     means = [
         {"place": int(place), "mean": float(band[:, 0].mean())}
         for pairs in alike.values()
-        if len(pairs) >= _FEWEST_IN_A_BAND
+        if len(pairs) >= _MIN_BAND_SIZE
         for band in np.array_split(np.array(sorted(pairs)), max(len(pairs) // MIN_GROUP_SIZE, 1))
         for place in band[:, 1]
     ]
     if means:
-        one = assignments.update().filter_by(id=sql.bindparam("place"))
-        connection.execute(one.values(value=sql.bindparam("mean")), means)
+        update = assignments.update().filter_by(id=sql.bindparam("place"))
+        connection.execute(update.values(value=sql.bindparam("mean")), means)
 
 
 def _delete_day(journal: Journal, day: date) -> int:
+    """Deletes one day's scores, in batches, and returns how many there were."""
     deleted, of_day = 0, scores.c.as_of == day
-    edge = sql.select(scores.c.customer_id).where(of_day).order_by("customer_id").offset(_SLICE)
+    ids = sql.select(scores.c.customer_id).where(of_day).order_by("customer_id")
     while True:
         with journal.writing() as connection:
-            last = connection.scalar(edge.limit(1))
-            some = of_day if last is None else of_day & (scores.c.customer_id <= last)
-            deleted += connection.execute(scores.delete().where(some)).rowcount
+            last = connection.scalar(ids.offset(_SCORES_PER_TRANSACTION).limit(1))
+            batch = of_day if last is None else of_day & (scores.c.customer_id <= last)
+            deleted += connection.execute(scores.delete().where(batch)).rowcount
         if last is None:
             return deleted
 
 
 def _clip_spans(connection: sql.Connection, since: date) -> None:
+    """Records that outcomes from before `since` are no longer known."""
     spans = connection.execute(outcome_spans.select()).all()
     connection.execute(outcome_spans.delete())
-    for row in {(max(one.since, since), *one[1:]) for one in spans if one.until > since}:
+    for row in {(max(s.since, since), s.until, s.dated) for s in spans if s.until > since}:
         connection.execute(outcome_spans.insert().values(row))

@@ -1,4 +1,4 @@
-"""Replays the journal's records through a challenger, beside the active version."""
+"""Shadow scoring: replays the journal's records through a challenger and the active version."""
 
 from datetime import date
 
@@ -6,13 +6,16 @@ import numpy as np
 import polars as pl
 
 from churn.days import Duration, as_date, as_day
+from churn.departures import Departures
 from churn.errors import InputError
 from churn.evaluation.contest import Contest, contest, unseen_from
 from churn.formats.frames import FrameTable
+from churn.journal.calls import Calls
+from churn.journal.departures import recorded_departures
 from churn.journal.frames import frame_of
 from churn.journal.journal import Journal, log_action
 from churn.journal.latest import full_runs
-from churn.journal.monthly import OutcomeIndex, first_scores, months
+from churn.journal.monthly import first_scores, months, with_outcomes
 from churn.journal.schema import GONE
 from churn.journal.versions import RecordedVersion, recorded_versions
 from churn.models.version import ModelVersion
@@ -23,7 +26,10 @@ from churn.scoring.plausibility import scores_of
 
 
 class Shift(Frozen):
-    """How scores would change, for each current customer's first record of their last month."""
+    """How the current customers' scores would change, from `now` to `then` under the challenger.
+
+    Each customer counts once, by the first record of their last month.
+    """
 
     customers: int
     mean_now: float
@@ -34,7 +40,7 @@ class Shift(Frozen):
 
 
 class Shadow(Frozen):
-    """`now` is of the active version, and `then` of the challenger."""
+    """A challenger beside the active version. There is a `contest` once outcomes allow one."""
 
     active: str
     challenger: str
@@ -44,74 +50,92 @@ class Shadow(Frozen):
 
 
 def compare(journal: Journal, active: ModelVersion, challenger: ModelVersion, who: str) -> Shadow:
+    """Says how the challenger would change the scores, and which version is the more accurate."""
     with journal.writing() as connection:
         log_action(connection, who, f"replayed the scores through {challenger.version}")
     with journal.reading() as connection:
         versions, every_month = recorded_versions(connection), months(connection)
-        fates, last_runs = OutcomeIndex(connection), full_runs(connection)[-1:]
+        departures, calls = recorded_departures(connection), Calls(connection)
+        last_run_days = [run.as_of for run in full_runs(connection)[-1:]]
         gone = frame_of(connection, GONE)["customer_id"]
     if not every_month:
-        raise InputError("the journal has no scores to replay")
+        raise InputError("the journal has no scores to replay", code="no_scores")
     usable, remarks = _usable(versions, (challenger, active))
     frames = []
     for month in every_month:
         with journal.reading() as connection:
-            firsts = first_scores(connection, month, dict.fromkeys(usable, date.min), inputs=True)
-        firsts = firsts.sort("as_of", "version").unique("customer_id", keep="first")
-        for (number,), rows in firsts.partition_by("version", as_dict=True).items():
+            scores = first_scores(connection, month, dict.fromkeys(usable, date.min), inputs=True)
+        scores = scores.sort("as_of", "version").unique("customer_id", keep="first")
+        for (number,), rows in scores.partition_by("version", as_dict=True).items():
             table = FrameTable("the journal", versions[number].cells(rows["inputs"]))
-            replayed = {"now": scores_of(active, table), "then": scores_of(challenger, table)}
-            frames.append(rows.select("customer_id", "as_of", **replayed))
+            now, then = scores_of(active, table), scores_of(challenger, table)
+            frames.append(rows.select("customer_id", "as_of", now=now, then=then))
     if not frames:
         raise InputError(
             "; ".join(["the journal has no record that both can score", *remarks]),
             "`churn evaluate` compares them on a later table or history, with {against}",
+            code="no_replayable_records",
         )
-    every = pl.concat(frames)
-    rows = every.drop_nans()
-    if refused := len(every) - len(rows):
-        which = challenger if every["then"].is_nan().any() else active
+    replayed = pl.concat(frames)
+    rows = replayed.drop_nans()
+    if refused := len(replayed) - len(rows):
+        refuser = challenger if replayed["then"].is_nan().any() else active
         remarks.append(
-            f"{which.version} would refuse {refused:,} of {counted(len(every), 'record')}"
+            f"{refuser.version} would refuse {refused:,} of {counted(len(replayed), 'record')}"
         )
     if rows.is_empty():
-        raise InputError(remarks[-1])
-    since = min([as_date(int(rows["as_of"].to_numpy().max())), *(run.as_of for run in last_runs)])
-    current = rows.filter(pl.col("as_of") >= as_day(since.replace(day=1)))
-    if len(staying := current.filter(~pl.col("customer_id").is_in(gone.implode()))):
-        current = staying
+        raise InputError(remarks[-1], code="no_replayable_records")
+
     horizons = [_horizon(model, versions) for model in (active, challenger)]
-    found = _contest(fates, rows, (active, challenger), horizons)
+    result, obstacle = _contest(departures, calls, rows, (active, challenger), horizons)
+    if obstacle:
+        remarks.append(f"Neither can be called better: {obstacle}")
     return Shadow(
         active=active.version,
         challenger=challenger.version,
-        shift=_shift(current.sort("as_of").unique("customer_id", keep="last"), active, challenger),
-        contest=None if isinstance(found, str) else found,
-        remarks=(*remarks, f"Neither can be called better: {found}")
-        if isinstance(found, str)
-        else remarks,
+        shift=_shift(_current(rows, last_run_days, gone), active, challenger),
+        contest=result,
+        remarks=tuple(remarks),
     )
 
 
 def _usable(
     versions: dict[int, RecordedVersion], models: tuple[ModelVersion, ...]
 ) -> tuple[list[int], list[str]]:
-    """The versions whose records have every field. A blank in place of one would mislead."""
+    """The versions whose records have every field that the models need, and remarks on the others.
+
+    Scoring a blank in place of a missing field would mislead.
+    """
     usable, remarks = [], []
-    for one in versions.values():
-        lacks = []
+    for version in versions.values():
         for model in models:
-            places = model.validator.matcher.match(one.manifest.record_schema.names).fields
-            if names := [n for n, at in zip(model.schema.names, places, strict=True) if at is None]:
-                lacks.append(f"{listed(names, 40)}, which {model.version} needs")
-        usable += [] if lacks else [one.id]
-        remarks += [f"The records of {one.name} lack {lacks[0]}"] if lacks else []
+            places = model.validator.matcher.match(version.manifest.record_schema.names).fields
+            fields = zip(model.schema.names, places, strict=True)
+            if missing := [name for name, place in fields if place is None]:
+                remarks.append(
+                    f"The records of {version.name} lack {listed(missing, 40)},"
+                    f" which {model.version} needs"
+                )
+                break
+        else:
+            usable.append(version.id)
     return usable, remarks
+
+
+def _current(rows: pl.DataFrame, last_run_days: list[date], gone: pl.Series) -> pl.DataFrame:
+    """The last row of each customer who was scored since the month of the last full run began.
+
+    Those who have left are dropped, unless that would leave no one.
+    """
+    since = min([as_date(int(rows["as_of"].to_numpy().max())), *last_run_days])
+    recent = rows.filter(pl.col("as_of") >= as_day(since.replace(day=1)))
+    staying = recent.filter(~pl.col("customer_id").is_in(gone.implode()))
+    return (staying if len(staying) else recent).sort("as_of").unique("customer_id", keep="last")
 
 
 def _shift(rows: pl.DataFrame, active: ModelVersion, challenger: ModelVersion) -> Shift:
     now, then, tenth = rows["now"].to_numpy(), rows["then"].to_numpy(), -(-len(rows) // 10)
-    ours, theirs = (
+    riskiest_now, riskiest_then = (
         {*rows.top_k(tenth, by=[by, "customer_id"])["customer_id"]} for by in ("now", "then")
     )
     return Shift(
@@ -120,31 +144,35 @@ def _shift(rows: pl.DataFrame, active: ModelVersion, challenger: ModelVersion) -
         mean_then=then.mean(),
         mean_change=np.abs(then - now).mean(),
         verdicts_changed=((now > active.threshold) != (then > challenger.threshold)).sum(),
-        riskiest_tenth_kept=len(ours & theirs) / tenth,
+        riskiest_tenth_kept=len(riskiest_now & riskiest_then) / tenth,
     )
 
 
 def _horizon(model: ModelVersion, versions: dict[int, RecordedVersion]) -> Duration | None:
-    given = (one.horizon for one in versions.values() if one.sha256 == model.sha256)
-    return Duration.parse(next(given, model.manifest.horizon))
+    recorded = (version.horizon for version in versions.values() if version.sha256 == model.sha256)
+    return Duration.parse(next(recorded, model.manifest.horizon))
 
 
 def _contest(
-    fates: OutcomeIndex,
+    departures: Departures,
+    calls: Calls,
     rows: pl.DataFrame,
     models: tuple[ModelVersion, ...],
     horizons: list[Duration | None],
-) -> Contest | str:
-    """Or the reason why there can be none."""
-    if fates.known_before is None:
-        return "the journal has no outcomes"
+) -> tuple[Contest | None, str | None]:
+    """Compares the two on outcomes that neither has learned from, or else says why it cannot."""
+    if departures.known.until is None:
+        return None, "the journal has no outcomes"
     if not horizons[0] or horizons[0] != horizons[1]:
-        return "they need the same horizon, in days, weeks, months or years"
+        return None, "they need the same horizon, in days, weeks, months or years"
     since = max(unseen_from(model.manifest) for model in models)
-    rows, _ = fates.of(rows.filter(pl.col("as_of") >= as_day(since)), horizons[0])
+    unseen = rows.filter(pl.col("as_of") >= as_day(since))
+    rows, _ = with_outcomes(unseen, departures, calls, horizons[0])
     left, now, then, weights = (rows[c].to_numpy() for c in ("left", "now", "then", "weight"))
     customers = customer_numbers(rows["customer_id"], len(rows))
-    return contest(left, now, then, customers, rows["as_of"].to_numpy(), weights) or (
+    if result := contest(left, now, then, customers, rows["as_of"].to_numpy(), weights):
+        return result, None
+    return None, (
         f"one of them may have learned from what happened before {since}, and too few scores from"
         " then on have outcomes"
     )

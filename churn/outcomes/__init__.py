@@ -1,1 +1,1 @@
-"""Who left: finding and reading an outcome, and joining it to customers by id."""
+"""Reads who left from a table or a history, and joins those outcomes to customers by id."""

@@ -1,72 +1,80 @@
-"""Who left and when, from a table or a history, with the days for which that is complete."""
+"""Opens a history, a table of dates of leaving or a table of flags as `Departures`."""
 
 from collections.abc import Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass
+from datetime import date, timedelta
 from pathlib import Path
 
 import numpy as np
 import polars as pl
 
 from churn.days import as_date, as_day, today
+from churn.departures import ALWAYS, Departures, KnownDays, Span
 from churn.errors import InputError, Notice
 from churn.history.dates import NEVER
 from churn.history.definition import Order
 from churn.history.file import HistoryFile
 from churn.history.history import History
 from churn.history.panels import dated_columns
-from churn.outcomes.dated import (
-    ALWAYS,
-    ENOUGH_DAYS,
-    in_words,
+from churn.outcomes.join import id_position, read_flags
+from churn.outcomes.labels import find_target, infer_target, read_labels, usual_targets
+from churn.outcomes.leaving_dates import (
+    MIN_DAYS_TO_SHOW_COVERAGE,
+    leavers_before,
     leaving_column,
     leaving_days,
     leaving_spans,
 )
-from churn.outcomes.join import id_position
-from churn.outcomes.labels import find_target, infer_target, read_labels, usual_targets
-from churn.records.schema import MIN_GROUP_SIZE
-from churn.tables.ids import every_row, ids_in, refuse_bad_ids, refuse_rows
+from churn.tables.ids import every_row, refuse_rows
 from churn.tables.options import Progress
 from churn.tables.table import Chunk, Table
 
-_TOMORROW = 1
+# Fewer leavers than this could all have left on the first or last of a month by chance. The number
+# was chosen by judgement.
+_MIN_LEAVERS_TO_SHOW_MONTHS = 10
 
 
 @dataclass(frozen=True)
-class Departures:
-    """`leavers` has `id`, `day` and, for one who came back, `back_on`.
+class ExportedDepartures(Departures):
+    """The departures in one table or history, with what the journal needs to record them.
 
-    All who left within `spans` are there, and no one who left `until` a day or later. Unless it is
-    `dated`, they left by their day. `everyone` has the ids, if the source has stayers too.
+    Attributes:
+        name: The name of the table or the history file.
+        until: No one who left on this day or later is among the `leavers`.
+        dated: Whether each leaver left on their day. Otherwise they had left by it.
+        everyone: The ids of all customers, if the source has stayers too.
+        notices: What was assumed in reading it.
     """
 
     name: str
-    leavers: pl.DataFrame
-    spans: list[tuple[int, int]]
     until: int
     dated: bool
     everyone: pl.Series | None
-    remarks: list[Notice]
+    notices: list[Notice]
 
     @property
-    def named(self) -> pl.Series:
+    def ids(self) -> pl.Series:
+        """The ids of all the customers of whom the source says anything."""
         return self.leavers["id"] if self.everyone is None else self.everyone
 
-    @property
-    def in_words(self) -> str:
-        stretches = list(dict(self.spans).items())  # Those that start together count as the last.
-        return f"complete {in_words(stretches)}" if stretches else "with no period complete"
 
-
-def of_history(path: Path, as_of: int | None, progress: Progress) -> Departures:
+def of_history(path: Path, as_of: date | None, progress: Progress) -> ExportedDepartures:
+    """Those who left before `as_of`, by the history file's own definition of leaving."""
     file = HistoryFile(path, path.name)
     with ExitStack() as stack:
-        history = History(file, stack, as_of, None, (), progress)
-        spans = history.calendar.outcome_spans()
-        leavers, everyone = history.departures(spans[-1][1])
-    remarks = history.notices
-    return Departures(file.name, leavers, spans, spans[-1][1], True, everyone, remarks)
+        history = History(file, stack, as_day(as_of) if as_of else None, None, (), progress)
+        spans = [Span(*ends) for ends in history.calendar.outcome_spans()]
+        leavers, everyone = history.departures(spans[-1].until)
+    return ExportedDepartures(
+        leavers,
+        KnownDays(spans),
+        name=file.name,
+        until=spans[-1].until,
+        dated=True,
+        everyone=everyone,
+        notices=history.notices,
+    )
 
 
 def of_table(
@@ -77,102 +85,122 @@ def of_table(
     target: str | None,
     positive: str | None,
     order: Order | None,
-    since: int | None,
-    as_of: int | None,
-) -> Departures:
-    """From a column of dates of leaving; or else from a flag of who had left by `as_of`."""
-    if as_of is not None and as_of > as_day(today()) + _TOMORROW:
+    since: date | None,
+    as_of: date | None,
+) -> ExportedDepartures:
+    """Reads a column of dates of leaving, or else a flag that says who had left by `as_of`."""
+    # An export that includes today is as of tomorrow.
+    if as_of and as_of > today() + timedelta(days=1):
         raise InputError(advice="{as_of} is a day that is yet to come")
     id_at = table.require(id_column) if id_column else id_position(table, tuple(id_names))
     rows = every_row(table, table.readable)
-    ids = ids_in(table, rows, id_at)
-    dated = dated_columns(table, rows, (at for at in table.readable if at != id_at))
-    named = table.require(target) if target else None
-    left_at = leaving_column(table, dated, named)
-    if left_at is None and named is None and len(table.columns) == 2:
-        left_at = next(iter(dated), None)
+    date_columns = dated_columns(table, rows, (at for at in table.readable if at != id_at))
+    left_at = leaving_column(table, date_columns, table.require(target) if target else None)
+    if left_at is None and not target and date_columns and len(table.columns) == 2:
+        left_at = date_columns[0]  # Beside nothing but an id, a date of any name is one of leaving.
     if left_at is None:
-        return _of_flags(table, rows, ids, find_target(table, target), positive, as_of)
+        return _of_flags(table, rows, id_at, find_target(table, target), positive, as_of)
 
-    known = leaving_days(table, rows, id_at, left_at, order)
-    for flag_at in [at for at in usual_targets(table) if at != left_at][:1]:
-        known = _as_flagged(table, rows, known, flag_at, positive)
-    return _of_dates(table, known.unique(), since, as_of)
+    customers = leaving_days(table, rows, id_at, left_at, order)
+    if flag_columns := [at for at in usual_targets(table) if at != left_at]:
+        customers = _overruled_by_flag(table, rows, customers, flag_columns[0], positive)
+    return _of_dates(table, customers.unique(), since, as_of)
 
 
-def _as_flagged(
-    table: Table, rows: Chunk, known: pl.DataFrame, position: int, positive: str | None
+def _overruled_by_flag(
+    table: Table, rows: Chunk, customers: pl.DataFrame, flag_at: int, positive: str | None
 ) -> pl.DataFrame:
-    """A stayer may have a date too: that of the export, or of a notice that was taken back."""
-    flag = infer_target(table, position, rows.columns[position], positive)
-    labels, has_date = read_labels(table, rows, position, flag), (known["day"] < NEVER).to_numpy()
-    lacking = np.flatnonzero((labels == 1) & ~has_date).tolist()
-    refuse_rows(table, rows, lacking, f"a leaver in {flag.name} and no date of leaving")
-    if stayers := np.count_nonzero((labels == 0) & has_date):
+    """Removes the dates of those whom a flag calls stayers.
+
+    Such a date may be that of the export, or of a notice that the customer took back.
+    """
+    flag = infer_target(table, flag_at, rows.columns[flag_at], positive)
+    left = read_labels(table, rows, flag_at, flag)
+    has_date = (customers["day"] < NEVER).to_numpy()
+    undated_leavers = np.flatnonzero((left == 1) & ~has_date).tolist()
+    refuse_rows(table, rows, undated_leavers, f"a leaver in {flag.name} and no date of leaving")
+    if stayers := np.count_nonzero((left == 0) & has_date):
         fact = f"{stayers:,} have a date, but stayed according to {flag.name}, and count as stayers"
-        table.notices.append(Notice("uncoded", fact))
-    return known.with_columns(day=pl.when(pl.Series(labels == 0)).then(NEVER).otherwise("day"))
+        table.notices.append(Notice("stayers_with_dates", fact))
+    return customers.with_columns(day=pl.when(pl.Series(left == 0)).then(NEVER).otherwise("day"))
 
 
 def _of_dates(
-    table: Table, known: pl.DataFrame, since: int | None, as_of: int | None
-) -> Departures:
-    day, remarks = pl.col("day"), table.notices
-    dates = known.filter(day < NEVER)["day"].cast(pl.Date)
-    by_month = len(dates) >= MIN_GROUP_SIZE and (
-        (dates == dates.dt.month_end()).all() or (dates.dt.day() == 1).all()
-    )
-    if by_month:
+    table: Table, customers: pl.DataFrame, since: date | None, as_of: date | None
+) -> ExportedDepartures:
+    day = pl.col("day")
+    dates = customers.filter(day < NEVER)["day"].cast(pl.Date)
+    if by_month := _are_months(dates):
         month_end = day.cast(pl.Date).dt.month_end().cast(pl.Int32)
-        known = known.with_columns(day=pl.when(day < NEVER).then(month_end).otherwise(day))
-        remarks.append(
-            Notice("uncoded", f"{table.name} seems to say only in which month each customer left")
-        )
-    spans = leaving_spans(table.name, known, since, as_of)
-    until, has_stayers = spans[-1][1], (known["day"] == NEVER).any()
-    if by_month:  # Who had left is then known at the start of each month, and on no other day.
-        firsts = pl.date_range(as_date(min(known["day"]) + 1), as_date(until), "1mo", eager=True)
-        spans = [(a, b) for a, end in spans for b in map(as_day, firsts) if a < b <= end]
-    elif as_of is None and not has_stayers and dates.n_unique() < ENOUGH_DAYS:
+        customers = customers.with_columns(day=pl.when(day < NEVER).then(month_end).otherwise(day))
+        fact = f"{table.name} seems to say only in which month each customer left"
+        table.notices.append(Notice("dates_by_month", fact))
+
+    given_ends = (as_day(end) if end else None for end in (since, as_of))
+    spans = leaving_spans(table.name, customers, *given_ends)
+    until, has_stayers = spans[-1].until, (customers["day"] == NEVER).any()
+    if by_month:
+        spans = _to_each_month_start(spans, min(customers["day"]) + 1)
+    elif not as_of and not has_stayers and dates.n_unique() < MIN_DAYS_TO_SHOW_COVERAGE:
+        spans = []
         fact = (
             f"{table.name} has too few dates to show what it covers, and is taken as a correction"
         )
-        remarks.append(Notice("uncoded", fact, "if it has all who left, give {as_of}"))
-        spans = []
-    if as_of is not None and (later := len(known.filter(day.is_between(until, NEVER, "left")))):
+        advice = "if it has all who left, give {as_of}"
+        table.notices.append(Notice("taken_as_correction", fact, advice))
+    if as_of and (later := len(customers.filter(day.is_between(until, NEVER, "left")))):
         fact = f"Not recorded, as they left on {as_date(until)} or later: {later:,}"
-        remarks.append(Notice("uncoded", fact, "{as_of} sets that day"))
-    leavers = known.filter(day < until).with_columns(
-        day.cast(pl.Int64), back_on=pl.lit(None, pl.Int64)
+        table.notices.append(Notice("later_leavers_left_out", fact, "{as_of} sets that day"))
+    return ExportedDepartures(
+        leavers_before(customers, until),
+        KnownDays(spans),
+        name=table.name,
+        until=until,
+        dated=not by_month,
+        everyone=customers["id"] if has_stayers else None,
+        notices=table.notices,
     )
-    everyone = known["id"] if has_stayers else None
-    return Departures(table.name, leavers, spans, until, not by_month, everyone, remarks)
+
+
+def _are_months(dates: pl.Series) -> bool:
+    """Whether the dates stand for months: all are the first of a month, or all are the last."""
+    if len(dates) < _MIN_LEAVERS_TO_SHOW_MONTHS:
+        return False
+    return (dates == dates.dt.month_end()).all() or (dates.dt.day() == 1).all()
+
+
+def _to_each_month_start(spans: list[Span], first_month_start: int) -> list[Span]:
+    """Months of leaving show who had left at the start of each month, and on no other day."""
+    ends = as_date(first_month_start), as_date(spans[-1].until)
+    month_starts = [as_day(start) for start in pl.date_range(*ends, "1mo", eager=True)]
+    return [
+        Span(span.since, month_start, dated=False)
+        for span in spans
+        for month_start in month_starts
+        if span.since < month_start <= span.until
+    ]
 
 
 def _of_flags(
-    table: Table,
-    rows: Chunk,
-    ids: pl.Series,
-    position: int,
-    positive: str | None,
-    as_of: int | None,
-) -> Departures:
+    table: Table, rows: Chunk, id_at: int, flag_at: int, positive: str | None, as_of: date | None
+) -> ExportedDepartures:
     if as_of is None:
         raise InputError(
-            f"{table.name} says who has left, in {table.columns[position]}, but not when",
+            f"{table.name} says who has left, in {table.columns[flag_at]}, but not when",
             "give the day of its export as {as_of}, or name a column of dates with {target}",
+            code="undated_outcomes",
         )
-    refuse_bad_ids(table, rows, ids, repeats=True)
-    target = infer_target(table, position, rows.columns[position], positive)
-    known = pl.DataFrame({"id": ids, "left": read_labels(table, rows, position, target)})
-    disputed = known.select(pl.col("left").n_unique().over("id") > 1).to_series().arg_true()
-    refuse_rows(table, rows, disputed.to_list(), "one id and different outcomes")
-    known = known.drop_nans().unique()
-    if known.filter(left=0).is_empty():
-        raise InputError(f"{table.name} lists only leavers, and so needs a column of their dates")
-    leavers = known.filter(left=1).select(
-        "id", day=pl.lit(as_of - 1, pl.Int64), back_on=pl.lit(None, pl.Int64)
-    )
-    return Departures(
-        table.name, leavers, [(ALWAYS, as_of)], as_of, False, known["id"], table.notices
+    until = as_day(as_of)
+    flags, _ = read_flags(table, rows, id_at, flag_at, positive, np.full(rows.size, until - 1))
+    if flags.filter(left=0).is_empty():
+        fact = f"{table.name} lists only leavers, and so needs a column of their dates"
+        raise InputError(fact, code="only_leavers")
+    return ExportedDepartures(
+        leavers_before(flags.filter(left=1), until),
+        KnownDays([Span(ALWAYS, until, dated=False)]),
+        name=table.name,
+        until=until,
+        dated=False,
+        everyone=flags.drop_nans()["id"],
+        notices=table.notices,
     )

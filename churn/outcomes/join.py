@@ -1,4 +1,4 @@
-"""Joins customers, by id, to a later table that says which of them left."""
+"""Joins customers, by id, to a later table with a flag that says which of them left."""
 
 import numpy as np
 import polars as pl
@@ -10,7 +10,7 @@ from churn.outcomes.labels import find_target, infer_target, read_labels, usual_
 from churn.records.schema import Floats
 from churn.tables.id_column import id_elsewhere
 from churn.tables.ids import every_row, ids_in, refuse_bad_ids, refuse_near_matches, refuse_rows
-from churn.tables.table import Table
+from churn.tables.table import Chunk, Table
 
 
 def join_outcomes(
@@ -29,51 +29,69 @@ def join_outcomes(
     that the later table lacks altogether has no outcomes yet.
     """
     id_at = id_position(later, id_names)
-    says_who_left = target or usual_targets(later)
-    target_at = find_target(later, target) if says_who_left or not absent_means_left else None
+    # Where absence means leaving, the later table may be a bare list of those who stayed.
+    is_list_of_stayers = absent_means_left and not (target or usual_targets(later))
+    target_at = None if is_list_of_stayers else find_target(later, target)
     rows = every_row(later, [id_at] if target_at is None else [id_at, target_at])
-    later_ids = ids_in(later, rows, id_at)
-    refuse_bad_ids(later, rows, later_ids, repeats=True)
-
-    outcome, labels = Target(name="Exited", left=(), stayed=()), np.zeros(rows.size)
-    if target_at is not None:
-        outcome = infer_target(later, target_at, rows.columns[target_at], positive)
-        labels = read_labels(later, rows, target_at, outcome)
+    days, later_days = times or (np.zeros(len(ids), int), np.zeros(rows.size, int))
+    flags, outcome = read_flags(later, rows, id_at, target_at, positive, later_days)
     if absent_means_left:
         outcome = outcome.model_copy(
             update={"left": outcome.left or ("1",), "stayed": outcome.stayed or ("0",)}
         )
-    ours, theirs = times or (np.zeros(len(ids), int), np.zeros(rows.size, int))
-    known, keys = pl.DataFrame({"id": later_ids, "day": theirs, "label": labels}), ["id", "day"]
-    disputed = known.select(pl.col("label").n_unique().over(keys) > 1).to_series().arg_true()
-    refuse_rows(later, rows, disputed.to_list(), "one id and different outcomes")
 
-    found = pl.DataFrame({"id": ids, "day": ours})
-    found = found.join(known.unique(), on=keys, how="left", maintain_order="left")
-    is_due = pl.Series(np.isin(ours, theirs))
-    absent = found.filter(pl.col("label").is_null(), is_due)["id"]
-    refuse_near_matches(later.name, ids, later_ids)
-    if len(absent) == is_due.sum():
+    refuse_near_matches(later.name, ids, flags["id"])
+    customers = pl.DataFrame({"id": ids, "day": days})
+    left = customers.join(flags, ["id", "day"], "left", maintain_order="left")["left"]
+    is_due = np.isin(days, later_days)
+    absent = left.filter(is_due).null_count()
+    if absent == is_due.sum():
+        keys = "id column and dates" if times else "id column"
         raise InputError(
-            f"none of the ids is in {later.name}; check that it has the same id column"
-            + (" and dates" if times else "")
+            f"none of the ids is in {later.name}",
+            f"check that it has the same {keys}",
+            code="no_matching_ids",
         )
-    if len(absent) and not absent_means_left:
+    if absent and not absent_means_left:
         raise InputError(
-            f"{later.name} lacks {len(absent):,} of the {len(ids):,} customers",
+            f"{later.name} lacks {absent:,} of the {len(ids):,} customers",
             "leavers often vanish from exports, and if that is what happened, set {absent_means}"
             " to left",
+            code="missing_customers",
         )
-    return np.where(is_due, found["label"].fill_null(1.0), np.nan), outcome
+    return np.where(is_due, left.fill_null(1.0), np.nan), outcome
+
+
+def read_flags(
+    table: Table, rows: Chunk, id_at: int, target_at: int | None, positive: str | None, days: Days
+) -> tuple[pl.DataFrame, Target]:
+    """Reads a table of flags, in which no customer may have two different ones for one day.
+
+    Returns:
+        A row for each `id` and `day`, with `left` as 1, 0 or NaN for a blank; and what the column's
+        values were taken to mean. With no `target_at`, everyone in the table has stayed.
+    """
+    ids = ids_in(table, rows, id_at)
+    refuse_bad_ids(table, rows, ids, repeats=True)
+    if target_at is None:
+        target, left = Target(name="Exited", left=(), stayed=()), np.zeros(rows.size)
+    else:
+        target = infer_target(table, target_at, rows.columns[target_at], positive)
+        left = read_labels(table, rows, target_at, target)
+    flags = pl.DataFrame({"id": ids, "day": days, "left": left})
+    disputed = flags.select(pl.col("left").n_unique().over("id", "day") > 1).to_series().arg_true()
+    refuse_rows(table, rows, disputed.to_list(), "one id and different outcomes")
+    return flags.unique(), target
 
 
 def id_position(table: Table, names: tuple[str | None, ...]) -> int:
-    position, advice = table.find(*filter(None, names)), "head the id's column customer_id"
-    if position is None:
-        position = id_elsewhere(table, table.readable, advice)
-        if position is None:
-            raise InputError(f"cannot tell which column of {table.name} is the id", advice)
-        table.notices.append(
-            Notice("uncoded", f"{table.name} has its ids in {table.columns[position]}")
-        )
+    """The position of the column with one of these names, or else of one that looks like an id."""
+    if (position := table.find(*filter(None, names))) is not None:
+        return position
+    advice = "head the id's column customer_id"
+    if (position := id_elsewhere(table, table.readable, advice)) is None:
+        fact = f"cannot tell which column of {table.name} is the id"
+        raise InputError(fact, advice, code="no_id_column")
+    fact = f"{table.name} has its ids in {table.columns[position]}"
+    table.notices.append(Notice("assumed_id_column", fact))
     return position

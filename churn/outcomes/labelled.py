@@ -1,4 +1,4 @@
-"""Customers whose outcome is known: what a model is fitted to and judged on."""
+"""Holds the customers whose outcome is known, for fitting a model and for judging it."""
 
 import hashlib
 from collections.abc import Callable, Sequence
@@ -17,11 +17,14 @@ from churn.statistics.metrics import count_customers
 if TYPE_CHECKING:
     import polars as pl
 
-# From a table's name, its rows' ids and days, and the horizon: how many times each row is to count
-# (None if all count once), and remarks.
+# A function that allows for campaigns. It takes a table's name, its rows' ids and days, and the
+# horizon. It returns how many times each row is to count (None if all count once), and remarks.
 Weighing = Callable[
     [str, "pl.Series | None", Days | None, str | None], tuple[Rows | None, list[str]]
 ]
+
+# This many rows nearly always show enough customers, which saves sorting the rest.
+_FIRST_ROWS = 1000
 
 
 @dataclass(frozen=True)
@@ -45,31 +48,31 @@ class Labelled:
         return len(self.left)
 
     def sample(self, most: int) -> slice:
-        """Up to this many of the customers, evenly spread."""
+        """A slice that takes up to this many of the rows, evenly spread."""
         return slice(0, len(self), -(-len(self) // most))
 
     def count(self, chosen: Flags | slice = slice(None)) -> int:
-        """The different customers among these rows."""
+        """The number of different customers among these rows."""
         return count_customers(self.customers[chosen])
 
     def is_crowd(self, chosen: Flags) -> bool:
         """Whether these rows are of enough customers for a figure about them to be shown."""
         numbers = self.customers[chosen]
-        return any(len(np.unique(some)) >= MIN_GROUP_SIZE for some in (numbers[:1000], numbers))
+        return any(len(np.unique(n)) >= MIN_GROUP_SIZE for n in (numbers[:_FIRST_ROWS], numbers))
 
     def keys(self) -> list[bytes]:
-        """For each row, bytes that are the same from any form of file."""
+        """Each row's values and outcome as bytes, which do not depend on the file's format."""
         keys: list[bytes] = self._packed("V").tolist()
         return keys
 
     def fingerprint(self) -> str:
-        """The same for the same rows, in any order."""
+        """A hash of the rows that does not depend on their order."""
         return hashlib.sha256(np.sort(self._packed("S")).tobytes()).hexdigest()
 
     def _packed(self, kind: str) -> NDArray[Any]:
         cells = np.empty((len(self), self.values.shape[1] + 1), "<f4")
         cells[:, :-1], cells[:, -1] = self.values, self.left
-        cells[np.isnan(cells)] = -np.pi
+        cells[np.isnan(cells)] = -np.pi  # NaN has many forms in bytes, so blanks get one value.
         return np.ravel(cells.view(f"{kind}{cells.shape[1] * 4}"))
 
     def require_both_classes(self, name: str, causes: Sequence[str] = ()) -> None:
@@ -78,7 +81,8 @@ class Labelled:
             raise InputError(
                 f"{name} has {counted(leavers, 'leaver')} and {counted(stayers, 'stayer')} that can"
                 " be scored; judging a model takes at least two of each"
-                + "".join(f". {c}" for c in causes)
+                + "".join(f". {cause}" for cause in causes),
+                code="too_few_outcomes",
             )
 
 

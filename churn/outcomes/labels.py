@@ -1,4 +1,4 @@
-"""Who left: finds a table's outcome column and reads it, without guessing which class is which."""
+"""Finds the column that says who left and reads it, without guessing which class is which."""
 
 from collections.abc import Sequence
 
@@ -25,51 +25,60 @@ _STAYING_WORDS = {"active", "alive", "kept", "loyal", "renewed", "retained", "re
 
 
 def usual_targets(table: Table, names: Sequence[str] = TARGET_NAMES) -> list[int]:
-    """The columns with these names, in their order, but for churn's own verdicts."""
-    found = [at for name in names for at in table.readable if table.is_named(at, [name])]
-    own = own_columns(table) if found else set()
-    return [at for at in dict.fromkeys(found) if at not in own]
+    """The positions of the columns with these names, in that order, except churn's own verdicts."""
+    positions = [at for name in names for at in table.readable if table.is_named(at, [name])]
+    own = own_columns(table) if positions else set()
+    return [at for at in dict.fromkeys(positions) if at not in own]
 
 
 def find_target(table: Table, name: str | None) -> int:
     """The column called `name`, or else the only one with a usual name for the outcome."""
-    found = usual_targets(table, TARGET_NAMES if name is None else [name])
-    if len(found) == 1:
-        return found[0]
+    candidates = usual_targets(table, TARGET_NAMES if name is None else [name])
+    if len(candidates) == 1:
+        return candidates[0]
     if name is not None:
         column = table.columns[table.require(name)]  # Raises if there is none, or two.
-        raise InputError(f"{column} in {table.name} is a model's forecast, and not who left")
+        fact = f"{column} in {table.name} is a model's forecast, and not who left"
+        raise InputError(fact, code="target_is_forecast")
     if len(table.columns) == 1:
         raise InputError(
-            f"{table.name} has one column only; cells must be separated by commas, semicolons,"
-            " tabs or pipes, and other layouts are unsupported"
+            f"{table.name} has one column only",
+            "cells must be separated by commas, semicolons, tabs or pipes, and other layouts are"
+            " unsupported",
+            code="one_column",
         )
     own = own_columns(table)
-    if not found:
+    if not candidates:
         sample = next(table.chunks({*table.readable} - own)).columns
-        found = [at for at, cells in sample.items() if len(_distinct(table, cells)) == 2]
-    hints = [f"candidates: {listed(table.columns[at] for at in found)}"] if found else []
-    hints += [f"from a model: {listed(table.columns[at] for at in sorted(own))}"] if own else []
-    raise InputError(
-        f"cannot tell which column of {table.name} says who left"
-        + (f" ({'; '.join(hints)})" if hints else ""),
-        "name it with {target}",
-    )
+        candidates = [at for at, cells in sample.items() if len(_distinct(table, cells)) == 2]
+    hints = []
+    if candidates:
+        hints.append(f"candidates: {listed(table.columns[at] for at in candidates)}")
+    if own:
+        hints.append(f"from a model: {listed(table.columns[at] for at in sorted(own))}")
+    fact = f"cannot tell which column of {table.name} says who left"
+    if hints:
+        fact += f" ({'; '.join(hints)})"
+    raise InputError(fact, "name it with {target}", code="ambiguous_target")
 
 
 def infer_target(table: Table, position: int, cells: pl.Series, positive: str | None) -> Target:
+    """Sorts a column's values into those that mean left, such as `positive`, and the others."""
     name, values = table.columns[position], _distinct(table, cells)
     if not values:
-        raise InputError(f"{name} is blank in every row of {table.name}")
+        raise InputError(f"{name} is blank in every row of {table.name}", code="blank_outcomes")
     if len(values) > 2 and are_dates(filled_texts(as_text(cells))):
         raise InputError(
             f"{name} in {table.name} holds dates, and here it takes a column that says whether"
-            " each customer left; dates of leaving can be added with `churn journal outcomes`"
+            " each customer left",
+            "dates of leaving can be added with `churn journal outcomes`",
+            code="target_holds_dates",
         )
     if positive is not None:
         left = [value for value in values if _meaning(value) == _meaning(positive)]
         if not left:
-            raise InputError(f"{name} is never {positive}; it holds {listed(values)}")
+            fact = f"{name} is never {positive}; it holds {listed(values)}"
+            raise InputError(fact, code="unknown_positive", personal=True)
     else:
         left = _leaver_values(name, values)
     return Target(name=name, left=tuple(left), stayed=tuple(v for v in values if v not in left))
@@ -85,11 +94,13 @@ def _leaver_values(name: str, values: Sequence[str]) -> list[str]:
     raise InputError(
         f"cannot tell which value of {name} means that a customer left: {listed(values)}",
         "name it with {positive}, and every other value counts as stayed",
+        code="ambiguous_positive",
+        personal=True,
     )
 
 
 def read_labels(table: Table, rows: Chunk, position: int, target: Target) -> Floats:
-    """1 for a leaver, 0 for a stayer, NaN for a blank. Any other value is an error."""
+    """Reads 1 for a leaver, 0 for a stayer and NaN for a blank. Any other value is an error."""
     known = {_meaning(value): 0.0 for value in target.stayed}
     known |= {_meaning(value): 1.0 for value in target.left}
     texts = table.without_markers(as_text(rows.columns[position]))
@@ -99,7 +110,8 @@ def read_labels(table: Table, rows: Chunk, position: int, target: Target) -> Flo
             where = rows.where([texts.index_of(text) or 0])
             raise InputError(
                 f"in {table.name}, {where} of {target.name} is none of the outcomes known:"
-                f" {listed([*target.left, *target.stayed])}"
+                f" {listed([*target.left, *target.stayed])}",
+                code="unknown_outcome",
             )
         labels[text] = known.get(_meaning(text), np.nan)
     return texts.replace_strict(labels, default=None, return_dtype=pl.Float64).to_numpy()
@@ -108,11 +120,17 @@ def read_labels(table: Table, rows: Chunk, position: int, target: Target) -> Flo
 def outcome_column(
     table: Table, trained: Target, name: str | None = None, positive: str | None = None
 ) -> tuple[int, Target] | None:
-    """Where a later table says who has left: under `name`, the model's name, or a usual one."""
-    found = [find_target(table, name)] if name else usual_targets(table, [trained.name])
-    if not (found := found or usual_targets(table)):
+    """The column of a later table that says who has left, and what its values mean, if it has one.
+
+    It is the column called `name`, or else one with the `trained` outcome's name or a usual name.
+    """
+    if name:
+        positions = [find_target(table, name)]
+    else:
+        positions = usual_targets(table, [trained.name]) or usual_targets(table)
+    if not positions:
         return None
-    position, *others = found
+    position, *others = positions
     if others and table.is_named(others[0], [table.columns[position]]):
         table.find(table.columns[position])  # Raises, since two columns share the name.
     is_trained = table.is_named(position, [trained.name])
@@ -123,6 +141,7 @@ def outcome_column(
         raise InputError(
             f"cannot tell whether churn in {table.name} says who left, or is a model's verdict",
             "remove it, or if it says who left, name it with {target}",
+            code="target_may_be_forecast",
         )
     return position, infer_target(table, position, cells, positive)
 
@@ -133,6 +152,6 @@ def _distinct(table: Table, cells: pl.Series) -> list[str]:
 
 
 def _meaning(value: str) -> str | float:
-    """`Yes`, `1` and `VRAI` mean one thing."""
+    """A value in a form that is the same for all its spellings, such as `Yes`, `1` and `VRAI`."""
     folded = fold_value(value)
     return FLAG_WORDS.get(folded, folded)

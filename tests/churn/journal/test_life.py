@@ -13,7 +13,8 @@ from churn.database.inserting import insert_rows
 from churn.days import Duration
 from churn.history.tables import past_of
 from churn.journal import monthly, schema
-from churn.journal.monthly import OutcomeIndex
+from churn.journal.calls import Calls
+from churn.journal.departures import recorded_departures
 from churn.journal.outcomes import record_outcomes
 from churn.journal.recording import rows_of
 from churn.outcomes import departures
@@ -92,7 +93,7 @@ def test_first_scores_are_found_whoever_comes_and_goes(office, monkeypatch, most
 )
 def test_decay_is_an_exit_status(small_office, left, phrase):
     office = scored(small_office)
-    assert_fails(office.attempt("evaluate", "--check"), "no outcomes")
+    assert_fails(office.attempt("evaluate", "--check"), code="no_outcomes")
     office("journal", "outcomes", office.write("left.csv", with_dates(left)), "--as-of=2024-01-01")
     assert phrase in office("evaluate", "--check", status=1)
     assert "has decayed" in office("evaluate")
@@ -127,12 +128,12 @@ def test_missing_outcomes_never_read_as_staying(small_office):
     def attempt(rows, *options):
         return office.attempt("journal", "outcomes", office.write("left.csv", rows), *options)
 
-    assert_fails(attempt(everyone, "--as-of=2024-06-01"), "long before")
-    assert_fails(attempt(everyone.head(2000)), "lacks 1,000 of the 3,000")
+    assert_fails(attempt(everyone, "--as-of=2024-06-01"), code="table_ends_early")
+    assert_fails(attempt(everyone.head(2000)), "lacks 1,000 of the 3,000", code="missing_customers")
     assert_fails(
         attempt(everyone.with_columns(CustomerId="0" + pl.col("CustomerId"))), "leading zeros"
     )
-    assert_fails(attempt(CUSTOMERS), "but not when", "--as-of")
+    assert_fails(attempt(CUSTOMERS), "--as-of", code="undated_outcomes")
     assert (
         attempt(everyone.filter(closed >= date(2023, 1, 1)), "--as-of=2024-01-01").returncode == 0
     )
@@ -174,13 +175,13 @@ def test_a_date_beside_a_stayer_makes_no_leaver(small_office):
         filled = everyone.with_columns(pl.col("closed").fill_null(day))
         assert_fails(
             office.attempt("journal", "outcomes", office.write("f.csv", filled)),
-            "leave those blank",
+            code="placeholder_date",
         )
     load(office, filled.with_columns(churned=CUSTOMERS["Exited"]), "--as-of=2024-01-01")
     assert counted(office) == (3000, CUSTOMERS["Exited"].sum())
     office.write("f.csv", CUSTOMERS.filter(Exited=1))
     assert_fails(
-        office.attempt("journal", "outcomes", "f.csv", "--as-of=2024-01-01"), "only leavers"
+        office.attempt("journal", "outcomes", "f.csv", "--as-of=2024-01-01"), code="only_leavers"
     )
 
 
@@ -221,7 +222,8 @@ def test_a_historys_outcomes_are_the_labels_that_training_has(small_office, seed
         for _ in range(2):
             record_outcomes(journal, departures.of_history(path, None, quietly), None, "test")
         with journal.reading() as connection:
-            judged, left_out = OutcomeIndex(connection).of(rows, Duration(days=45))
+            recorded, calls = recorded_departures(connection), Calls(connection)
+    judged, left_out = monthly.with_outcomes(rows, recorded, calls, Duration(days=45))
     assert (left_out, judged["left"].to_list()) == ({}, (judged["label"] == 1).to_list())
     assert judged["left"].any()
 
@@ -236,7 +238,9 @@ def test_a_challenger_is_replayed_and_a_field_that_the_journal_lacks_is_named(of
     assert found["shift"]["customers"] == both.sum()
     assert found["shift"]["mean_change"] == pytest.approx(np.abs(then - now)[both].mean(), 0.02)
     assert "no outcomes" in found["remarks"][-1]
-    assert_fails(office.attempt("models", "compare", "wider"), "lack Visits")
+    assert_fails(
+        office.attempt("models", "compare", "wider"), "lack Visits", code="no_replayable_records"
+    )
 
 
 def test_a_shift_is_of_the_current_customers_alone(small_office):

@@ -10,7 +10,7 @@ import pytest
 import training
 from churn.errors import InputError
 from churn.formats.opening import open_table
-from tests.support import assert_fails, run
+from tests.support import assert_fails, refused, run
 from training import Options
 from training.data.dataset import prepare
 from training.data.selection import tells_the_day
@@ -92,7 +92,7 @@ def test_outcomes_join_by_id_and_time_or_from_a_date_of_leaving(bank, panel):
     with pytest.raises(InputError, match="`horizon`"):
         dataset(bare, outcomes=leavings)
     ever = leavings.select("cif", Exited=pl.col("closed").is_not_null())
-    with pytest.raises(InputError, match="every month of a leaver"):
+    with refused("undated_outcomes"):
         dataset(bare, outcomes=ever, horizon="3 months")
 
 
