@@ -4,6 +4,7 @@ from datetime import date
 
 from pydantic import computed_field
 
+from churn.campaign.skip_match import SkipMatch
 from churn.models.effects import of_unlike
 from churn.phrases import counted, listed
 from churn.records.schema import Frozen
@@ -21,23 +22,6 @@ HAS_LEFT = "gone, by the journal's outcomes"
 class Point(Frozen):
     calls: int
     gain: float
-
-
-class SkipMatch(Frozen):
-    """How many of the different `ids` in a skip list's column are those of customers."""
-
-    table: str
-    column: str | None = None
-    ids: int
-    matched: int
-
-    def __str__(self) -> str:
-        if self.column is None:
-            return f"no column of {self.table} has a customer's id"
-        where = f"{self.column or 'an unnamed column'} of {self.table}"
-        if self.matched > self.ids:  # Some cells hold several.
-            return f"{counted(self.matched, 'id')} in {where} matched"
-        return f"{self.matched:,} of the {counted(self.ids, 'id')} in {where} matched"
 
 
 class Explored(Frozen):

@@ -1,9 +1,9 @@
-"""Knows an erased id again by a keyed hash. The secret is kept outside the journal."""
+"""Recognises erased ids by their keyed hashes. The secret is kept outside the journal."""
 
 import hashlib
 import secrets
 import threading
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from pathlib import Path
 
 import sqlalchemy as sql
@@ -11,14 +11,20 @@ import sqlalchemy as sql
 from churn.atomic import staged_file
 from churn.errors import JournalError
 from churn.journal.schema import erasures, identity
+from churn.records.ids import canonical_id
 
 VARIABLE = "CHURN_JOURNAL_SECRET"
-
+# No id has a NUL, so the hash of a loose key that starts with one is never that of an id.
+_LOOSE = "\0"
 _NEWER = sql.select(erasures).where(erasures.c.id > sql.bindparam("last"))
 
 
 class Erased:
-    """The secret is the one `given`, or else is in a file: by SQLite's, or in the home folder."""
+    """The journal's erasures. Threads may share it.
+
+    The secret is the one `given`. Otherwise it is in a file, beside a SQLite journal or in the home
+    folder.
+    """
 
     def __init__(self, given: str | None, sqlite_file: Path | None) -> None:
         self._given, self._sqlite_file = given, sqlite_file
@@ -28,37 +34,77 @@ class Erased:
         self._refreshing = threading.Lock()
 
     def among(self, connection: sql.Connection, ids: Sequence[str]) -> set[str]:
-        """Those that have been erased, as of this transaction."""
+        """Those of the ids, in any exact spelling, that have been erased as of this transaction.
+
+        A stored hash cannot be made again, and one from an earlier release may be of an id that is
+        not canonical. So the text as given is checked too, and a number as a float would show it.
+        """
+        if not (keyed := self._refreshed(connection)):
+            return set()
+        erased = {text for text in ids if self._is_stored(keyed, canonical_id(text))}
+        # Every recorded score comes through here, so the few unusual ids are set apart first.
+        unusual = (text for text in ids if not text.isalnum() and canonical_id(text) != text)
+        return erased | {text for text in unusual if self._is_stored(keyed, text.strip())}
+
+    def barred_keys(self, connection: sql.Connection, keys: Collection[str]) -> set[str]:
+        """Those of the unpadded loose keys that an erased customer's opt-out barred from calls."""
+        if not (keyed := self._refreshed(connection)):
+            return set()
+        return {key for key in keys if self._is_stored(keyed, _LOOSE + key)}
+
+    def add(self, connection: sql.Connection, customer: str) -> None:
+        """Records the erasure of a canonical id."""
+        self._store(connection, customer)
+
+    def bar_keys(self, connection: sql.Connection, keys: Collection[str]) -> None:
+        """Bars calls to ids with these unpadded loose keys for good. It erases no one."""
+        for key in keys:
+            self._store(connection, _LOOSE + key)
+
+    def _store(self, connection: sql.Connection, text: str) -> None:
+        keyed_hash = _hashed(text, self.key(connection))
+        if not connection.scalar(sql.select(erasures.c.id).filter_by(keyed_hash=keyed_hash)):
+            connection.execute(erasures.insert(), {"keyed_hash": keyed_hash})
+
+    def _refreshed(self, connection: sql.Connection) -> hashlib.blake2b | None:
+        """Reads any new hashes. Gives a hasher with the key, or None if no one is erased."""
         newer = connection.execute(_NEWER, {"last": self._last}).all()
         with self._refreshing:
             for number, keyed_hash in newer:
                 self._hashes.add(keyed_hash)
                 self._last = max(self._last, number)
         if not self._hashes:
-            return set()
-        key = self._key = self._key or self.key(connection)
-        return {customer for customer in ids if _hashed(customer, key) in self._hashes}
+            return None
+        self._key = self._key or self.key(connection)
+        return _hasher(self._key)
 
-    def add(self, connection: sql.Connection, customer: str) -> None:
-        if not self.among(connection, [customer]):
-            keyed_hash = _hashed(customer, self.key(connection))
-            connection.execute(erasures.insert(), {"keyed_hash": keyed_hash})
+    def _is_stored(self, keyed: hashlib.blake2b, text: str) -> bool:
+        """Whether a text's hash is stored or, for a number, the hash of its spelling as a float."""
+        hasher = keyed.copy()  # This is quicker than keying a new one.
+        hasher.update(text.encode())
+        if hasher.digest() in self._hashes:
+            return True
+        if not text.isdecimal():
+            return False
+        hasher.update(b".0")
+        return hasher.digest() in self._hashes and canonical_id(f"{text}.0") == text
 
     def key(self, connection: sql.Connection) -> bytes:
-        """Raises unless the secret is there, and is this journal's."""
+        """The key of the hashes. Raises unless the secret is there, and is this journal's."""
         key, file = self._read(connection), self._file(connection)
         if key and _hashed("", key) == connection.scalar(sql.select(identity.c.secret_check)):
             return key
         fault = f"{VARIABLE if self._given else file} is {'another' if key else 'missing'}"
         raise JournalError(
             f"without the journal's secret, erased customers cannot be known, and {fault};"
-            f" restore the file that `churn journal init` wrote, or set {VARIABLE} to its text"
+            f" restore the file that `churn journal init` wrote, or set {VARIABLE} to its text",
+            code="wrong_journal_secret" if key else "missing_journal_secret",
         )
 
     def settle(self, connection: sql.Connection, anew: bool) -> Path | None:
-        """Takes the secret that there is, or makes one, and gives its file.
+        """Adopts the secret that is there, or makes one, and gives its file if it has one.
 
-        It can be done `anew` until the first erasure.
+        With `anew` another secret is adopted, which is possible only until the first erasure.
         """
         is_new = connection.scalar(sql.select(identity.c.secret_check)) is None
         if is_new or (anew and not connection.scalar(sql.select(erasures.c.id).limit(1))):
@@ -83,9 +129,16 @@ class Erased:
         except FileNotFoundError:
             return None
         except OSError as error:
-            raise JournalError(f"cannot read {error.filename}: {error.strerror}") from None
+            fact = f"cannot read {error.filename}: {error.strerror}"
+            raise JournalError(fact, code="unreadable_file") from None
         return hashlib.sha256(text.strip()).digest() if text.strip() else None
 
 
-def _hashed(customer: str, key: bytes) -> bytes:
-    return hashlib.blake2b(customer.encode(), key=key, digest_size=16).digest()
+def _hasher(key: bytes) -> hashlib.blake2b:
+    return hashlib.blake2b(key=key, digest_size=16)
+
+
+def _hashed(text: str, key: bytes) -> bytes:
+    hasher = _hasher(key)
+    hasher.update(text.encode())
+    return hasher.digest()

@@ -1,7 +1,7 @@
 """An open journal, in SQLite or PostgreSQL: its transactions, its log, and its versions."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from contextlib import AbstractContextManager, contextmanager
 from enum import IntEnum
 from functools import partial
@@ -23,7 +23,7 @@ _LOCKS = int.from_bytes(b"chur")
 
 
 class Lock(IntEnum):
-    """On PostgreSQL every writer shares `WRITING`. SQLite has one writer at a time anyway."""
+    """PostgreSQL's advisory locks. Every writer shares `WRITING`. SQLite has one writer anyway."""
 
     WRITING = 1
     TABLES = 2
@@ -33,18 +33,23 @@ def path_of(location: str) -> Path | None:
     """The SQLite file that a path or a URL names; None for PostgreSQL."""
     if "://" not in location:
         if re.search(":.*@|password *=", location):  # A message would quote it as a path.
-            raise InputError("the journal must be a path, or a URL like postgresql://user@host/db")
+            raise InputError(
+                "the journal must be a path, or a URL like postgresql://user@host/db",
+                code="invalid_journal_location",
+            )
         return Path(location).expanduser()
     url = parse_url(location, "the journal")
     if url.get_backend_name() == "sqlite" and url.database not in (None, "", ":memory:"):
         return Path(url.database or "")
     if url.get_backend_name() != "postgresql":
-        raise InputError("the journal must be a path, or a PostgreSQL URL")
+        raise InputError(
+            "the journal must be a path, or a PostgreSQL URL", code="invalid_journal_location"
+        )
     return None
 
 
 class Journal:
-    """Threads may share it. Whatever goes wrong with the database is a `JournalError`."""
+    """An open journal, which threads may share. Any failure of its database is a `JournalError`."""
 
     id = ""
 
@@ -52,10 +57,11 @@ class Journal:
         self.file: SqliteFile | None = None
         if path := path_of(location):
             if not path.is_file():
-                raise JournalError(f"there is no journal {path}; `churn journal init` makes one")
+                fact = f"there is no journal {path}; `churn journal init` makes one"
+                raise JournalError(fact, code="no_journal")
             self.file, self.name = SqliteFile(path), str(path)
-            how = {"creator": self.file.connect, "poolclass": sql.QueuePool}
-            self._engine = engine_for(sql.make_url("sqlite://"), **how)
+            options = {"creator": self.file.connect, "poolclass": sql.QueuePool}
+            self._engine = engine_for(sql.make_url("sqlite://"), **options)
         else:
             url = parse_url(location, "the journal")
             self.name = f"the PostgreSQL database {url.database or url.username}"
@@ -80,18 +86,22 @@ class Journal:
         )
 
     def checked(self, *, or_older: bool = False) -> Self:
-        """Raises, and closes it, unless it is a journal of this release's revision."""
+        """Gives the journal if it has this release's revision, or else closes it and raises."""
         try:
             with self.reading() as connection:
                 if (revision := self.revision(connection)) is None:
                     raise JournalError(
-                        f"{self.name} holds no journal; `churn journal init` makes one"
+                        f"{self.name} holds no journal; `churn journal init` makes one",
+                        code="no_journal",
                     )
                 if int(revision) > int(schema.REVISION):
-                    raise JournalError(f"{self.name} is of a newer release; upgrade churn")
+                    raise JournalError(
+                        f"{self.name} is of a newer release; upgrade churn", code="newer_journal"
+                    )
                 if revision != schema.REVISION and not or_older:
                     raise JournalError(
-                        f"{self.name} is of an older release; run `churn journal upgrade`"
+                        f"{self.name} is of an older release; run `churn journal upgrade`",
+                        code="older_journal",
                     )
                 self.id = connection.execute(sql.select(schema.identity.c.id)).scalar_one()
         except JournalError:
@@ -125,33 +135,35 @@ class Journal:
             yield connection
 
     def _failure(self, verb: str, cause: str) -> JournalError:
-        return JournalError(f"cannot {verb} the journal in {self.name}: {cause}")
+        return JournalError(
+            f"cannot {verb} the journal in {self.name}: {cause}", code="database_failed"
+        )
 
-    def scrub(self, text: str | None = None) -> None:
-        """Takes deleted rows out of a SQLite file's bytes, and above all any with this text."""
+    def scrub(self, texts: Collection[str] = ()) -> None:
+        """Takes deleted rows out of a SQLite file's bytes, above all those with the texts."""
         if self.file:
             with self._connected("write") as connection:
-                self.file.scrub(connection, text)
+                self.file.scrub(connection, texts)
 
     def accuracy(self) -> AccuracyInUse | None:
-        """As `churn evaluate` or `churn journal outcomes` last computed it."""
+        """The accuracy in use, as `churn evaluate` or `churn journal outcomes` last computed it."""
         with self.reading() as connection:
             text = connection.scalar(sql.select(schema.identity.c.accuracy))
         return AccuracyInUse.model_validate_json(text) if text else None
 
     def version_id(self, model: ModelVersion) -> int:
-        """Its number in the journal, which learns of it now if it must."""
+        """A version's number in the journal. A version that is new to the journal is added."""
         key, versions = (model.version, model.sha256), schema.versions
         if key not in self._version_ids:
             named = {"name": model.version, "sha256": model.sha256}
             with self.writing(Lock.WRITING) as connection:
-                found = connection.scalar(sql.select(versions.c.id).filter_by(**named))
-                if found is None:
+                number = connection.scalar(sql.select(versions.c.id).filter_by(**named))
+                if number is None:
                     added = versions.insert().values(
                         **named, manifest=model.manifest.model_dump_json()
                     )
-                    found = connection.execute(added.returning(versions.c.id)).scalar_one()
-            self._version_ids[key] = found
+                    number = connection.execute(added.returning(versions.c.id)).scalar_one()
+            self._version_ids[key] = number
         return self._version_ids[key]
 
 
@@ -164,7 +176,7 @@ def log_action(
 
 
 def last_lines(journal: Journal, count: int, who: str) -> list[Any]:
-    """Of the log, the oldest first: when, who, what, and of which customer."""
+    """The log's last lines, the oldest first. Each has its time, user, action and customer."""
     newest = sql.select(*schema.log.c[1:]).order_by(schema.log.c.id.desc()).limit(count)
     with journal.writing() as connection:
         lines = list(connection.execute(newest))

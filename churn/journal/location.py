@@ -15,7 +15,7 @@ NO_JOURNAL = f"there is no ./{DEFAULT_JOURNAL}, and CHURN_JOURNAL names no journ
 
 
 def find_weighing(journal: Journal | None) -> Weighing | None:
-    """What takes the journal's calls out of a table's outcomes. Closes the journal."""
+    """The weighing that takes the effect of calls out of a table's outcomes. Closes the journal."""
     if journal is None:
         return None
     from churn.journal.calls import Calls
@@ -27,13 +27,14 @@ def find_weighing(journal: Journal | None) -> Weighing | None:
 def find_journal(
     named: str | None, store: Store | None, secret: str | None = None
 ) -> Journal | None:
-    """The one `named`, or else `./journal.db`. A marked `store` goes only with its own."""
+    """Opens the `named` journal, or else any `./journal.db`. A marked `store` needs its own."""
     mark = store and store.journal_id()
     if not (named or Path(DEFAULT_JOURNAL).exists()):
         if store and mark:
             raise JournalError(
                 f"the store {store.root} has a journal, but {NO_JOURNAL}",
                 "run this where the journal is, or name it with {journal}",
+                code="no_journal",
             )
         return None
     from churn.journal.journal import Journal
@@ -44,5 +45,6 @@ def find_journal(
         raise JournalError(
             f"the store {store.root} has another journal than {journal.name}",
             "name its own with {journal}",
+            code="other_journal",
         )
     return journal

@@ -3,44 +3,54 @@
 from collections.abc import Callable
 from datetime import UTC, date
 from functools import lru_cache
+from operator import attrgetter
 from typing import Any
 
 import sqlalchemy as sql
 from msgspec import UNSET, structs
 
 from churn.days import today
-from churn.errors import InputError
 from churn.journal import schema
-from churn.journal.days import LATEST_OF_CUSTOMER
+from churn.journal.days import LATEST_OF_CUSTOMER, SPELLINGS
 from churn.journal.journal import Journal, log_action
-from churn.journal.recording import kept_id
 from churn.journal.replies import CampaignPlace, CustomerReply, LatestScore, Outcome, PastScore
+from churn.journal.spellings import (
+    all_spellings,
+    held_or_asked_id,
+    is_held,
+    texts_with,
+    usual_spellings,
+)
 from churn.journal.versions import RecordedVersion, recorded_versions
 from churn.models.version import ModelVersion
 from churn.models.wording import Wording
-from churn.records.ids import read_id
+from churn.records.ids import asked_id as asked_id
+from churn.records.loose_ids import may_name, unpadded_key
 
-_CUSTOMER = sql.bindparam("customer", type_=sql.Text)
 # Given the limit, PostgreSQL would rather walk through everyone's scores until it has enough.
-_THEIRS = (
+_OWN_SCORES = (
     schema.scores.select()
     .where(LATEST_OF_CUSTOMER)
-    .cte("theirs")
+    .cte("own_scores")
     .prefix_with("MATERIALIZED", dialect="postgresql")
 )
 _SCORES = (
-    _THEIRS.select()
-    .order_by(*(_THEIRS.c[name].desc() for name in ("as_of", "customer_id", "scored_at", "serial")))
+    _OWN_SCORES.select()
+    .order_by(
+        *(_OWN_SCORES.c[name].desc() for name in ("as_of", "customer_id", "scored_at", "serial"))
+    )
     .limit(sql.bindparam("most", type_=sql.Integer))
 )
 _OUTCOMES = (
-    schema.outcomes.select().where(schema.outcomes.c.customer_id == _CUSTOMER).order_by("day")
+    schema.outcomes.select().where(schema.outcomes.c.customer_id.in_(SPELLINGS)).order_by("day")
 )
-_OPTED_OUT = sql.select(schema.opt_outs.c.since).where(schema.opt_outs.c.customer_id == _CUSTOMER)
+_OPTED_OUT = sql.select(sql.func.min(schema.opt_outs.c.since)).where(
+    schema.opt_outs.c.customer_id.in_(SPELLINGS)
+)
 _CAMPAIGNS = (
     sql.select(*schema.campaigns.c["name", "started", "ends"], schema.assignments.c.group)
     .join(schema.assignments, schema.assignments.c.campaign == schema.campaigns.c.id)
-    .where(schema.assignments.c.customer_id == _CUSTOMER)
+    .where(schema.assignments.c.customer_id.in_(SPELLINGS))
     .order_by("started")
 )
 
@@ -48,16 +58,18 @@ _CAMPAIGNS = (
 _wording_of = lru_cache(maxsize=16)(Wording)
 
 
-def asked_id(text: str) -> str:
-    """The id that a user typed, as scoring would have read it."""
-    customer, problem = read_id(text.strip())
-    if customer is None:
-        raise InputError(f"the id {problem.problem if problem else 'is blank'}")
-    return kept_id(customer)
+def _loose_opt_outs(connection: sql.Connection, customer: str) -> list[str]:
+    """The opt-outs that bar a customer loosely. Another customer's own id is not among them."""
+    return [
+        entry
+        for entry in texts_with(connection, [schema.opt_outs], [unpadded_key(customer)])
+        if may_name(entry, customer)
+        and (unpadded_key(entry) == unpadded_key(customer) or not is_held(connection, [entry]))
+    ]
 
 
 class Lookup:
-    """`load` gives a version by its name, for the reasons. Threads may share it."""
+    """Looks customers up. `load` gives a version by name, for the reasons. Threads may share it."""
 
     def __init__(self, journal: Journal, load: Callable[[str], ModelVersion]) -> None:
         self._journal, self._load = journal, load
@@ -67,23 +79,36 @@ class Lookup:
     def __call__(
         self, customer: str, who: str, reasons: int, earlier: int, on: date | None = None
     ) -> CustomerReply | None:
-        """As things stood `on` a day, or today. None if the journal holds nothing of them."""
-        asked = {"customer": asked_id(customer), "on": on or date.max, "most": earlier + 2}
+        """The customer as they stood `on` a day, or today. None if the journal holds nothing."""
+        # One score more than the latest and the `earlier` ones shows whether there are others.
+        asked: dict[str, Any] = {"on": on or date.max, "most": earlier + 2}
         # One transaction, so that no erasure comes between the reading and its line in the log.
         with self._journal.writing() as connection:
-            scores = connection.execute(_SCORES, asked).all()
+            customer = held_or_asked_id(connection, customer)
+            asked["spellings"] = usual_spellings(connection, customer)
+            if not (scores := connection.execute(_SCORES, asked).all()):
+                asked["spellings"] = all_spellings(connection, customer)
+                scores = connection.execute(_SCORES, asked).all()
+            # The query follows the table's key, which sorts by spelling within a day.
+            scores = sorted(scores, key=attrgetter("as_of", "scored_at", "serial"), reverse=True)
             outcomes = connection.execute(_OUTCOMES, asked).all()
             campaigns = connection.execute(_CAMPAIGNS, asked).all()
-            opted_out_on = connection.scalar(_OPTED_OUT, asked)
-            if not (scores or outcomes or campaigns or opted_out_on):
+            is_known = scores or outcomes or campaigns or connection.scalar(_OPTED_OUT, asked)
+            # Scores that are stored under another spelling may have outlived an erasure.
+            is_respelled = scores and scores[0].customer_id != customer
+            if not is_known or (
+                is_respelled and self._journal.erased.among(connection, [customer])
+            ):
                 log_action(connection, who, "looked for a customer, and found none")
                 return None
-            log_action(connection, who, "read a customer", str(asked["customer"]))
+            entries = [*asked["spellings"], *_loose_opt_outs(connection, customer)]
+            opted_out_on = connection.scalar(_OPTED_OUT, {"spellings": entries})
+            log_action(connection, who, "read a customer", customer)
             known_before = connection.scalar(schema.KNOWN_BEFORE)
             if {score.version for score in scores} - self._versions.keys():
                 self._versions = recorded_versions(connection)
         return CustomerReply(
-            customer_id=str(asked["customer"]),
+            customer_id=customer,
             latest=self._latest(scores[0], reasons, on) if scores else UNSET,
             earlier=list(map(self._past, scores[1 : earlier + 1])),
             more_earlier=len(scores) > earlier + 1,
@@ -125,11 +150,11 @@ class Lookup:
             map(str, model.validator.check([latest.values])[0].warnings.get(0, ()))
         )
         if reasons:
-            [found] = model.explainer.listed(model.explainer.largest(values[None], reasons))
+            [largest] = model.explainer.listed(model.explainer.largest(values[None], reasons))
             wording, places = _wording_of(model), model.schema.names
             latest.reasons = [
                 {**reason, "words": wording(at := places.index(reason["field"]), values[at])}
-                for reason in found
+                for reason in largest
             ]
             latest.base_probability = model.explainer.base
         return latest

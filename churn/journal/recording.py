@@ -1,4 +1,4 @@
-"""Writes scores to the journal: those that have an id, and are of no one who has been erased."""
+"""Writes scores to the journal, except those without an id and those of erased customers."""
 
 import os
 import secrets
@@ -13,22 +13,19 @@ from churn.database.inserting import insert_rows
 from churn.journal import schema
 from churn.journal.journal import Journal
 from churn.models.version import ModelVersion
+from churn.records.ids import canonical_id
 from churn.records.schema import Floats, Values
 from churn.scoring.entry import Scores
 
 # A row of `schema.scores`.
 Row = tuple[Any, ...]
 
+# About the room that a few hundred scores take.
 _PROBE_BYTES = 65_536
 
 
-def kept_id(text: str) -> str:
-    """An id as the journal has it. PostgreSQL's text cannot hold a NUL."""
-    return text.strip().replace("\0", "\ufffd")
-
-
 def packed(values: Values) -> list[bytes]:
-    """Each row as the journal's `inputs`."""
+    """The bytes of each row of values, as the journal's `inputs` hold them."""
     cells = np.ascontiguousarray(values, "<f8")
     rows: list[bytes] = cells.view(f"V{8 * values.shape[1]}").ravel().tolist()
     return rows
@@ -42,7 +39,7 @@ def rows_of(
     at: datetime,
     as_of: date | None = None,
 ) -> list[Row]:
-    """The scores of a table have an `as_of`. Others are as of the day that they were given."""
+    """Scores as the journal's rows. A table's have an `as_of`; others are as of the day of `at`."""
     columns = (
         repeat(str(as_of or at.date())),
         ids,
@@ -57,18 +54,26 @@ def rows_of(
 
 
 def record(journal: Journal, batches: Sequence[tuple[ModelVersion, Scores]]) -> None:
-    """Commits them all together. With none, it still fails if the journal cannot be reached."""
+    """Records the batches in one transaction. With none, it still fails if the journal does."""
     rows: list[Row] = []
+    given_ids: list[str] = []
     for model, scores in batches:
-        given = [] if scores.ids is None else list(scores.ids)
-        places = [at for at, one in enumerate(given) if one and at not in scores.checked.problems]
-        ids = [kept_id(given[at] or "") for at in places]
-        some = slice(None) if len(places) == len(scores.probabilities) else places
-        chosen = scores.probabilities[some], scores.checked.values[some]
-        rows += rows_of(ids, *chosen, journal.version_id(model), schema.timestamp())
+        cells = [] if scores.ids is None else list(scores.ids)
+        texts = {
+            at: text for at, text in enumerate(cells) if text and at not in scores.checked.problems
+        }
+        kept = slice(None) if len(texts) == len(scores.probabilities) else list(texts)
+        given_ids += texts.values()
+        rows += rows_of(
+            list(map(canonical_id, texts.values())),
+            scores.probabilities[kept],
+            scores.checked.values[kept],
+            journal.version_id(model),
+            schema.timestamp(),
+        )
     with journal.writing() as connection:
-        if erased := journal.erased.among(connection, [row[1] for row in rows]):
-            rows = [row for row in rows if row[1] not in erased]
+        if erased := journal.erased.among(connection, given_ids):
+            rows = [row for row, text in zip(rows, given_ids, strict=True) if text not in erased]
         insert_rows(connection, schema.scores, rows)
 
 

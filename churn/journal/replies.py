@@ -1,10 +1,11 @@
-"""What the journal tells of a customer and of a campaign. Loads no database library."""
+"""The journal's replies about a customer or a campaign. It loads no database library."""
 
 from datetime import date, datetime
 from typing import Any
 
 from msgspec import UNSET, Struct, UnsetType
 
+from churn.errors import Notice
 from churn.models.reasons import Reason
 from churn.records.schema import Frozen
 
@@ -15,13 +16,13 @@ USUAL_EARLIER, MOST_EARLIER = 24, 10_000
 
 
 class WordedReason(Reason):
-    """`words` give the customer's value, and the usual one."""
+    """A reason with `words` that give the customer's value and the usual one."""
 
     words: str
 
 
 class PastScore(Struct, kw_only=True):
-    """The score is of the customer as they stood at the start of `as_of`."""
+    """A score of the customer as they stood at the start of `as_of`."""
 
     as_of: date
     scored_at: datetime
@@ -31,9 +32,9 @@ class PastScore(Struct, kw_only=True):
 
 
 class LatestScore(PastScore, kw_only=True):
-    """`age_days` have passed since `as_of`. If there can be no reasons, a warning says why.
+    """The newest score, which is `age_days` old. If it can have no reasons, a warning says why.
 
-    The version has so many `fields`, and `values` has those that were not blank.
+    `fields` counts the version's fields, and `values` has those that were not blank.
     """
 
     age_days: int
@@ -46,7 +47,7 @@ class LatestScore(PastScore, kw_only=True):
 
 
 class Outcome(Struct, kw_only=True):
-    """The customer left on a day or, where outcomes had no dates, by one."""
+    """A departure: on a day or, where the outcomes had no dates, by a day."""
 
     left_on: date | UnsetType = UNSET
     left_by: date | UnsetType = UNSET
@@ -61,7 +62,7 @@ class CampaignPlace(Struct, kw_only=True):
 
 
 class Campaign(Frozen):
-    """`status` is `scheduled`, `running`, `awaiting outcomes` or `finished`."""
+    """A campaign, whose `status` is `scheduled`, `running`, `awaiting outcomes` or `finished`."""
 
     name: str
     started: date
@@ -76,7 +77,10 @@ class Campaign(Frozen):
 
 
 class CustomerReply(Struct, kw_only=True):
-    """`earlier` has the newest first, and `more_earlier` says if there are more than those."""
+    """What the journal holds of a customer.
+
+    `earlier` has the newest score first, and `more_earlier` says if there are more than those.
+    """
 
     customer_id: str
     latest: LatestScore | UnsetType = UNSET
@@ -89,10 +93,14 @@ class CustomerReply(Struct, kw_only=True):
 
 
 class ErasureReply(Struct, kw_only=True):
-    """The rows that were deleted or lost their id, and what an erasure cannot reach."""
+    """How many rows an erasure deleted or took the id from, and what it cannot reach.
+
+    `notices` are the `warnings` with their codes.
+    """
 
     scores: int
     outcomes: int
     campaigns: int
     not_reached: list[str]
     warnings: list[str]
+    notices: list[Notice]

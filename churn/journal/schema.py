@@ -29,7 +29,7 @@ metadata = MetaData()
 # Ids sort by their bytes, on both databases as in Polars.
 _ID = Text().with_variant(Text(collation="C"), "postgresql")
 
-# One row. `secret_check` knows the secret of the erasures again. `accuracy` has the figures last
+# One row. `secret_check` recognises the secret of the erasures. `accuracy` has the figures last
 # computed, for `/metrics`, and `probe` is written to see whether there is room.
 identity = Table(
     "journal_identity",
@@ -53,8 +53,8 @@ versions = Table(
 )
 
 # The key starts with the day, so a night's scores are appended, however many there are already.
-# `serial` parts a customer's scores of one instant. `inputs` are the values, as little-endian
-# doubles in the order of the version's fields.
+# `serial` tells apart a customer's scores of one instant. `inputs` are the values, as
+# little-endian doubles in the order of the version's fields.
 scores = Table(
     "journal_scores",
     metadata,
@@ -146,6 +146,7 @@ KNOWN_CUSTOMERS = union(select(scores.c.customer_id), select(assignments.c.custo
 # Those who have left and are not back.
 GONE = select(outcomes.c.customer_id).where(outcomes.c.back_on.is_(None))
 
+# `customer_id` is the text that was listed, which may be a note with several ids in it.
 opt_outs = Table(
     "journal_opt_outs",
     metadata,
@@ -153,6 +154,7 @@ opt_outs = Table(
     Column("since", Date, nullable=False),
 )
 
+# The keyed hashes of erased ids, and of the loose keys that their opt-outs barred from calls.
 erasures = Table(
     "journal_erasures",
     metadata,

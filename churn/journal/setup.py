@@ -15,13 +15,17 @@ from churn.models.store import Store
 
 
 @dataclass(frozen=True)
-class Made:
+class Initialised:
+    """The journal that `init` made or found, and the file of its secret if it has one."""
+
     name: str
     is_new: bool
     secret_file: Path | None
 
 
-def init(location: str, secret: str | None, store: Store | None, who: str, force: bool) -> Made:
+def init(
+    location: str, secret: str | None, store: Store | None, who: str, force: bool
+) -> Initialised:
     """Makes the journal unless it is there, and marks the store.
 
     `force` replaces another journal's mark, and a lost secret that no erasure has used.
@@ -33,6 +37,7 @@ def init(location: str, secret: str | None, store: Store | None, who: str, force
             raise JournalError(
                 f"the store {store.root} already has another journal, with its erasures",
                 "name that one with {journal}; or, if it is lost for good, add {force}",
+                code="other_journal",
             )
 
     if (path := path_of(location)) and not path.exists():
@@ -43,7 +48,9 @@ def init(location: str, secret: str | None, store: Store | None, who: str, force
             if is_new := journal.revision(connection) is None:
                 refuse_other(None)
                 if path and sql.inspect(connection).get_table_names():
-                    raise JournalError(f"{path} is another database; name a new file")
+                    raise JournalError(
+                        f"{path} is another database; name a new file", code="other_database"
+                    )
                 if path:
                     path.chmod(0o600)
                     connection.exec_driver_sql("PRAGMA journal_mode = WAL")
@@ -57,11 +64,11 @@ def init(location: str, secret: str | None, store: Store | None, who: str, force
             secret_file = journal.erased.settle(connection, anew=force)
     if store and store.journal_id() != journal.id:
         store.mark(journal.id)
-    return Made(journal.name, is_new, secret_file)
+    return Initialised(journal.name, is_new, secret_file)
 
 
 def upgrade(location: str, who: str) -> bool:
-    """In one transaction. Gives whether there was anything to do."""
+    """Upgrades the tables in one transaction, and says whether there was anything to do."""
     with (
         Journal(location).checked(or_older=True) as journal,
         journal.writing(Lock.WRITING) as connection,

@@ -26,6 +26,7 @@ from churn.scoring.dating import days_shown
 from churn.scoring.entry import Observer, Scores
 from churn.scratch import scratch_file
 from churn.tables.checking import TableChecker
+from churn.tables.ids import canonical_ids
 from churn.tables.table import Table
 
 # Each slice is a transaction, short enough that the service's own writes hardly wait.
@@ -42,13 +43,13 @@ class _Spool:
         self._adding, self._total = threading.Lock(), 0.0
 
     def observe(self, found: Scores) -> None:
-        ids = pl.Series(found.ids, dtype=pl.String).str.strip_chars()
+        ids = pl.Series(found.ids, dtype=pl.String)
         is_kept = ids.is_not_null().to_numpy() & ~np.isnan(found.probabilities)
         numbers = np.column_stack([found.probabilities, found.checked.values])[is_kept]
         with self._adding, self._file.open("ab") as file:
             file.write(np.ascontiguousarray(numbers).data)
             self._total += numbers[:, 0].sum()
-            self._ids.append(ids.filter(is_kept).str.replace_all("\0", "\ufffd", literal=True))
+            self._ids.append(canonical_ids(ids.filter(is_kept)))
 
     def commit(self, who: str, marked: int, names_journal: bool) -> str:
         """Gives what was recorded, in words."""

@@ -1,4 +1,4 @@
-"""The versions that the journal's scores are of. It has their manifests, but no network."""
+"""The model versions that the journal's scores came from. It keeps their manifests only."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -23,6 +23,8 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True)
 class RecordedVersion:
+    """A model version as the journal knows it. `id` is its number there."""
+
     id: int
     name: str
     sha256: str
@@ -34,7 +36,7 @@ class RecordedVersion:
         return Duration.parse(self.horizon)
 
     def values(self, inputs: bytes) -> Values:
-        """A row for each of the `inputs` that were joined."""
+        """Unpacks the joined `inputs` of several scores, into a row of values for each."""
         return np.frombuffer(inputs, "<f8").reshape(-1, len(self.manifest.record_schema.fields))
 
     def cells(self, inputs: pl.Series) -> pl.DataFrame:
@@ -46,7 +48,7 @@ class RecordedVersion:
         return (self.name, self.sha256) == (model.version, model.sha256)
 
     def loaded(self, load: Callable[[str], ModelVersion]) -> ModelVersion | None:
-        """None if the store lacks it. Another of its name would give plausible, wrong reasons."""
+        """Loads the recorded version. None if the store lacks it, or has another of that name."""
         try:
             model = load(self.name)
         except ModelError:
@@ -55,20 +57,21 @@ class RecordedVersion:
 
 
 def recorded_versions(connection: sql.Connection) -> dict[int, RecordedVersion]:
-    """In the order in which they first scored."""
-    found = {}
+    """The journal's versions by their numbers, in the order in which they first scored."""
+    by_number = {}
     for row in connection.execute(versions.select().order_by(versions.c.id)):
         manifest = _parsed(row.manifest)
         horizon = row.horizon or manifest.horizon
-        found[row.id] = RecordedVersion(row.id, row.name, row.sha256, manifest, horizon)
-    return found
+        by_number[row.id] = RecordedVersion(row.id, row.name, row.sha256, manifest, horizon)
+    return by_number
 
 
 def id_names(journal: Journal) -> list[str]:
     """The names under which the versions know the id, the newest's first."""
     with journal.reading() as connection:
-        schemas = [one.manifest.record_schema for one in recorded_versions(connection).values()]
-    names = (name for one in reversed(schemas) for name in (one.id_column, *one.id_aliases))
+        oldest_first = recorded_versions(connection).values()
+    schemas = [version.manifest.record_schema for version in oldest_first][::-1]
+    names = (name for schema in schemas for name in (schema.id_column, *schema.id_aliases))
     return [*filter(None, names), ID_KEY]
 
 

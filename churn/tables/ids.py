@@ -1,4 +1,4 @@
-"""A table's ids: read as text, counted, and checked before they are joined to another table's."""
+"""Reads a table's ids as text, counts them, and checks them before a join to another table."""
 
 from array import array
 from collections.abc import Collection
@@ -8,17 +8,25 @@ import polars as pl
 
 from churn.errors import InputError, Notice
 from churn.phrases import counted
-from churn.records.ids import LONGEST_ID, SUSPECT_CHARACTERS, exact_below, read_id
+from churn.records.ids import (
+    LONGEST_ID,
+    MAYBE_NOT_CANONICAL,
+    MOST_DIGITS,
+    SUSPECT_CHARACTERS,
+    canonical_id,
+    exact_below,
+    read_id,
+)
 from churn.records.validator import Checked
 from churn.tables.table import Chunk, Table, as_text
 
-_SUSPECT = rf"^\s*$|[{SUSPECT_CHARACTERS}]"
+_SUSPECT = rf"^[\s\x1c-\x1f]*$|[{SUSPECT_CHARACTERS}]"
 _PRECISION: dict[object, int] = {pl.Float16: 11, pl.Float32: 24, pl.Float64: 53}
 _GROUPED = r"^[0-9]{1,3}(?:[.,'’\s][0-9]{3})+$"
 
 
 def id_texts(table: Table, cells: pl.Series, checked: Checked) -> pl.Series:
-    """Ids as text, null where blank. One that cannot be trusted refuses its row in `checked`."""
+    """Ids as a result echoes them, null where blank. A damaged one refuses its row in `checked`."""
     if cells.dtype.is_integer() or cells.dtype.is_decimal():
         return as_text(cells)
     if cells.dtype.is_float():
@@ -40,13 +48,20 @@ def id_texts(table: Table, cells: pl.Series, checked: Checked) -> pl.Series:
     return texts.clone().scatter(suspects, pl.Series(read, dtype=pl.String))
 
 
+def canonical_ids(texts: pl.Series) -> pl.Series:
+    """`canonical_id` for a whole column."""
+    if not len(rows := texts.str.contains(MAYBE_NOT_CANONICAL).arg_true()):
+        return texts
+    return texts.clone().scatter(rows, list(map(canonical_id, texts.gather(rows).to_list())))
+
+
 def ids_in(table: Table, rows: Chunk, position: int) -> pl.Series:
-    """The ids of a table that is to be joined or split, where none may be in doubt."""
+    """The canonical ids of a table that is to be joined or split, where none may be in doubt."""
     checked = Checked(np.empty((rows.size, 0)))
     ids = id_texts(table, rows.columns[position], checked)
     fault = f"an id in {table.columns[position]} that is too long, or has been rounded"
-    refuse_rows(table, rows, checked.problems, f"{fault} and so has lost digits")
-    return ids.str.strip_chars()
+    refuse_rows(table, rows, checked.problems, f"{fault} and so has lost digits", code="damaged_id")
+    return canonical_ids(ids)
 
 
 class IdTally:
@@ -61,61 +76,78 @@ class IdTally:
         self._hashes.frombytes(ids.drop_nulls().hash().to_numpy().tobytes())
 
     def repeated(self) -> int:
-        """The rows whose id an earlier row has."""
+        """The number of rows whose id an earlier row has."""
         hashes = np.frombuffer(self._hashes, np.uint64)
         hashes.sort()
         return int(np.count_nonzero(hashes[1:] == hashes[:-1]))
 
     def remarks(self, name: str) -> list[Notice]:
-        counts = {"a repeated id": self.repeated(), "a blank id": sum(self._blanks)}
+        kinds = (
+            ("repeated_id", "a repeated id", self.repeated()),
+            ("blank_id", "a blank id", sum(self._blanks)),
+        )
         return [
-            Notice("uncoded", f"{name} has {counted(n, 'row')} with {w}")
-            for w, n in counts.items()
-            if n
+            Notice(code, f"{name} has {counted(count, 'row')} with {fault}")
+            for code, fault, count in kinds
+            if count
         ]
 
 
 def every_row(table: Table, positions: list[int]) -> Chunk:
-    """For a join, where one unreadable row is a customer who cannot be accounted for."""
+    """Reads a whole table for a join, and refuses it if any row cannot be read."""
     rows = table.whole(positions)
-    for row, fault in rows.faults.items():
-        raise InputError(f"in {table.name}, {rows.where([row])} {fault}")
+    if rows.faults:
+        row, fault = next(iter(rows.faults.items()))
+        raise InputError(f"in {table.name}, {rows.where([row])} {fault}", code="unreadable_row")
     return rows
 
 
 def refuse_bad_ids(table: Table, rows: Chunk, ids: pl.Series, *, repeats: bool = False) -> None:
-    """Blank or repeated ids cannot tell customers apart. A row with a fault may lack one."""
-    refuse_rows(table, rows, {*ids.is_null().arg_true()} - rows.faults.keys(), "no id")
+    """Refuses blank ids, except in unreadable rows, and repeated ids unless `repeats` is set."""
+    blank = {*ids.is_null().arg_true()} - rows.faults.keys()
+    refuse_rows(table, rows, blank, "no id", code="blank_id")
     if not repeats:
         repeated = (ids.is_duplicated() & ids.is_not_null()).arg_true().to_list()
-        refuse_rows(table, rows, repeated, "the same id as another")
+        refuse_rows(table, rows, repeated, "the same id as another", code="repeated_id")
 
 
-def refuse_rows(table: Table, rows: Chunk, bad: Collection[int], fault: str) -> None:
+def refuse_rows(
+    table: Table, rows: Chunk, bad: Collection[int], fault: str, *, code: str = "invalid_rows"
+) -> None:
+    """Raises if there are any `bad` rows, and says where they are and what `fault` they have."""
     if bad:
         count = counted(len(bad), "row")
-        raise InputError(f"{table.name} has {count} with {fault}: {rows.where(bad)}")
+        raise InputError(f"{table.name} has {count} with {fault}: {rows.where(bad)}", code=code)
 
 
 def refuse_near_matches(name: str, ids: pl.Series, others: pl.Series) -> None:
-    """An id that matches but for zeros, case or a 16th digit was damaged; no one has vanished."""
+    """Refuses a join in which ids fail to match only because a spreadsheet has changed them.
 
-    def loosely(texts: pl.Series) -> pl.Series:
-        texts = texts.str.replace(r"([0-9]{3})[.,]00?$", "$1")
-        grouped = texts.filter(texts.str.contains(_GROUPED)).str.replace_all("[^0-9]", "")
-        bare = texts.str.to_lowercase().str.strip_chars_start("'0").str.replace(r"\.0+$", "")
-        return pl.concat([bare, grouped])
-
-    def as_spreadsheets_keep(texts: pl.Series) -> pl.Series:
-        long = texts.filter(texts.str.contains(r"^[0-9]{16,}$"))
-        return long.str.slice(0, 15).str.pad_end(long.str.len_bytes(), "0")
-
-    ours = loosely(ids.filter(~ids.is_in(others.implode())))
-    theirs = loosely(others.filter(~others.is_in(ids.implode())))
-    near = ours.is_in(pl.concat([theirs, as_spreadsheets_keep(theirs)]).implode()).sum()
-    if near := near or as_spreadsheets_keep(ours).is_in(theirs.implode()).sum():
+    This guard matches no one. It is narrower than the loose match, since `1-23` and `12-3` may well
+    be two customers, of whom each table has one.
+    """
+    unmatched = _without_formatting(ids.filter(~ids.is_in(others.implode())))
+    unmatched_others = _without_formatting(others.filter(~others.is_in(ids.implode())))
+    damaged_forms = pl.concat([unmatched_others, _rounded(unmatched_others)])
+    count = unmatched.is_in(damaged_forms.implode()).sum()
+    if count := count or _rounded(unmatched).is_in(unmatched_others.implode()).sum():
         raise InputError(
-            f"{counted(int(near), 'id')} in {name} would match but for leading zeros, thousands"
+            f"{counted(int(count), 'id')} in {name} would match but for leading zeros, thousands"
             " separators, letter case or last digits, as when a spreadsheet has saved them;"
-            " export the ids as text"
+            " export the ids as text",
+            code="damaged_id",
         )
+
+
+def _without_formatting(ids: pl.Series) -> pl.Series:
+    """The ids without case, leading zeros or decimals, and then without thousands separators."""
+    ids = ids.str.replace(r"([0-9]{3})[.,]00?$", "$1")
+    ungrouped = ids.filter(ids.str.contains(_GROUPED)).str.replace_all("[^0-9]", "")
+    bare = ids.str.to_lowercase().str.strip_chars_start("'0").str.replace(r"\.0+$", "")
+    return pl.concat([bare, ungrouped])
+
+
+def _rounded(ids: pl.Series) -> pl.Series:
+    """The numbers that are too long for a spreadsheet, as it would keep them."""
+    long = ids.filter(ids.str.contains(rf"^[0-9]{{{MOST_DIGITS + 1},}}$"))
+    return long.str.slice(0, MOST_DIGITS).str.pad_end(long.str.len_bytes(), "0")

@@ -105,10 +105,28 @@ def test_says_what_matched_and_stops_if_nothing_did(tmp_path):
     command = "campaign", "plan", "now.xlsx", "--sheet=New", "--demo", *OPTIONS, "--ignore-drift"
     command = *command, "--skip=some.xlsx", "--skip=none.csv"
     stopped = run(*command, cwd=tmp_path)
-    assert_fails(stopped, "0 of the 2 ids in CustomerId of none.csv", "--allow-unmatched-skip")
+    assert_fails(
+        stopped,
+        "0 of the 2 ids in CustomerId of none.csv",
+        "--allow-unmatched-skip",
+        code="unmatched_skip_list",
+    )
     said = run(*command, "--allow-unmatched-skip", cwd=tmp_path).stdout
     assert says(said, "4 were on a skip list")
     assert says(said, "3 of the 4 ids in Nummer of the sheet B of some.xlsx matched")
+
+
+def test_an_id_in_groups_matches_in_a_note_and_those_that_match_no_one_are_named(demo):
+    customers = CUSTOMERS.with_columns(CustomerId=pl.format("DE-{}", "CustomerId"))
+    first = customers["CustomerId"][0]
+    cells = [f"{first.replace('-', ' ')} (deceased)", *(f"X{number}" for number in range(7))]
+    with open_table(pl.DataFrame({"CustomerId": cells})) as sheet:
+        made = plan(demo, customers, [[sheet]], TERMS | {"save_rate": 1})
+    [match] = made.summary.skip_lists
+    assert (made.summary.skipped, match.matched, match.unmatched) == (1, 1, 7)
+    assert first not in made.chosen["customer_id"]
+    assert match.first_unmatched == ("X0", "X1", "X2", "X3", "X4")
+    assert says(str(match), "X0, X1, X2, X3, X4 and 2 more")
 
 
 def test_the_route_takes_a_skip_list_and_who_has_left(server):

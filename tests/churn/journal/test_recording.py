@@ -36,7 +36,7 @@ def test_the_migrations_make_the_tables_that_the_code_uses(office):
         assert compare_metadata(context, schema.metadata) == []
     assert "up to date" in office("journal", "upgrade")
     execute(office.url, "UPDATE journal_revision SET version_num = '999'")
-    assert_fails(office.attempt("customer", "show", 1), "newer release")
+    assert_fails(office.attempt("customer", "show", 1), code="newer_journal")
 
 
 def test_a_score_can_be_told_again_with_its_day_its_version_and_its_reasons(office, model):
@@ -99,26 +99,30 @@ def test_a_marked_store_goes_only_with_its_journal(small_office, tmp_path):
     file = tmp_path / small_office.write("c.csv", CUSTOMERS)
     for command in (["score", file], ["campaign", "plan", file, *PLAN], ["serve"], ["evaluate"]):
         for store in ("../models", "../models/first"):
-            assert_fails(run(*command, "--models", store, cwd=elsewhere), "has a journal, but")
+            assert_fails(run(*command, "--models", store, cwd=elsewhere), code="no_journal")
     assert_fails(run("journal", "init", "--models=../models", cwd=elsewhere), "--force")
     assert not list(elsewhere.iterdir())
     run("journal", "init", cwd=elsewhere)
-    assert_fails(run("score", file, "--models=../models", cwd=elsewhere), "another journal")
+    assert_fails(run("score", file, "--models=../models", cwd=elsewhere), code="other_journal")
     assert {path.stat().st_mode & 0o777 for path in elsewhere.iterdir()} == {0o600}
-    assert_fails(run("score", file, "--demo", "--journal=typo.db", cwd=elsewhere), "no journal")
+    assert_fails(
+        run("score", file, "--demo", "--journal=typo.db", cwd=elsewhere),
+        "typo.db",
+        code="no_journal",
+    )
 
 
 @pytest.mark.parametrize("typo", ["postgresql:/bank:s3cret@db/j", "host=db password=s3cret"])
 def test_a_mistyped_url_is_not_quoted_as_a_path(typo, tmp_path):
     result = run("journal", "init", "--journal", typo, cwd=tmp_path)
-    assert_fails(result, "must be a path, or a URL")
+    assert_fails(result, code="invalid_journal_location")
     assert "s3cret" not in result.stderr
 
 
 def test_a_secret_is_never_replaced_unasked(small_office):
     small_office.variables.clear()
     for command in (["customer", "forget", "A-1"], ["journal", "init"]):
-        assert_fails(small_office.attempt(*command), "is missing")
+        assert_fails(small_office.attempt(*command), code="missing_journal_secret")
     small_office("journal", "init", "--force")
     small_office("customer", "forget", "A-1")
 
@@ -147,7 +151,7 @@ def test_an_erased_customer_is_gone_and_is_neither_recorded_nor_called_again(off
     assert stayer not in log
     assert {*office.ids()} == {*IDS} - {stayer}
     office.variables["CHURN_JOURNAL_SECRET"] = "another secret, long enough"
-    assert_fails(office.attempt("score", "c.csv"), "erased customers cannot be known")
+    assert_fails(office.attempt("score", "c.csv"), code="wrong_journal_secret")
 
 
 def test_the_secret_is_a_private_file_outside_the_journal(url, tmp_path):
@@ -159,7 +163,7 @@ def test_the_secret_is_a_private_file_outside_the_journal(url, tmp_path):
     secret = file.read_text()
     file.unlink()
     for command in (["journal", "init"], ["score", SAMPLE, "--demo"]):
-        assert_fails(run(*command, **where), "is missing")
+        assert_fails(run(*command, **where), code="missing_journal_secret")
     assert run("score", SAMPLE, "--demo", **where, CHURN_JOURNAL_SECRET=secret).returncode == 0
 
 
