@@ -1,5 +1,6 @@
 """Loading a model and scoring with it, from Python."""
 
+import logging
 from datetime import date
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -7,6 +8,8 @@ from typing import TYPE_CHECKING
 from churn.models.engines import EngineName
 from churn.models.store import DEFAULT_STORE, version_folder
 from churn.models.version import ModelVersion
+from churn.workspace.base import WorkspaceBase
+from churn.workspace.requests import ScoreRequest
 
 if TYPE_CHECKING:
     import polars as pl
@@ -36,7 +39,7 @@ class Model(ModelVersion):
         as_of: date | str | None = None,
         ignore_drift: bool = False,
     ) -> pl.DataFrame:
-        """Scores each customer. Remarks on the table go to the logger `churn`, as warnings.
+        """Scores each customer. Notices on the table go to the logger `churn`, as warnings.
 
         Args:
             customers: A pandas or Polars frame, a list of records, or the path of a table or
@@ -62,9 +65,20 @@ class Model(ModelVersion):
         [('A-1', False, None), ('A-2', None, 'row 2: Age must be at least 0')]
         """
         # Polars and Arrow are slow to import and large, and the JSON routes need neither.
-        from churn.scoring.tables import score_customers
+        from churn.workspace.scoring import score_whole
 
-        return score_customers(self, customers, reasons, id, as_of, ignore_drift)
+        request = ScoreRequest(
+            table=customers,
+            reasons=reasons,
+            id=id,
+            as_of=as_of,
+            ignore_drift=ignore_drift,
+            record=False,
+        )
+        scored = score_whole(WorkspaceBase(), self, request)
+        for notice in scored.notices:
+            logging.getLogger("churn").warning("%s", notice)
+        return scored.rows
 
 
 def load(path: str | Path = DEFAULT_STORE, engine: EngineName = "onnx") -> Model:

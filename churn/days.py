@@ -13,6 +13,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from churn.errors import InputError
+from churn.phrases import counted
 
 Days = NDArray[np.int64]
 
@@ -49,7 +50,9 @@ def read_day(when: date | str | None, parameter: str) -> date | None:
         given = date.fromisoformat(when) if isinstance(when, str) else when
     except ValueError:
         given = date.min
-    if given is not None and not 1900 < given.year < 2200:
+    if isinstance(given, datetime):
+        given = given.date()
+    if given is not None and not (isinstance(given, date) and 1900 < given.year < 2200):
         raise InputError(advice=f"{{{parameter}}} takes a date, written as in 2026-03-31")
     return given
 
@@ -72,6 +75,14 @@ class Duration:
             return None
         duration = Duration(*(int(found[1]) * each for each in _UNITS[found[2].lower()]))
         return duration if duration.about <= 366 * _LONGEST_YEARS else None
+
+    def __str__(self) -> str:
+        years, months = divmod(self.months, 12)
+        if months:
+            return counted(self.months, "month")
+        return (
+            counted(years, "year") if years else f"{self.days} day{'s' if self.days != 1 else ''}"
+        )
 
     @property
     def about(self) -> int:

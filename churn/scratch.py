@@ -12,6 +12,7 @@ import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
+from typing import IO
 
 _PREFIX = ".churn-scratch-"
 _LOCK = ".lock"
@@ -33,6 +34,20 @@ def scratch_file(parent: Path | None = None) -> Iterator[Path]:
         yield _OPEN_FILES / str(descriptor)
     finally:
         os.close(descriptor)
+
+
+@contextmanager
+def path_of(file: IO[bytes]) -> Iterator[Path]:
+    """A path to the bytes of an open temporary file. Only outside Linux does that take a copy."""
+    descriptor = file.fileno()
+    file.flush()
+    if _OPEN_FILES.is_dir():
+        yield _OPEN_FILES / str(descriptor)
+        return
+    with scratch_file() as copy:
+        with copy.open("wb") as target:
+            shutil.copyfileobj(file, target)
+        yield copy
 
 
 @contextmanager

@@ -66,6 +66,8 @@ def test_the_examples_run(page, tmp_path):
         "churn.api",
         "churn.errors",
         "churn.models.store",
+        "churn.workspace.actor",
+        "churn.workspace.workspace",
         "training.options",
         "training.pipeline",
     ],

@@ -31,15 +31,17 @@ EXCEPTIONS = {
     "app/cli/retrain.py": {"training"},
     "app/cli/tour.py": {"training"},
     "app/cli/learn.py": {"training"},
+    "app/routes/effects.py": {"training"},
 }
 # Each package's rooms and loose modules, from the bottom up. One may import only those before it.
 ORDER = {
-    "churn": "errors phrases days scratch atomic records statistics tables database formats"
-    " departures history models scoring outcomes drift evaluation report journal campaign api spark"
-    " __init__",
+    "churn": "errors phrases days parameters scratch atomic records statistics tables database"
+    " formats departures history models scoring outcomes drift evaluation report journal campaign"
+    " workspace api spark __init__",
     "training": "options data repeating recipes artifacts effects trained pipeline learning"
     " synthetic __init__",
-    "app": "__init__ settings telemetry http serving kserve openapi routes server main cli",
+    "app": "__init__ encoding settings telemetry http serving kserve openapi routes server main"
+    " cli",
 }
 
 

@@ -26,6 +26,7 @@ def learn(
     model: ModelVersion | None = None,
     reading: ReadOptions | None = None,
     journal: str | None = None,
+    by: str | None = None,
 ) -> tuple[Effects, list[Notice]]:
     """Learns how far a call lowers each customer's probability, and adds that to a store.
 
@@ -38,6 +39,7 @@ def learn(
             By default, the store's active one.
         reading: The encoding, decimal mark and sheet of `trial`, where it leaves them open.
         journal: The journal, if not `CHURN_JOURNAL` or `./journal.db`.
+        by: The name under which the journal logs the reading. By default, this process's user.
 
     Returns:
         The effects, and how the table was read.
@@ -55,7 +57,9 @@ def learn(
     name = how.name or f"effects-{now():%Y%m%d-%H%M%S}"
     if name in store.effects_names():
         raise InputError(
-            f"the store {store.root} has effects {name} already", "choose another {name}"
+            f"the store {store.root} has effects {name} already",
+            "choose another {name}",
+            code="name_taken",
         )
     store.effects.refuse_to_add(name)
     model = model or (store.load() if store.active() else None)
@@ -65,9 +69,14 @@ def learn(
         notices = table.notices
     elif opened := find_journal(journal or os.environ.get("CHURN_JOURNAL"), store):
         with opened:
-            found = from_journal(opened, how, model, user())
+            found = from_journal(opened, how, model, by or user())
     else:
-        raise JournalError(f"{NO_JOURNAL}; name a trial's table to learn from")
+        raise JournalError(NO_JOURNAL, "name a trial's table to learn from", code="no_journal")
     with building(name) as folder:
         write_effects(found, folder, how.seed)
         return Effects(store.effects.add(folder)), notices
+
+
+def learn_from_campaigns(models: Path, journal: str | None, by: str) -> None:
+    """`learn` for another process to run. The effects do not pickle, so it gives nothing."""
+    learn(models=models, journal=journal, by=by)

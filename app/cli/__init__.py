@@ -23,7 +23,7 @@ def main() -> None:
 def run(arguments: list[str]) -> None:
     """Runs one command, and exits. A failure that the user can mend is one line and status 2."""
     from app.cli.commands import program
-    from app.cli.terminal import as_option, say
+    from app.cli.terminal import as_option, print_json, say
     from churn.errors import ChurnError
     from churn.scratch import clear_abandoned
 
@@ -31,6 +31,8 @@ def run(arguments: list[str]) -> None:
         clear_abandoned()
         program(arguments, prog_name="churn")
     except (ChurnError, OSError) as error:
+        if "--json" in arguments and isinstance(error, ChurnError):
+            print_json({"error": {"cause": error.code, "notices": error.messages}})
         say(f"churn: {error.worded(as_option) if isinstance(error, ChurnError) else error}")
         sys.exit(2)
     except Exception:

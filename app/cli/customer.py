@@ -1,24 +1,17 @@
+"""The `churn customer` commands."""
+
 import sys
+from datetime import date
 from typing import Annotated
 
-import msgspec
 from typer import Argument, Option, Typer, confirm
 
-from app.cli import options as shared
 from app.cli import terminal
-from app.cli.terminal import say, show_table
-from app.settings import Settings
-from churn.days import read_day
-from churn.errors import InputError
-from churn.journal.replies import (
-    MOST_EARLIER,
-    NOTHING_HELD,
-    USUAL_EARLIER,
-    USUAL_REASONS,
-    CustomerReply,
-    LatestScore,
-)
-from churn.models.store import user
+from app.cli.declaring import with_options
+from app.cli.options import AsJson, JournalPlace
+from app.cli.terminal import print_json, say, show_table
+from churn import AmbiguousIdError, CustomerRequest
+from churn.journal.replies import CustomerReply, LatestScore
 from churn.phrases import counted
 
 commands = Typer(
@@ -29,98 +22,91 @@ _Customer = Annotated[str, Argument(metavar="ID", help="The customer's id.")]
 
 
 @commands.command()
-def show(
-    customer: _Customer,
-    on: Annotated[
-        str | None, Option(metavar="DATE", help="Give the score that stood on this day.")
-    ] = None,
-    reasons: shared.Reasons = USUAL_REASONS,
-    earlier: Annotated[
-        int, Option(min=0, max=MOST_EARLIER, metavar="N", help="How many earlier scores to give.")
-    ] = USUAL_EARLIER,
-    as_json: shared.AsJson = False,
-    journal: shared.Journal = None,
-    models: shared.Models = None,
-) -> None:
+@with_options
+def show(request: CustomerRequest, place: JournalPlace, as_json: AsJson = False) -> None:
     """Give the latest score with its reasons, the earlier ones, outcomes and campaigns."""
-    from churn.journal.lookup import Lookup
-
-    settings, day = Settings.read(models, False, journal), read_day(on, "on")
-    with settings.require_journal() as opened:
-        found = Lookup(opened, settings.load_version)(customer, user(), reasons, earlier, day)
-    if found is None:
-        raise InputError(NOTHING_HELD + f", up to {on}" * bool(on))
-    print(msgspec.json.format(msgspec.json.encode(found)).decode()) if as_json else _show(found, on)
+    reply = place.workspace().customer(request)
+    if as_json:
+        print_json(reply)
+    else:
+        _show(reply, request.on)
 
 
 @commands.command()
+@with_options
 def forget(
     customer: _Customer,
+    place: JournalPlace,
     yes: Annotated[bool, Option("--yes", help="Do not ask first.")] = False,
-    journal: shared.Journal = None,
-    models: shared.Models = None,
+    exact: Annotated[
+        bool, Option("--exact", help="Erase this spelling, though only similar ids are known.")
+    ] = False,
 ) -> None:
     """Erase a customer from the journal. They are never recorded or planned for again."""
-    from churn.journal import erasure
-
-    with Settings.read(models, False, journal).require_journal() as opened:
-        if sys.stdin.isatty() and not yes:
-            confirm(f"Erase {customer!r} for good?", abort=True, err=True)
-        done = erasure.forget(opened, customer, user())
+    workspace, may_ask = place.workspace(), sys.stdin.isatty() and not yes
+    if may_ask:
+        confirm(f"Erase {customer!r} for good?", abort=True, err=True)
+    try:
+        erased = workspace.forget(customer, exact=exact)
+    except AmbiguousIdError as error:
+        if not may_ask:
+            raise
+        say(f"Nothing is erased yet: {error.messages[0].fact}.")
+        candidates = error.messages[0].values["candidates"]
+        meant = next((one for one in candidates if confirm(f"Erase {one!r}?", err=True)), None)
+        if meant is None:
+            raise
+        erased = workspace.forget(meant)
     say(
-        f"Erased {counted(done.scores, 'score')} and {counted(done.outcomes, 'outcome')}, and the"
-        f" id from {counted(done.campaigns, 'campaign')}.",
-        *(f"{warning}." for warning in done.warnings),
+        f"Erased {counted(erased.scores, 'score')} and {counted(erased.outcomes, 'outcome')}, and"
+        f" the id from {counted(erased.campaigns, 'campaign')}.",
+        *(f"{warning}." for warning in erased.warnings),
         "The id will not be recorded again, nor planned for a call.",
-        f"An erasure cannot reach: {'; '.join(done.not_reached)}.",
+        f"An erasure cannot reach: {'; '.join(erased.not_reached)}.",
     )
 
 
 @commands.command("opt-out")
+@with_options
 def opt_out(
     customer: _Customer,
+    place: JournalPlace,
     undo: Annotated[bool, Option("--undo", help="They may be called again.")] = False,
-    journal: shared.Journal = None,
-    models: shared.Models = None,
 ) -> None:
     """Record that a customer must not be called."""
-    from churn.campaign import opt_outs
-    from churn.journal.lookup import asked_id
-
-    with Settings.read(models, False, journal).require_journal() as opened:
-        if not undo:
-            say(*opt_outs.opt_out(opened, [asked_id(customer)], user()))
-        else:
-            opt_outs.opt_in(opened, asked_id(customer), user())
-            say("The opt-out is taken back.")
+    if undo:
+        place.workspace().opt_in(customer)
+        say("The opt-out is taken back.")
+    else:
+        say(*place.workspace().opt_out(customer).notices)
 
 
-def _show(found: CustomerReply, on: str | None) -> None:
-    terminal.show(f"Customer {found.customer_id}")
-    if found.latest:
-        _show_latest(found.latest)
+def _show(reply: CustomerReply, on: date | None) -> None:
+    terminal.show(f"Customer {reply.customer_id}")
+    if reply.latest:
+        _show_latest(reply.latest)
     else:
         terminal.show("No score was recorded by then" if on else "No score is recorded")
-    if found.earlier:
+    if reply.earlier:
         terminal.show("", "Earlier scores")
         rows = [
             (one.as_of, f"{one.churn_probability:.6f}", one.model_version, f"{one.scored_at:%F %T}")
-            for one in found.earlier
+            for one in reply.earlier
         ]
         show_table([("as of", "score", "version", "scored (UTC)"), *rows])
-    if found.more_earlier:
+    if reply.more_earlier:
         terminal.show("There are earlier ones still; --earlier N shows them.")
     terminal.show("")
-    for one in found.outcomes:
+    for one in reply.outcomes:
         when = f"on {one.left_on}" if one.left_on else f"by {one.left_by}"
         terminal.show(f"Left {when}{f', and was back on {one.back_on}' if one.back_on else ''}")
-    known = found.outcomes_known_before
-    if not found.outcomes:
+    known = reply.outcomes_known_before
+    if not reply.outcomes:
         terminal.show(f"Not among those who left before {known}" if known else "No outcomes yet")
-    for place in found.campaigns:
+    for place in reply.campaigns:
         terminal.show(f"In the {place.group} group of {place.name}, from {place.started}")
-    if found.opted_out_on:
-        terminal.show(f"Opted out of calls on {found.opted_out_on}")
+    if reply.opted_out_on:
+        terminal.show(f"Opted out of calls on {reply.opted_out_on}")
 
 
 def _show_latest(latest: LatestScore) -> None:

@@ -1,12 +1,14 @@
+"""The `churn history` commands."""
+
 import shlex
 from pathlib import Path
 from typing import Annotated
 
 from typer import Argument, Option, Typer
 
-from app.cli import options as shared
+from app.cli.declaring import with_options
+from app.cli.options import CutOff, Database, Models, store_of
 from app.cli.terminal import progress, say, show
-from app.settings import Settings
 from churn.errors import InputError
 from churn.phrases import counted
 
@@ -19,7 +21,7 @@ def init(
     horizon: Annotated[str, Option(help='A score is the chance of leaving within: "90 days".')],
     output: Annotated[Path, Option("--output", "-o", metavar="OUT")] = Path("history.toml"),
     force: Annotated[bool, Option("--force", help="Overwrite an earlier file.")] = False,
-    database: shared.Database = None,
+    database: Database = None,
 ) -> None:
     """Write a history file that describes these tables, for you to read through."""
     from churn.formats.writers import refuse_target, writing
@@ -28,9 +30,13 @@ def init(
 
     refuse_target(output, *tables)
     if not is_history(output):
-        raise InputError(f"a history file's name ends in .toml, and {output} does not")
+        raise InputError(
+            f"a history file's name ends in .toml, and {output} does not", code="not_a_history_file"
+        )
     if output.exists() and not force:
-        raise InputError(f"{output} exists; write to another file, or add --force")
+        raise InputError(
+            f"{output} exists", "write to another file, or add {force}", code="output_exists"
+        )
     with progress() as report:
         text, unsettled = draft(tables, horizon, output.parent, report)
     with writing(output) as file:
@@ -43,21 +49,22 @@ def init(
 
 
 @commands.command()
+@with_options
 def table(
     file: Annotated[Path, Argument(metavar="HISTORY", help="A history file.")],
     output: Annotated[
         Path,
         Option("--output", "-o", metavar="OUT", help=".csv, .parquet, .xlsx, .jsonl or db:NAME"),
     ],
-    as_of: shared.AsOf = None,
+    cut_off: CutOff,
     past: Annotated[
         bool, Option("--past", help="Give every past cut-off, with who left, in place of one day.")
     ] = False,
     everything: Annotated[
         bool, Option("--all", help="Give every feature on offer, not only the active version's.")
     ] = False,
-    database: shared.Database = None,
-    models: shared.Models = None,
+    database: Database = None,
+    models: Models = None,
 ) -> None:
     """Write each customer's features as they stood at the start of a day."""
     from churn.formats.writers import refuse_table_target, save
@@ -65,13 +72,15 @@ def table(
     from churn.history.tables import customers_of, past_of
 
     refuse_table_target(output, "features", *files_of(file))
-    store = Settings.read(models, demo=False).store
+    store = store_of(models)
     active = None if everything else store.active()
     trained = store.load(active).manifest.history if active else None
     if trained:
         say(f"These are the features of the active version, {active}; --all gives every one.")
     with progress(log_stages=True) as report:
-        found = (past_of if past else customers_of)(file, trained, as_of, progress=report)
-    save([found.rows], output, "features")
-    features = counted(len(found.features.features), "feature")
-    say(*found.notices, f"Wrote {counted(len(found.rows), 'row')} of {features} to {output}")
+        computed = (past_of if past else customers_of)(
+            file, trained, cut_off.as_of, progress=report
+        )
+    save([computed.rows], output, "features")
+    features = counted(len(computed.features.features), "feature")
+    say(*computed.notices, f"Wrote {counted(len(computed.rows), 'row')} of {features} to {output}")

@@ -3,36 +3,41 @@
 from typer import Exit
 
 from app.cli.terminal import show, show_table
-from app.settings import Settings
-from churn.errors import InputError
+from churn import InputError, JournalError, Workspace
+from churn.days import Duration
 from churn.journal.in_use import VersionInUse
-from churn.models.store import user
 
 
-def evaluate_in_use(settings: Settings, horizon: str | None, check: bool, as_json: bool) -> None:
-    from churn.journal.accuracy import accuracy_in_use
-
-    if not (journal := settings.find_journal()):
-        raise InputError("name a table that says who left; without one, it takes a journal")
-    with journal:
-        found = accuracy_in_use(journal, user(), horizon)
-    if not found.versions:
-        raise InputError("the journal has no scores")
+def evaluate_in_use(
+    workspace: Workspace, horizon: Duration | None, check: bool, as_json: bool
+) -> None:
+    try:
+        accuracy = workspace.accuracy_in_use(horizon)
+    except JournalError as error:
+        if error.code != "no_journal":
+            raise
+        fact = "name a table that says who left; without one, it takes a journal"
+        raise InputError(fact, code=error.code) from None
+    if not accuracy.versions:
+        raise InputError("the journal has no scores", code="no_scores")
     if as_json:
-        print(found.model_dump_json(indent=2))
+        print(accuracy.model_dump_json(indent=2))
     else:
-        show(f"Outcomes are known before {found.outcomes_known_before}.")
-        for version in found.versions:
+        show(f"Outcomes are known before {accuracy.outcomes_known_before}.")
+        for version in accuracy.versions:
             _show(version)
 
-    store = settings.store_in_use
-    name = (store and store.active()) or found.versions[-1].model_version
-    active = next((one for one in reversed(found.versions) if one.model_version == name), None)
+    store = workspace.models.store_in_use
+    name = (store and store.active()) or accuracy.versions[-1].model_version
+    active = next((one for one in reversed(accuracy.versions) if one.model_version == name), None)
     if active and not active.horizon:
         fact = f"{name} has no horizon in days, weeks, months or years"
-        raise InputError(fact, 'give it one with {horizon}, as in "90 days"')
+        raise InputError(fact, 'give it one with {horizon}, as in "90 days"', code="no_horizon")
     if check and (not active or active.decayed is None):
-        raise InputError(f"{name} {active.verdict if active else 'has no scores in the journal'}")
+        raise InputError(
+            f"{name} {active.verdict if active else 'has no scores in the journal'}",
+            code="cannot_be_judged",
+        )
     raise Exit(1 if check and active and active.decayed else 0)
 
 

@@ -1,61 +1,53 @@
+"""`churn campaign learn`."""
+
 from pathlib import Path
 from typing import Annotated
 
 from typer import Argument, Option
 
-from app.cli import options as shared
+from app.cli.declaring import with_options
+from app.cli.options import AsJson, ColumnChoices, ModelPlace, NewName
 from app.cli.terminal import say, show, show_table
-from app.settings import Settings
 from churn.models.effects import Effects
 from churn.models.manifest import REPORT
 from churn.phrases import counted
-from churn.tables.options import ReadOptions
+from churn.workspace.requests import Reading
 
 
+@with_options
 def learn(
+    *,
     trial: Annotated[
         Path | None,
-        Argument(metavar="[TRIAL]", help="A trial's table.  [default: the journal's campaigns]"),
+        Argument(metavar="TRIAL", help="A trial's table.  [default: the journal's campaigns]"),
     ] = None,
     group: Annotated[str, Option(metavar="COL", help="The column of the groups.")] = "group",
     control: Annotated[str, Option(metavar="VALUE", help="The group not called.")] = "control",
     stratum: Annotated[
-        list[str] | None, shared.columns("A column that the chance of a call varied by.")
+        list[str] | None,
+        Option(metavar="COL", help="A column that the chance of a call varied by. Repeatable."),
     ] = None,
-    campaign: shared.Campaigns = None,
-    name: Annotated[str | None, Option(help="The effects' name.  [default: the time]")] = None,
-    target: shared.Target = None,
-    positive: shared.Positive = None,
-    id_column: shared.Id = None,
-    exclude: shared.Exclude = None,
-    category: shared.Category = None,
-    keep: shared.Keep = None,
+    campaign: Annotated[
+        list[str] | None, Option(metavar="NAME", help="Only this campaign. Repeatable.")
+    ] = None,
+    name: NewName = None,
+    columns: ColumnChoices,
     horizon: Annotated[str | None, Option(help='The period the outcome covers: "90 days".')] = None,
     seed: int = 0,
-    as_json: shared.AsJson = False,
-    journal: shared.Journal = None,
-    database: shared.Database = None,
-    models: shared.Models = None,
-    demo: shared.Demo = False,
-    encoding: shared.Encoding = None,
-    decimal: shared.Decimal = None,
-    sheet: shared.Sheet = None,
+    as_json: AsJson = False,
+    place: ModelPlace,
+    how: Reading,
 ) -> None:
     """Learn whom calls help and whom they harm, from campaigns or from any randomised trial."""
     import training
 
-    settings = Settings.read(models, demo)
+    finder = place.settings.finder
     options = training.TrialOptions(
+        **dict(columns),
         group=group,
         control=control,
         stratum=stratum or (),
         campaign=campaign or (),
-        target=target,
-        positive=positive,
-        id=id_column,
-        exclude=exclude or (),
-        category=category or (),
-        keep=keep or (),
         horizon=horizon,
         seed=seed,
         name=name,
@@ -63,10 +55,10 @@ def learn(
     effects, notices = training.learn(
         trial,
         options,
-        models=settings.store_or_usual.root,
-        model=settings.load_model() if demo else None,
-        reading=ReadOptions(encoding, decimal, sheet),
-        journal=journal,
+        models=finder.store.root,
+        model=finder.load_model() if place.demo else None,
+        reading=how.reading,
+        journal=place.journal,
     )
     if as_json:
         plumbing = {"record_schema", "features", "inputs", "extents", "risks", "probes", "files"}
@@ -77,16 +69,17 @@ def learn(
 
 
 def _show(effects: Effects) -> None:
-    found = effects.manifest
-    strata = f", in {found.strata} strata" if found.strata > 1 else ""
+    manifest = effects.manifest
+    strata = f", in {manifest.strata} strata" if manifest.strata > 1 else ""
     show(
-        f"Learned from {found.source}: {counted(found.calls, 'call')} and {found.control:,} held"
-        f" back{strata}. The groups look randomised (p = {found.balance_p:.3f}).",
-        f"The risk is {found.risk_source}.",
-        *(f"{remark}." for remark in found.remarks),
-        *(f"Left out {name}: {reason}." for name, reason in found.left_out.items()),
+        f"Learned from {manifest.source}: {counted(manifest.calls, 'call')} and"
+        f" {manifest.control:,} held back{strata}."
+        f" The groups look randomised (p = {manifest.balance_p:.3f}).",
+        f"The risk is {manifest.risk_source}.",
+        *(f"{remark}." for remark in manifest.remarks),
+        *(f"Left out {name}: {reason}." for name, reason in manifest.left_out.items()),
         "",
-        *found.sentences,
+        *manifest.sentences,
         "",
         "Customers kept for 1,000 calls, held out, with 95% intervals",
     )
@@ -98,7 +91,7 @@ def _show(effects: Effects) -> None:
                 for one in (row.by_effect, row.by_risk, row.at_random, row.lead_over_risk)
             ),
         )
-        for row in found.kept
+        for row in manifest.kept
     ]
     show_table([("the best", "by effect", "by risk", "at random", "effect less risk"), *rows])
     show("", f"Report: {effects.folder / REPORT}")

@@ -1,10 +1,13 @@
+"""The `churn models` commands."""
+
 from typing import Annotated
 
 from typer import Argument, Option, Typer
 
-from app.cli.options import AsJson, Journal, Models
-from app.cli.terminal import say, show, show_contest, show_table
-from app.settings import Settings
+from app.cli.declaring import with_options
+from app.cli.options import AsJson, JournalPlace, Models, store_of
+from app.cli.terminal import print_json, say, show, show_contest, show_table
+from churn import Permission
 from churn.errors import ModelError
 from churn.models.manifest import read_manifest
 from churn.models.store import user
@@ -20,10 +23,13 @@ _Force = Annotated[bool, Option("--force", help="Even if it could fail today's c
 @commands.command("list")
 def list_versions(models: Models = None) -> None:
     """List each version, with when it was activated. A star marks the active one."""
-    store = Settings.read(models, demo=False).store
+    store = store_of(models)
     versions, history = store.versions(), store.activations()
     if not versions:
-        raise ModelError(f"the store {store.root} is empty; `churn train FILE` adds a version")
+        raise ModelError(
+            f"the store {store.root} is empty; `churn train FILE` adds a version",
+            code="empty_store",
+        )
     say(f"Using the store {store.root}; the active version is {store.active() or 'none'}")
     rows = [("", "version", "recipe", "AUC", "trained on", "trained (UTC)", "activated (UTC)")]
     for version in versions:
@@ -48,7 +54,7 @@ def list_versions(models: Models = None) -> None:
                 f"{one.at:%F %T}",
                 one.version,
                 one.by or "",
-                ": ".join(filter(None, ("rollback" * one.rollback, one.reason))),
+                ": ".join(filter(None, ("rollback" if one.rollback else None, one.reason))),
             )
             for one in history
         ]
@@ -60,7 +66,7 @@ def use(
     version: _Version, reason: _Reason = None, force: _Force = False, models: Models = None
 ) -> None:
     """Make a version the active one. A running service follows within three seconds."""
-    store = Settings.read(models, demo=False).store
+    store = store_of(models)
     store.activate(version, reason, force=force)
     say(f"Version {version} is now active in the store {store.root}")
 
@@ -68,27 +74,28 @@ def use(
 @commands.command()
 def rollback(reason: _Reason = None, force: _Force = False, models: Models = None) -> None:
     """Return to the version that was active before this one."""
-    store = Settings.read(models, demo=False).store
+    store = store_of(models)
     say(f"Version {store.roll_back(reason, force=force)} is active again in the store {store.root}")
 
 
 @commands.command()
-def compare(
-    version: _Version, as_json: AsJson = False, journal: Journal = None, models: Models = None
-) -> None:
+@with_options
+def compare(version: _Version, place: JournalPlace, as_json: AsJson = False) -> None:
     """Replay the journal's records through a version, beside the active one."""
     from churn.journal import shadow
 
-    settings = Settings.read(models, False, journal)
-    active, challenger = settings.store.load(), settings.store.load(version)
+    workspace = place.workspace()
+    active, challenger = workspace.models.store.load(), workspace.models.store.load(version)
     if version == active.version:
-        raise ModelError(f"{version} is the active version; name the one to compare with it")
-    with settings.require_journal() as opened:
-        found = shadow.compare(opened, active, challenger, user())
+        raise ModelError(
+            f"{version} is the active version; name the one to compare with it", code="same_version"
+        )
+    with workspace.the_journal(Permission.READ) as opened:
+        replay = shadow.compare(opened.journal, active, challenger, user())
     if as_json:
-        print(found.model_dump_json(indent=2, exclude_none=True))
+        print_json(replay)
         return
-    shift = found.shift
+    shift = replay.shift
     show(
         f"With {version} in place of {active.version}, for {counted(shift.customers, 'customer')}:",
         f"  The mean score goes from {shift.mean_now:.4f} to {shift.mean_then:.4f},"
@@ -97,6 +104,6 @@ def compare(
         f"  {shift.riskiest_tenth_kept:.0%} of the riskiest tenth would stay in it.",
         "",
     )
-    if found.contest:
-        show_contest(found.contest, active.version, version)
-    show(*found.remarks)
+    if replay.contest:
+        show_contest(replay.contest, active.version, version)
+    show(*replay.remarks)

@@ -1,91 +1,112 @@
-"""Arguments and options that several commands share."""
+"""Options that belong to the command line alone, and the workspace that they name."""
 
 import os
+from dataclasses import dataclass
 from pathlib import Path
-from typing import Annotated, Literal, get_args
+from typing import Annotated
 
+from pydantic import Field
 from typer import Argument, Option
 
 from app.cli.terminal import say
-from app.settings import Settings, announce
+from app.settings import Settings, revealed
+from churn import Workspace
 from churn.database import names
-from churn.history.definition import Order
-from churn.models.reasons import MOST_REASONS
+from churn.models.store import Store
 from churn.models.version import ModelVersion
+from churn.parameters import Columns, Parameters
+from churn.tables.options import Progress, quietly
+from churn.workspace.model_finder import announce
+from churn.workspace.requests import TABLE_FORMS, AsOf, KeyColumns
 
-FILE_HELP = "CSV, a workbook, Parquet, JSON or SAS; db:NAME or a .sql file; or a history's .toml."
-File = Annotated[Path, Argument(metavar="FILE", help=FILE_HELP)]
-AsOf = Annotated[
-    str | None,
-    Option(
-        metavar="DATE", help="Use only what came before.  [default: the day after the data end]"
-    ),
-]
-Dates = Annotated[
-    Literal["day-first", "month-first", "year-first"] | None,
-    Option(help="How to read a date such as 01/02/2026, where it is unclear."),
-]
+
+def _use_database(url: str | None) -> None:
+    """Puts the URL in the environment, where each place that opens a table finds it."""
+    if url:
+        os.environ[names.VARIABLE] = url
+
+
+File = Annotated[Path, Argument(metavar="FILE", help=f"{TABLE_FORMS}.")]
 Models = Annotated[Path | None, Option(metavar="DIR", help="The model store.  [default: ./models]")]
 Journal = Annotated[
     str | None,
     Option(metavar="PATH|URL", help="A SQLite file, or PostgreSQL.  [default: ./journal.db]"),
 ]
-
-
-def _use_database(url: str | None) -> None:
-    """Tables are opened in many places, each of which finds the URL in the environment."""
-    os.environ.update({names.VARIABLE: url} if url else {})
-
-
 Database = Annotated[
     str | None,
     Option(metavar="URL", callback=_use_database, help="Where db:NAME and .sql files are."),
 ]
 Demo = Annotated[bool, Option("--demo", help="Use the demo model.")]
-Reasons = Annotated[
-    int,
-    Option(
-        min=0, max=MOST_REASONS, metavar="N", help="Give the N fields that moved each score most."
-    ),
-]
 AsJson = Annotated[bool, Option("--json", help="Print the figures as JSON.")]
-
-Effects = Annotated[str | None, Option(metavar="NAME", help="What `campaign learn` saved.")]
-Campaigns = Annotated[
-    list[str] | None, Option(metavar="NAME", help="Only this campaign. Repeatable.")
-]
-Skip = Annotated[list[Path] | None, Option(metavar="FILE", help="Ids not to call. Repeatable.")]
-AllowUnmatchedSkip = Annotated[
-    bool, Option("--allow-unmatched-skip", help="Even if a skip list matches nobody.")
-]
-SkipEncoding = Annotated[str | None, Option(metavar="NAME", help="The skip lists' text encoding.")]
+NewName = Annotated[str | None, Option(help="The name to save it under.  [default: the time]")]
 
 
-def columns(help_text: str) -> object:
-    return Option(metavar="COL", help=f"{help_text} Repeatable.")
+class CutOff(Parameters):
+    """The day at which to take a history."""
+
+    as_of: AsOf = None
 
 
-Target = Annotated[str | None, Option(metavar="COL", help="The column that says who left.")]
-Positive = Annotated[str | None, Option(metavar="VALUE", help="The target's value for a leaver.")]
-Id = Annotated[str | None, Option("--id", metavar="COL", help="The column of customer ids.")]
-Exclude = Annotated[list[str] | None, columns("Leave a column out.")]
-Category = Annotated[list[str] | None, columns("Read a column as categories.")]
-Keep = Annotated[list[str] | None, columns("Use a column that would be left out.")]
-AbsentMeans = Annotated[
-    Literal["left"] | None, Option(help="Customers whom the outcomes file lacks have left.")
-]
+class ColumnChoices(KeyColumns):
+    """What to overrule of the way that training takes a table's columns."""
 
-Encoding = Annotated[str | None, Option(metavar="NAME", help="The table's text encoding.")]
-Decimal = Annotated[Literal[".", ","] | None, Option(help="The decimal mark, where it is unclear.")]
-Sheet = Annotated[str | None, Option(metavar="NAME", help="The workbook's sheet to read.")]
+    exclude: Columns = Field([], description="Leave a column out.")
+    category: Columns = Field([], description="Read a column as categories.")
+    keep: Columns = Field([], description="Use a column that would be left out.")
 
 
-def date_order(dates: str | None) -> Order | None:
-    """`day-first`, as a history file and Python spell it."""
-    return next((order for order in get_args(Order) if order.replace(" ", "-") == dates), None)
+class _TerminalWorkspace(Workspace):
+    """Says which model it uses, before the work starts."""
+
+    def load_model(self) -> ModelVersion:
+        model = super().load_model()
+        say(announce(model))
+        return model
+
+
+@dataclass(kw_only=True)
+class JournalPlace:
+    """Where the store and the journal are."""
+
+    journal: Journal = None
+    models: Models = None
+
+    @property
+    def settings(self) -> Settings:
+        return Settings.read(self.models, False, self.journal)
+
+    def workspace(self, progress: Progress = quietly) -> Workspace:
+        settings = self.settings
+        return _TerminalWorkspace(
+            settings.models,
+            revealed(settings.journal),
+            demo=settings.demo,
+            engine=settings.engine,
+            progress=progress,
+        )
+
+
+@dataclass(kw_only=True)
+class TablePlace(JournalPlace):
+    """The same, for a command that reads or writes tables, which may be in a database."""
+
+    database: Database = None
+
+
+@dataclass(kw_only=True)
+class ModelPlace(TablePlace):
+    """The same, for a command that can use the demo model."""
+
+    demo: Demo = False
+
+    @property
+    def settings(self) -> Settings:
+        return Settings.read(self.models, self.demo, self.journal)
+
+
+def store_of(models: Path | None) -> Store:
+    return Settings.read(models, demo=False).finder.store
 
 
 def chosen_model(models: Path | None, demo: bool) -> ModelVersion:
-    model = Settings.read(models=models, demo=demo).load_model()
-    say(announce(model))
-    return model
+    return ModelPlace(models=models, demo=demo).workspace().load_model()

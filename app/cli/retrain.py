@@ -1,44 +1,46 @@
+"""`churn retrain`."""
+
 from pathlib import Path
 from typing import Annotated
 
 from typer import Option
 
-from app.cli import options as shared
+from app.cli.declaring import with_options
+from app.cli.options import CutOff, File, NewName, TablePlace
 from app.cli.terminal import progress, say, show, show_contest
 from app.cli.train import show_training
-from app.settings import Settings
 from churn.errors import ModelError
 
+# A fall in AUC smaller than this, beyond both intervals, is not worth a remark.
 _LEAST_FALL = 0.02
 
 
+@with_options
 def retrain(
-    file: shared.File,
+    file: File,
+    cut_off: CutOff,
+    place: TablePlace,
     activate_if_better: Annotated[
         bool, Option("--activate-if-better", help="Activate it if it wins clearly.")
     ] = False,
     outcomes: Annotated[
         Path | None, Option(metavar="FILE", help="A later table that says, by id, who left.")
     ] = None,
-    as_of: shared.AsOf = None,
-    name: Annotated[str | None, Option(help="The version's name.  [default: the time]")] = None,
-    journal: shared.Journal = None,
-    database: shared.Database = None,
-    models: shared.Models = None,
+    name: NewName = None,
 ) -> None:
     """Train on new data with the active version's options and fields, and compare the two."""
     import training
 
-    store = Settings.read(models, demo=False).store
+    store = place.settings.finder.store
     active = store.load()
     with progress(log_stages=True) as report:
         trained = training.retrain(
             file,
             active,
             outcomes=outcomes,
-            as_of=as_of,
+            as_of=cut_off.as_of,
             name=name,
-            journal=journal,
+            journal=place.journal,
             progress=report,
         )
     version, contest = trained.model.version, trained.contest
@@ -66,6 +68,8 @@ def retrain(
                 return
         except ModelError as error:
             raise ModelError(
-                f"{error.messages[0].fact}; once they are ready: churn models use {version} --force"
+                f"{error.messages[0].fact}; once they are ready:"
+                f" churn models use {version} --force",
+                code=error.code,
             ) from None
     say(f"{store.active()} stays active. To change that: churn models use {version}")

@@ -1,3 +1,5 @@
+"""`churn serve`."""
+
 import errno
 import os
 import re
@@ -16,9 +18,10 @@ from typer import Option
 from app.cli.collector import collect_garbage_seldom
 from app.cli.options import Demo, Journal, Models
 from app.cli.terminal import say
-from app.settings import Settings, announce
+from app.settings import Settings
 from churn.errors import ChurnError, InputError
 from churn.models.store import user
+from churn.workspace.model_finder import announce
 
 if TYPE_CHECKING:
     from multiprocessing.connection import Connection
@@ -107,7 +110,7 @@ def _work(
     listener: socket.socket,
     parent: Connection,
 ) -> None:
-    """One of several workers, each of which is a new process."""
+    """Runs one of several workers, each of which is a new process."""
     collect_garbage_seldom()
     try:
         _run(settings, options, fast, listener, parent.send)
@@ -179,7 +182,9 @@ def _tls(certfile: Path | None, keyfile: Path | None, ca_certs: Path | None) -> 
         ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER).load_cert_chain(certfile, keyfile)
         ssl.create_default_context(cafile=ca_certs)
     except OSError as error:
-        raise InputError(f"cannot use the TLS files: {error.strerror or error}") from None
+        raise InputError(
+            f"cannot use the TLS files: {error.strerror or error}", code="invalid_setting"
+        ) from None
     return {
         "ssl_certfile": certfile,
         "ssl_keyfile": keyfile,
@@ -189,7 +194,7 @@ def _tls(certfile: Path | None, keyfile: Path | None, ca_certs: Path | None) -> 
 
 
 def _bind(host: str, port: int) -> socket.socket:
-    """It listens only once a model has loaded, so that an open port means a working service."""
+    """Binds the socket. It listens only later, so that an open port means a working service."""
     listener = socket.socket(socket.AF_INET6 if ":" in host else socket.AF_INET)
     # On Windows this option would let two servers share the port.
     listener.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, os.name == "posix")
@@ -201,6 +206,8 @@ def _bind(host: str, port: int) -> socket.socket:
         listener.close()
         cause = os.strerror(error.errno) if error.errno and error.errno > 0 else "no such address"
         cure = "; stop what is there, or add --port" if error.errno == errno.EADDRINUSE else ""
-        raise InputError(f"cannot listen on {host} port {port}: {cause}{cure}") from None
+        raise InputError(
+            f"cannot listen on {host} port {port}: {cause}{cure}", code="cannot_listen"
+        ) from None
     listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
     return listener

@@ -6,6 +6,9 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import TYPE_CHECKING
 
+import msgspec
+
+from app.encoding import encode
 from churn.errors import Notice
 from churn.models.manifest import CutOff
 from churn.statistics.metrics import Metrics
@@ -22,16 +25,27 @@ def _safe(text: str) -> str:
     return _CONTROLS.sub(" ", text)
 
 
-def show(*lines: str) -> None:
+def _line(line: str | Notice) -> str:
+    return _safe(line if isinstance(line, str) else line.worded(as_option))
+
+
+def show(*lines: str | Notice) -> None:
+    """Prints a result."""
     for line in lines:
-        print(_safe(line))
+        print(_line(line))
 
 
 def say(*lines: str | Notice) -> None:
+    """Prints a remark, on standard error."""
     sys.stdout.flush()
     for line in lines:
         # In one write, so that a worker's log cannot come between a line and its end.
-        sys.stderr.write(_safe(line if isinstance(line, str) else line.worded(as_option)) + "\n")
+        sys.stderr.write(_line(line) + "\n")
+
+
+def print_json(result: object) -> None:
+    """Prints a result as the service would send it, with indents."""
+    print(msgspec.json.format(encode(result)).decode())
 
 
 def as_option(parameter: str) -> str:

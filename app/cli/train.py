@@ -1,34 +1,38 @@
+"""`churn train`."""
+
 import shlex
 from pathlib import Path
 from typing import Annotated, Literal
 
 from typer import Option
 
-from app.cli import options as shared
+from app.cli.declaring import with_options
+from app.cli.options import ColumnChoices, CutOff, File, NewName, TablePlace
 from app.cli.terminal import progress, say, show, show_cut_offs, show_metrics, show_table
-from app.settings import Settings
 from churn.errors import InputError, ModelError, Notice
 from churn.models.version import ModelVersion
 from churn.phrases import counted, figure, listed
 from churn.records.schema import Category, Field, Number
 from churn.tables.options import ReadOptions
+from churn.workspace.requests import Dates, Reading
 
 
-def _of(option: str) -> object:
+class _Dating(CutOff):
+    dates: Dates = None
+
+
+def _for_the_file_of(option: str) -> object:
     return Option(help=f"The same, for the file that {option} names.")
 
 
+@with_options
 def train(
-    file: shared.File,
-    target: shared.Target = None,
-    positive: shared.Positive = None,
-    id_column: shared.Id = None,
-    exclude: shared.Exclude = None,
-    category: shared.Category = None,
-    keep: shared.Keep = None,
+    *,
+    file: File,
+    columns: ColumnChoices,
     protected: Annotated[
         list[str] | None,
-        shared.columns("Keep a column out of the model, and compare groups by it."),
+        Option(metavar="COL", help="Keep a column out, and compare groups by it. Repeatable."),
     ] = None,
     limit: Annotated[
         list[str] | None, Option(metavar="COL=MIN:MAX", help="Refuse numbers outside. Repeatable.")
@@ -42,60 +46,51 @@ def train(
     outcomes: Annotated[
         Path | None, Option(metavar="FILE", help="A later file of who left.")
     ] = None,
-    absent_means: shared.AbsentMeans = None,
+    absent_means: Annotated[
+        Literal["left"] | None, Option(help="Customers whom the outcomes file lacks have left.")
+    ] = None,
     horizon: Annotated[str | None, Option(help='The period the outcome covers: "2 years".')] = None,
     time: Annotated[
         str | None, Option(metavar="COL", help="The date of each row, in stacked snapshots.")
     ] = None,
-    dates: shared.Dates = None,
-    as_of: shared.AsOf = None,
+    dating: _Dating,
     recipe: Literal["distilled", "mlp-6-6", "mlp-12-24", "logistic"] = "distilled",
     seed: int = 0,
     threshold: Annotated[
         str, Option(metavar="P|top:N%", help="Above this the verdict is churn, or for the top N%.")
     ] = "0.5",
-    name: Annotated[str | None, Option(help="The version's name.  [default: the time]")] = None,
+    name: NewName = None,
     description: Annotated[str | None, Option(help="A note for /model and the report.")] = None,
     split_out: Annotated[
         Path | None, Option(metavar="FILE", help="Write each row's side, label and score.")
     ] = None,
-    journal: shared.Journal = None,
-    database: shared.Database = None,
-    models: shared.Models = None,
+    place: TablePlace,
     activate: Annotated[bool, Option("--activate", help="Make the new version active.")] = False,
     force: Annotated[
         bool, Option("--force", help="Even if it could fail today's callers.")
     ] = False,
-    encoding: shared.Encoding = None,
-    decimal: shared.Decimal = None,
-    sheet: shared.Sheet = None,
-    test_encoding: Annotated[str | None, _of("--test")] = None,
-    test_decimal: Annotated[Literal[".", ","] | None, _of("--test")] = None,
-    test_sheet: Annotated[str | None, _of("--test")] = None,
-    outcomes_encoding: Annotated[str | None, _of("--outcomes")] = None,
-    outcomes_sheet: Annotated[str | None, _of("--outcomes")] = None,
+    how: Reading,
+    test_encoding: Annotated[str | None, _for_the_file_of("--test")] = None,
+    test_decimal: Annotated[Literal[".", ","] | None, _for_the_file_of("--test")] = None,
+    test_sheet: Annotated[str | None, _for_the_file_of("--test")] = None,
+    outcomes_encoding: Annotated[str | None, _for_the_file_of("--outcomes")] = None,
+    outcomes_sheet: Annotated[str | None, _for_the_file_of("--outcomes")] = None,
 ) -> None:
     """Train a model on a table of customers or on a history, and add it to the store."""
     import training
     from churn.formats.writers import refuse_table_target, save
     from churn.history.file import files_of
 
-    store = Settings.read(models, demo=False).store
+    store = place.settings.finder.store
     options = training.Options(
-        target=target,
-        positive=positive,
-        id=id_column,
-        exclude=exclude or (),
-        category=category or (),
-        keep=keep or (),
+        **dict(columns),
+        **dict(dating),
         protected=protected or (),
         limits=dict(map(_limit, limit or ())),
         aliases=dict(map(_alias, alias or ())),
         absent_means=absent_means,
         horizon=horizon,
         time=time,
-        dates=shared.date_order(dates),
-        as_of=as_of,
         recipe=recipe,
         seed=seed,
         threshold=_threshold(threshold),
@@ -111,10 +106,10 @@ def train(
             models=store.root,
             test=test,
             outcomes=outcomes,
-            reading=ReadOptions(encoding, decimal, sheet),
+            reading=how.reading,
             test_reading=ReadOptions(test_encoding, test_decimal, test_sheet),
             outcomes_reading=ReadOptions(outcomes_encoding, sheet=outcomes_sheet),
-            journal=journal,
+            journal=place.journal,
             progress=report,
         )
     version = trained.model.version
@@ -122,12 +117,12 @@ def train(
     say(*trained.notices, f"Saved version {version} in the store {store.root}")
     if split_out:
         save([trained.split], split_out, "split")
-    where = f" --models {shlex.quote(str(models))}" if models else ""
+    where = f" --models {shlex.quote(str(place.models))}" if place.models else ""
     try:
         active = trained.activated or (activate and store.activate(version, "trained", force=force))
     except ModelError as error:
         error.messages.append(
-            Notice("uncoded", f"Then use: churn models use {version}{where} --force")
+            Notice("activate_later", f"Then use: churn models use {version}{where} --force")
         )
         raise
     if active:
@@ -150,14 +145,16 @@ def _limit(text: str) -> tuple[str, tuple[float | None, float | None]]:
         column, span = text.rsplit("=", 1)
         minimum, maximum = (float(end) if end else None for end in span.split(":"))
     except ValueError:
-        raise InputError(f"--limit {text} is not COL=MIN:MAX; either end may be empty") from None
+        raise InputError(
+            f"--limit {text} is not COL=MIN:MAX; either end may be empty", code="invalid_parameter"
+        ) from None
     return column, (minimum, maximum)
 
 
 def _alias(text: str) -> tuple[str, str]:
     alias, equals, column = text.partition("=")
     if not equals:
-        raise InputError(f"--alias {text} is not NAME=COL")
+        raise InputError(f"--alias {text} is not NAME=COL", code="invalid_parameter")
     return alias, column
 
 

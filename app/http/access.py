@@ -7,13 +7,13 @@ from functools import lru_cache
 from hmac import compare_digest
 from ipaddress import ip_address
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 from pydantic import SecretStr
 
 from app.http.errors import HttpError
 from app.settings import Settings, revealed
-from churn.errors import InputError
+from churn import Actor, InputError, Permission
 
 Scope = Mapping[str, Any]
 Headers = dict[bytes, bytes]
@@ -28,13 +28,10 @@ _RELAY_HEADERS = (
 _COMMENT = re.compile(r"(^|\s)#.*", re.MULTILINE)
 _JOURNAL_KEY = re.compile(rb"([^:]+?)\s*:\s*(read|write)\s*:\s*(.+)")
 _SET_KEYS = "set CHURN_API_KEYS, or CHURN_ALLOW_KEYLESS=true if something else guards the port"
-
-
-class Holder(NamedTuple):
-    """Whose one of the journal's keys is."""
-
-    name: str
-    may_write: bool
+# A journal key's rights, by the word that lists it.
+_RIGHTS = {b"read": frozenset({Permission.READ}), b"write": frozenset(Permission)}
+_SCORER = Actor("a caller", frozenset())
+_STRANGER = Actor("a caller", frozenset(), is_identified=False)
 
 
 class Access:
@@ -45,15 +42,25 @@ class Access:
         try:
             self._keys = _listed(settings.api_keys, settings.api_keys_file)
         except OSError as error:
-            raise InputError(f"cannot read CHURN_API_KEYS_FILE: {error.strerror}") from None
+            raise InputError(
+                f"cannot read CHURN_API_KEYS_FILE: {error.strerror}", code="invalid_setting"
+            ) from None
         try:
             self._holders = self._read_holders()
         except OSError as error:
-            raise InputError(f"cannot read CHURN_JOURNAL_KEYS_FILE: {error.strerror}") from None
+            raise InputError(
+                f"cannot read CHURN_JOURNAL_KEYS_FILE: {error.strerror}", code="invalid_setting"
+            ) from None
         if None in self._holders.values():
-            raise InputError("each of the journal's keys must be name:read:key or name:write:key")
+            raise InputError(
+                "each of the journal's keys must be name:read:key or name:write:key",
+                code="invalid_setting",
+            )
         if self.needs_key and not self._keys:
-            raise InputError("CHURN_API_KEYS or CHURN_API_KEYS_FILE is set, but holds no key")
+            raise InputError(
+                "CHURN_API_KEYS or CHURN_API_KEYS_FILE is set, but holds no key",
+                code="invalid_setting",
+            )
 
     def refresh(self) -> None:
         """Takes up rotated keys. While the file is being replaced, the old ones hold."""
@@ -65,12 +72,14 @@ class Access:
     def refuse_address(self, host: str) -> None:
         if not (self.needs_key or self._settings.allow_keyless or is_loopback(host)):
             raise InputError(
-                f"will not listen on {host or 'all addresses'} without keys: {_SET_KEYS}"
+                f"will not listen on {host or 'all addresses'} without keys: {_SET_KEYS}",
+                code="keys_required",
             )
 
     def check(self, scope: Scope, path: str, headers: Headers) -> None:
+        """Raises unless the caller may reach the service at all."""
         if not self.needs_key:
-            if not (self._holders and self.holder(headers)):
+            if not (self._holders and self._holder(headers)):
                 self._check_keyless(scope, headers)
             return
         if not (self.has_key(headers) or _OPEN.fullmatch(path)):
@@ -81,29 +90,19 @@ class Access:
         offered, valid = _offered(headers), False
         for key in self._keys:
             valid |= compare_digest(offered, key)
-        return valid or self.holder(headers) is not None
+        return valid or self._holder(headers) is not None
 
-    def journal_user(self, headers: Headers, *, writes: bool = False) -> str:
-        """The name of the journal's key that was sent. Its routes need one from any address."""
-        holder, needed = self.holder(headers), "one of the keys in CHURN_JOURNAL_KEYS"
-        if holder is None and self.has_key(headers):
-            raise HttpError(403, f"this key may only score; the journal needs {needed}")
-        if holder is None:
-            message = f"send {needed}, in X-API-Key or Authorization: Bearer"
-            raise HttpError(401, message, {"WWW-Authenticate": "Bearer"})
-        if writes and not holder.may_write:
-            raise HttpError(403, "this key may only read the journal")
-        return holder.name
+    def actor(self, headers: Headers) -> Actor:
+        """Who sent these headers. Only a journal key gives any permission, from any address."""
+        return self._holder(headers) or (_SCORER if self.has_key(headers) else _STRANGER)
 
-    def name_of(self, headers: Headers) -> str:
-        """Whoever calls, for the journal's log."""
-        return holder.name if (holder := self.holder(headers)) else "a caller"
-
-    def holder(self, headers: Headers) -> Holder | None:
-        offered, found = _offered(headers), None
+    def _holder(self, headers: Headers) -> Actor | None:
+        """The owner of the journal key that was sent. It compares them all, to take equal time."""
+        offered, owner = _offered(headers), None
         for key, holder in self._holders.items():
-            found = holder if compare_digest(offered, key) else found
-        return found
+            if compare_digest(offered, key):
+                owner = holder
+        return owner
 
     def _check_keyless(self, scope: Scope, headers: Headers) -> None:
         host, origin = headers.get(b"host", b""), headers.get(b"origin")
@@ -124,12 +123,13 @@ class Access:
             if name and not (own or is_loopback(name) or name in self._page_hosts):
                 raise HttpError(403, "without keys, use localhost or a name in CHURN_PAGE_HOSTS")
 
-    def _read_holders(self) -> dict[bytes, Holder | None]:
-        """A line that is malformed opens nothing."""
-        holders: dict[bytes, Holder | None] = {}
+    def _read_holders(self) -> dict[bytes, Actor | None]:
+        """The owner of each journal key. A malformed line has none, and so opens nothing."""
+        holders: dict[bytes, Actor | None] = {}
         for line in _listed(self._settings.journal_keys, self._settings.journal_keys_file):
-            if found := _JOURNAL_KEY.fullmatch(line):
-                holders[found[3]] = Holder(found[1].decode(), found[2] == b"write")
+            if parts := _JOURNAL_KEY.fullmatch(line):
+                name, right, key = parts.groups()
+                holders[key] = Actor(name.decode(), _RIGHTS[right])
             else:
                 holders[line] = None
         return holders

@@ -6,10 +6,26 @@ from starlette.exceptions import HTTPException
 from starlette.requests import ClientDisconnect
 from starlette.responses import Response
 
-from app.http.replies import Error, ErrorReply, FieldProblem, InferenceErrorReply, JsonReply
-from churn.errors import InputError, JournalError, NotJsonError, TooLargeError
+from app.http.replies import (
+    PRIVATE,
+    Error,
+    ErrorReply,
+    FieldProblem,
+    InferenceErrorReply,
+    JsonReply,
+)
+from churn.errors import (
+    AmbiguousIdError,
+    ForbiddenError,
+    InputError,
+    JournalError,
+    NotFoundError,
+    NotJsonError,
+    TooLargeError,
+)
 from churn.records.rules import Note, in_words
 
+# A reply lists no more problems than this, so that a wide model's stays short.
 _MOST_FIELDS = 20
 _CODES = {
     400: "bad_request",
@@ -18,6 +34,7 @@ _CODES = {
     404: "not_found",
     405: "method_not_allowed",
     408: "timeout",
+    409: "ambiguous_id",
     413: "too_large",
     415: "unsupported_media_type",
     422: "invalid_input",
@@ -25,6 +42,9 @@ _CODES = {
     500: "internal_error",
     503: "busy",
 }
+_STATUSES: dict[type, int] = {NotFoundError: 404, AmbiguousIdError: 409, TooLargeError: 413}
+_JOURNAL_KEY = "one of the keys in CHURN_JOURNAL_KEYS"
+_WRITE_KEY = "a write key in CHURN_JOURNAL_KEYS"
 
 
 class HttpError(Exception):
@@ -43,37 +63,52 @@ def head_too_long() -> HttpError:
     return HttpError(431, "the request's line and headers are over the limit of 64 KB")
 
 
-EXPECTED = (HttpError, InputError, JournalError, HTTPException, ClientDisconnect)
+EXPECTED = (HttpError, InputError, ForbiddenError, JournalError, HTTPException, ClientDisconnect)
 
 
 def refusal(problems: Sequence[Note], fields: int) -> Error:
-    """`fields` is how many the model has."""
+    """The error for a refused record, of a model that has so many `fields`."""
     listed = [FieldProblem(note.field, note.problem) for note in problems[:_MOST_FIELDS]]
     return Error("invalid_record", in_words(problems, fields), listed)
 
 
 def error_response(error: Exception, path: str) -> Response:
-    if isinstance(error, JournalError):  # Its text, with the database's names, is for the log.
-        error = BusyError("the journal is out of order")
+    """The reply for any exception. Routes of the Open Inference Protocol have their own shape."""
+    failure = _as_http(error)
+    if path.startswith("/v2"):
+        return JsonReply(InferenceErrorReply(str(failure)), failure.status, failure.headers)
+    reply = Error(_CODES.get(failure.status, "bad_request"), str(failure), [])
+    if isinstance(error, InputError | ForbiddenError):
+        reply.cause = error.code
+    if isinstance(error, InputError):
+        reply.fields = [FieldProblem(name, "can mend this") for name in error.parameters]
+        reply.notices = error.messages
+    if isinstance(error, AmbiguousIdError):
+        reply.candidates = error.messages[0].values["candidates"]
+    if isinstance(failure, BusyError):
+        reply.retry_after = failure.seconds
+    return JsonReply(ErrorReply(reply), failure.status, failure.headers)
+
+
+def _as_http(error: Exception) -> HttpError:
     match error:
         case HttpError():
-            status, message = error.status, str(error)
+            return error
+        case JournalError():  # Its text, with the database's names, is for the log.
+            return BusyError("the journal is out of order")
+        case ForbiddenError(code="not_identified"):
+            message = f"send {_JOURNAL_KEY}, in X-API-Key or Authorization: Bearer"
+            return HttpError(401, message, {"WWW-Authenticate": "Bearer"})
+        case ForbiddenError(code="may_not_write"):
+            return HttpError(403, f"this key may not change the journal; that takes {_WRITE_KEY}")
+        case ForbiddenError():
+            return HttpError(403, f"this key may only score; the journal needs {_JOURNAL_KEY}")
         case NotJsonError():
-            status, message = 400, f"the body is {error}"
+            return HttpError(400, f"the body is {error}")
         case InputError():
-            status, message = 413 if isinstance(error, TooLargeError) else 422, str(error)
+            return HttpError(_STATUSES.get(type(error), 422), str(error), PRIVATE)
         case HTTPException():
-            status, message = error.status_code, error.detail
+            return HttpError(error.status_code, error.detail, error.headers)
         case ClientDisconnect():
-            status, message = 400, "the caller hung up"
-        case _:
-            status, message = 500, "the service failed; its log has this reply's X-Request-ID"
-    parameters = error.parameters if isinstance(error, InputError) else []
-    fields = [FieldProblem(name, "can mend this") for name in parameters]
-    headers = getattr(error, "headers", None)
-    if path.startswith("/v2"):
-        return JsonReply(InferenceErrorReply(message), status, headers)
-    reply = Error(_CODES.get(status, "bad_request"), message, fields)
-    if isinstance(error, BusyError):
-        reply.retry_after = error.seconds
-    return JsonReply(ErrorReply(reply), status, headers)
+            return HttpError(400, "the caller hung up")
+    return HttpError(500, "the service failed; its log has this reply's X-Request-ID")

@@ -1,14 +1,16 @@
 """The shapes of the service's replies. The same types build them and describe them in OpenAPI."""
 
 from collections.abc import Mapping, Sequence
-from typing import Any
 
-import msgspec
 from msgspec import UNSET, Struct, UnsetType
-from pydantic import BaseModel
 from starlette.responses import Response
 
+from app.encoding import encode
+from churn.errors import Notice
 from churn.models.reasons import Reason
+
+# For a reply that may show a customer.
+PRIVATE = {"Cache-Control": "no-store"}
 
 
 class FieldProblem(Struct):
@@ -17,11 +19,18 @@ class FieldProblem(Struct):
 
 
 class Error(Struct):
-    """`retry_after` comes with status 503. It is in seconds, as the header Retry-After is."""
+    """Why a request or a record was refused. `code` is the kind of failure.
+
+    For a table or a parameter, `cause` is the finer code, and `notices` has the message in parts.
+    `candidates` come with status 409, and `retry_after`, in seconds, with 503.
+    """
 
     code: str
     message: str
     fields: list[FieldProblem]
+    cause: str | UnsetType = UNSET
+    notices: list[Notice] | UnsetType = UNSET
+    candidates: list[str] | UnsetType = UNSET
     retry_after: int | UnsetType = UNSET
 
 
@@ -66,15 +75,8 @@ class BatchReply(Struct, kw_only=True):
     predictions: list[Prediction]
 
 
-def _plain(model: BaseModel) -> Any:
-    return model.model_dump(mode="json", exclude_none=True)
-
-
-encode = msgspec.json.Encoder(enc_hook=_plain).encode
-
-
 class JsonReply(Response):
-    """Sets only what Starlette needs to send it, since every scored request makes one."""
+    """A JSON reply. It sets only what Starlette needs, since every scored request makes one."""
 
     background = None
 

@@ -3,9 +3,9 @@
 from collections.abc import Sequence
 from typing import Any, Literal
 
+from app.encoding import encode
 from app.http.errors import HttpError
 from app.http.limits import refuse_containers, refuse_length
-from app.http.replies import encode
 from app.kserve.tensors import (
     InferRequest,
     Output,

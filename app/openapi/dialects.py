@@ -49,18 +49,24 @@ def _references(part: object) -> set[str]:
 
 
 def _older(schema: Json) -> Json:
-    """Of what 3.1 added to schemas, these use only the list of examples."""
+    """A schema as OpenAPI 3.0 has it. Of what 3.1 added, ours use only the list of examples."""
     older = {key: value for key, value in schema.items() if key != "examples" and value != []}
     return older | ({"example": schema["examples"][0]} if "examples" in schema else {})
 
 
 def _operation(operation: Json) -> Json:
+    """An operation as Swagger 2.0 has it."""
+
     def schema_of(part: Json) -> Json:
         return {"schema": part["content"]["application/json"]["schema"]}
 
     converted = {key: operation[key] for key in ("operationId", "summary", "description", "tags")}
     converted["parameters"] = [
-        {key: value for key, value in parameter.items() if key != "schema"} | parameter["schema"]
+        {
+            key: value
+            for key, value in (parameter | parameter["schema"]).items()
+            if key not in ("schema", "title")
+        }
         for parameter in operation.get("parameters", [])
     ]
     if "requestBody" in operation:

@@ -1,6 +1,5 @@
 """The OpenAPI document: what FastAPI knows of the routes, and what the model knows of a record."""
 
-from copy import deepcopy
 from typing import Any
 
 import msgspec
@@ -22,10 +21,11 @@ REASONS: Json = {
     "description": "How many of the fields that moved the score most to give.",
     "schema": {"type": "integer", "minimum": 0, "maximum": MOST_REASONS},
 }
+ABOUT_WHAT_IF = "These are not real customers, so they stay out of the counts and the journal."
 WHAT_IF = {
     "name": "what_if",
     "in": "query",
-    "description": "These are no real customers, so they stay out of the counts and the journal.",
+    "description": ABOUT_WHAT_IF,
     "schema": {"type": "boolean"},
 }
 _TENSOR = {
@@ -38,11 +38,18 @@ _TENSOR = {
     },
     "required": ["name", "shape", "datatype"],
 }
+# These routes read their bodies and queries for themselves, which is several times as fast.
+_OWN_READERS: dict[str, tuple[str, list[Json]]] = {
+    "predict": ("Customer", [REASONS, WHAT_IF]),
+    "predict_batch": ("Batch", [REASONS, WHAT_IF]),
+    "infer": ("InferenceRequest", []),
+}
 _ERRORS = {
     400: "The request is malformed.",
     401: "The API key is missing or wrong.",
     403: "The key may not do this; or, without keys, only this machine is served.",
     404: "There is no journal, or it holds nothing of this customer.",
+    409: "The id matches others only loosely, and nothing was erased. See `candidates`.",
     413: "The request is past a limit.",
     415: "The body's charset or Content-Encoding is not supported.",
     422: "A record or a table was refused.",
@@ -51,8 +58,8 @@ _ERRORS = {
 
 
 def errors(*statuses: int, shape: str = "ErrorReply") -> dict[int | str, Json]:
-    """Those of a guarded route, and these. With none given, all that a body can cause."""
-    chosen = {401, 403, *statuses} if statuses else _ERRORS.keys() - {404}
+    """The error replies of a guarded route, and these. By default, all that a body can cause."""
+    chosen = {401, 403, *statuses} if statuses else _ERRORS.keys() - {404, 409}
     return {status: json_of(shape) | {"description": _ERRORS[status]} for status in sorted(chosen)}
 
 
@@ -62,26 +69,12 @@ def json_of(component: str) -> Json:
     }
 
 
-def query(**parameters: str | tuple[str, ...]) -> Json:
-    """Optional parameters, each with its description or its choices."""
-    return {
-        "parameters": [
-            {"name": name, "in": "query", "description": about, "schema": {"type": "string"}}
-            if isinstance(about, str)
-            else {"name": name, "in": "query", "schema": {"type": "string", "enum": about}}
-            for name, about in parameters.items()
-        ]
-    }
-
-
-def body(component: str) -> Json:
-    """A JSON body that the route reads for itself."""
-    return {"requestBody": {"required": True} | json_of(component)}
-
-
 def describe(routes: Json, model: ModelVersion | None) -> Json:
-    """Without a model, the document holds nothing that came from training."""
-    document = deepcopy(routes)
+    """Adds the model's fields to FastAPI's document. With no model, it adds none from training."""
+    document: Json = _without_nulls(routes)
+    for name, schema in document["components"]["schemas"].items():
+        if name.endswith("Form"):
+            _fill_for_swagger(schema)
     about, example, record = _NEEDS_A_KEY, {}, {"properties": {}, "additionalProperties": True}
     inputs = []
     if model:
@@ -119,9 +112,36 @@ def describe(routes: Json, model: ModelVersion | None) -> Json:
     }
     for operations in document["paths"].values():
         for operation in operations.values():
+            if operation["operationId"] in _OWN_READERS:
+                shape, operation["parameters"] = _OWN_READERS[operation["operationId"]]
+                operation["requestBody"] = {"required": True} | json_of(shape)
             if "401" in operation["responses"]:
                 operation["security"] = [{"apiKey": []}, {"bearer": []}]
     return document
+
+
+def _without_nulls(part: Any) -> Any:
+    """A copy in which nothing may be null, since requests and replies leave absent things out."""
+    if isinstance(part, list):
+        return [_without_nulls(item) for item in part]
+    if not isinstance(part, dict):
+        return part
+    copy = {key: _without_nulls(value) for key, value in part.items()}
+    match copy.get("anyOf"):
+        case [other, {"type": "null"}]:
+            del copy["anyOf"]
+            return other | copy
+    return copy
+
+
+def _fill_for_swagger(form: Json) -> None:
+    """Gives each field an example. Without one, Swagger UI sends the word "string"."""
+    form.pop("description", None)
+    for field in form["properties"].values():
+        if field.get("format") == "binary":
+            field.pop("default", None)
+        elif "default" not in field:
+            field["example"] = field.pop("examples", [""])[0]
 
 
 def _record(model: ModelVersion) -> Json:

@@ -1,7 +1,8 @@
-// Calls the service.
+// Calls the service: requests, uploads and downloads, and what the key may do.
 
 import { drop, job, refresh, run, set, state } from "./state.js";
 import { useEffect } from "./view.js";
+import { worded } from "./words.js";
 
 const PATIENCE = 8_000;
 const NO_ANSWER = "The service did not answer.";
@@ -38,7 +39,7 @@ async function failure({ status, response }) {
   }
   try {
     const { error } = JSON.parse(await response.text());
-    return Object.assign(new Error(error.message), { status, fields: error.fields });
+    return Object.assign(new Error(error.notices?.map(worded).join(". ") ?? error.message), { status, fields: error.fields });
   } catch {
     return new Error(`The service answered with status ${status}.`);
   }

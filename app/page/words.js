@@ -26,28 +26,38 @@ export const LABELS = {
   since: "First day that it covers",
   skip_encoding: "Encoding of the skip list",
   target: "Column of who has left",
-  unchecked: "Even if it has no plan_id",
   value: "Value of a customer",
 };
 
-const COMMANDS = [
-  [/with `churn journal outcomes`/g, "under Outcomes"],
-  [/`churn campaign start PLAN` adds one/g, "plan one, and start it"],
-  [/`churn drift` shows what moved; /g, ""],
-  [/send the table as the form field .*/g, "choose a file"],
-  [/with -o db:NAME/g, "to the database"],
-  [/control share of (0\.\d+)/g, (_, share) => `control group of ${Math.round(100 * share)}%`],
-];
+const TICK_BOXES = ["allow_unmatched_skip", "drop_barred", "every_row", "ignore_drift"];
 
-export function worded(message) {
-  for (const [pattern, words] of COMMANDS) message = message.replace(pattern, words);
-  return message
-    .replace(/\badd `(\w+)`/g, (all, name) => (LABELS[name] ? `tick \`${name}\`` : all))
-    .replace(/`(\w+)`/g, (all, name) => (LABELS[name] ? `“${LABELS[name]}”` : all));
+// The page's own words for a notice, by its code, where the service's speak of commands or shares.
+const FACTS = {
+  control_share_needed: ({ share }) =>
+    `A control group of ${Math.round(100 * share)}% is the least that would show the assumed save rate`,
+};
+const ADVICE = {
+  no_campaigns: "plan one, and start it",
+  awaiting_outcomes: "add them under Outcomes",
+  unrecorded_leavers: "add that table under Outcomes",
+};
+
+/** How advice names a parameter: by the label of its box. */
+function nameOf(parameter) {
+  if (parameter === "file") return "a file";
+  const label = `“${LABELS[parameter] ?? parameter}”`;
+  return TICK_BOXES.includes(parameter) ? `a tick at ${label}` : label;
 }
 
-export function sentence(message) {
-  const text = worded(message);
+/** A notice of the service in the page's words. Its advice names parameters in braces. */
+export function worded({ code, fact, advice, values }) {
+  const cure = ADVICE[code] ?? advice.replace(/\{(\w+)\}/g, (_, parameter) => nameOf(parameter));
+  return [FACTS[code]?.(values) ?? fact, cure].filter(Boolean).join("; ");
+}
+
+/** Text or a notice, as a sentence with a capital and a full stop. */
+export function sentence(said) {
+  const text = typeof said === "string" ? said : worded(said);
   return `${text[0].toUpperCase()}${text.slice(1)}${text.endsWith(".") ? "" : "."}`;
 }
 

@@ -1,144 +1,114 @@
-"""The campaigns that the journal remembers."""
+"""Routes for the campaigns that the journal remembers."""
 
-from contextlib import ExitStack
+from typing import Annotated, Literal
 
-from fastapi import APIRouter, Request, Response
+from fastapi import APIRouter, Query, Response
+from pydantic import Field
 
-from app.http.errors import HttpError
-from app.http.replies import JsonReply
+from app.http.replies import PRIVATE, JsonReply
 from app.openapi import document as openapi
-from app.routes import uploads
-from app.routes.dependencies import PRIVATE, CurrentRuntime, Reader, UntilReplied, Writer
-from app.routes.uploads import MEDIA_TYPES, SKIP_FIELDS, Upload, work_on_upload
+from app.routes.dependencies import CallersWorkspace, CurrentRuntime, WritersWorkspace
+from app.routes.uploads import (
+    MEDIA_TYPES,
+    MULTIPART,
+    CurrentTransfer,
+    Sent,
+    SentFile,
+    SentList,
+    TransferRoute,
+)
+from churn import Permission, ResultRequest, StartRequest
 from churn.campaign.result import Result
-from churn.days import read_day
-from churn.errors import InputError, ModelError
 from churn.journal.replies import Campaign
 from churn.records.schema import Frozen
+from churn.workspace.requests import Pooling
+from churn.workspace.results import Started
 
-_FORMATS = "xlsx", "csv", "json"
-
-router = APIRouter(tags=["Campaign"], responses=openapi.errors(404, 413, 422, 503))
+router = APIRouter(
+    tags=["Campaign"], responses=openapi.errors(404, 413, 422, 503), route_class=TransferRoute
+)
 
 
 class Campaigns(Frozen):
     campaigns: tuple[Campaign, ...]
 
 
-class Started(Frozen):
-    name: str
-    remarks: tuple[str, ...]
+class StartForm(StartRequest, Sent):
+    """A plan to start."""
+
+    plan: SentFile = Field(alias="file", description="The plan, as it was written.")
+    skip: SentList = Field([], description="A list of ids not to call.")
+
+
+class PoolingQuery(Pooling, Sent):
+    """The campaigns to measure."""
+
+
+class CallsQuery(Sent):
+    """The call list to give."""
+
+    campaign: str = Field("", description="The campaign's name.")
+    format: Literal["xlsx", "csv", "json"] = Field("xlsx", description="`json` gives its length.")
+
+
+class CancelQuery(Sent):
+    """The campaign to cancel."""
+
+    campaign: str = Field("", description="The campaign's name.")
+    no_calls_made: bool = Field(False, description="Confirms that no one on it has been called.")
 
 
 @router.get("/campaigns", summary="List the campaigns", response_model=Campaigns)
-async def get_campaigns(runtime: CurrentRuntime, reader: Reader) -> Response:
-    def work() -> Response:
-        from churn.journal.campaigns import list_campaigns
-
-        return JsonReply(Campaigns(campaigns=list_campaigns(reader.journal)), headers=PRIVATE)
-
-    return await runtime.limits.lookups.run(work)
+async def get_campaigns(runtime: CurrentRuntime, workspace: CallersWorkspace) -> Response:
+    campaigns = await runtime.limits.lookups.run(workspace.campaigns)
+    return JsonReply(Campaigns(campaigns=campaigns), headers=PRIVATE)
 
 
-@router.post(
-    "/campaigns",
-    summary="Start a campaign",
-    response_model=Started,
-    openapi_extra=uploads.documented(
-        name=uploads.TEXT,
-        on=uploads.TEXT,
-        horizon=uploads.TEXT,
-        drop_barred=uploads.FLAG,
-        unchecked=uploads.FLAG,
-        **SKIP_FIELDS,
-    ),
-)
+@router.post("/campaigns", summary="Start a campaign", response_model=Started)
 async def post_campaign(
-    request: Request, runtime: CurrentRuntime, held: UntilReplied, writer: Writer
+    form: Annotated[StartForm, MULTIPART], workspace: WritersWorkspace, transfer: CurrentTransfer
 ) -> Response:
     """Takes a plan as its `file`, and does what `churn campaign start` does."""
-
-    def work(upload: Upload) -> Response:
-        from churn.campaign.plan_file import read_plan
-        from churn.campaign.start import Start, start_campaign
-
-        with ExitStack() as stack:
-            how = Start(
-                name=upload.text("name"),
-                on=read_day(upload.text("on"), "on"),
-                horizon=upload.text("horizon"),
-                skips=upload.skip_lists(stack),
-                allow_unmatched_skip=upload.flag("allow_unmatched_skip"),
-                drop_barred=upload.flag("drop_barred"),
-                unchecked=upload.flag("unchecked"),
-            )
-            plan = read_plan(stack.enter_context(upload.sheets("file", "the plan")), "the plan")
-            try:
-                load = runtime.settings.load_version
-                name, remarks = start_campaign(writer.journal, plan, load, how, writer.name)
-            except ModelError:
-                raise InputError("the store lacks the version that made this plan") from None
-        return JsonReply(Started(name=name, remarks=remarks))
-
-    return await work_on_upload(request, runtime, held, work)
+    return JsonReply(await transfer.work(lambda: workspace.start(form)))
 
 
-@router.get(
-    "/campaigns/result",
-    summary="Measure the finished campaigns",
-    response_model=Result,
-    openapi_extra=openapi.query(campaign="Only this one.", by="A field to split by."),
-)
-async def get_result(request: Request, runtime: CurrentRuntime, reader: Reader) -> Response:
+@router.get("/campaigns/result", summary="Measure the finished campaigns", response_model=Result)
+async def get_result(
+    query: Annotated[PoolingQuery, Query()], runtime: CurrentRuntime, workspace: CallersWorkspace
+) -> Response:
     """Gives what `churn campaign result` gives, pooled unless a `campaign` is named."""
-
-    def work() -> Response:
-        from churn.campaign.from_journal import measure_campaigns
-
-        names, by = request.query_params.getlist("campaign"), request.query_params.get("by")
-        found = measure_campaigns(reader.journal, names, by or None, reader.name)
-        return JsonReply(found, headers=PRIVATE)
-
-    return await runtime.limits.batches.run(work)
+    request = ResultRequest(campaign=query.campaign, by=query.by or None)
+    return JsonReply(await runtime.limits.batches.run(workspace.result, request), headers=PRIVATE)
 
 
 @router.get(
     "/campaigns/calls",
     summary="Download a campaign's call list",
-    response_class=Response,
-    responses={
-        200: {"content": {MEDIA_TYPES.get(form, "application/json"): {} for form in _FORMATS}}
-    },
-    openapi_extra=openapi.query(campaign="Its name.", format=_FORMATS),
+    responses={200: {"content": {MEDIA_TYPES["xlsx"]: {}, MEDIA_TYPES["csv"]: {}}}},
 )
 async def get_calls(
-    request: Request, runtime: CurrentRuntime, held: UntilReplied, reader: Reader
+    query: Annotated[CallsQuery, Query()], workspace: CallersWorkspace, transfer: CurrentTransfer
 ) -> Response:
-    """It holds no control, and no one who has since opted out or left. JSON gives its length."""
+    """The list holds no control customer, and no one who has since opted out or left."""
 
-    def work(asked: Upload) -> Response:
+    def work() -> Response:
         from churn.campaign.call_list import call_list, still_to_call
 
-        form, name = asked.choice("format", _FORMATS), asked.text("campaign") or ""
-        if form == "json":
-            return JsonReply({"calls": len(still_to_call(reader.journal, name)[1])})
-        rows = call_list(reader.journal, name, runtime.settings.load_version, reader.name)
-        return asked.download([rows], "calls", form)
+        with workspace.the_journal(Permission.READ) as opened:
+            if query.format == "json":
+                return JsonReply({"calls": len(still_to_call(opened.journal, query.campaign)[1])})
+            load, reader = workspace.models.load_version, workspace.actor.name
+            rows = call_list(opened.journal, query.campaign, load, reader)
+        return transfer.download([rows], "calls", query.format)
 
-    return await work_on_upload(request, runtime, held, work)
+    return await transfer.work(work)
 
 
-@router.delete(
-    "/campaigns",
-    summary="Cancel a campaign that was never called",
-    status_code=204,
-    openapi_extra=openapi.query(campaign="Its name.", no_calls_made=("false", "true")),
-)
-async def delete_campaign(request: Request, runtime: CurrentRuntime, writer: Writer) -> Response:
-    from churn.journal.campaigns import cancel
-
-    if request.query_params.get("no_calls_made") != "true":
-        raise HttpError(422, "only a campaign with `no_calls_made` may be cancelled")
-    name = request.query_params.get("campaign", "")
-    await runtime.limits.lookups.run(cancel, writer.journal, name, writer.name)
+@router.delete("/campaigns", summary="Cancel a campaign that was never called", status_code=204)
+async def delete_campaign(
+    query: Annotated[CancelQuery, Query()], runtime: CurrentRuntime, workspace: CallersWorkspace
+) -> Response:
+    await runtime.limits.lookups.run(
+        lambda: workspace.cancel(query.campaign, no_calls_made=query.no_calls_made)
+    )
     return Response(status_code=204)

@@ -1,7 +1,7 @@
-import json
-import os
-import subprocess
-import sys
+"""Routes for what has been learned about whom calls help."""
+
+import multiprocessing
+from concurrent.futures import ProcessPoolExecutor
 from contextlib import suppress
 from datetime import datetime
 
@@ -11,28 +11,23 @@ from fastapi.responses import HTMLResponse
 from app.http.errors import HttpError
 from app.http.replies import JsonReply
 from app.openapi import document as openapi
-from app.routes.dependencies import CurrentRuntime, Writer
+from app.routes.dependencies import CurrentRuntime, WritersWorkspace
 from app.routes.model import report_reply
-from app.settings import Settings, revealed
-from churn.errors import InputError, ModelError, Notice
+from app.settings import revealed
+from churn.errors import ChurnError, InputError, ModelError
 from churn.models.effects import Effects, Kept
 from churn.models.manifest import REPORT
+from churn.models.store import Store
 from churn.records.schema import Frozen
 
+# Learning from a million assignments takes minutes. One that takes this long has hung.
 _LONGEST_SECONDS = 1_800
-_LEARN = """
-import json, os, churn, training
-try:
-    training.learn(models=os.environ["CHURN_MODELS"])
-except churn.ChurnError as error:
-    print(json.dumps([(one.fact, one.advice) for one in error.messages]))
-"""
 
 router = APIRouter(prefix="/effects", tags=["Campaign"], responses=openapi.errors(404, 422, 503))
 
 
 class Learned(Frozen):
-    """`sentences` say what was learned, and whom calls help and harm."""
+    """Effects that were learned. `sentences` say whom calls help, and whom they harm."""
 
     name: str
     learned_at: datetime
@@ -42,66 +37,66 @@ class Learned(Frozen):
 
 
 class EffectsList(Frozen):
-    """The newest first."""
+    """All the effects in the store, the newest first."""
 
     effects: tuple[Learned, ...]
 
 
 @router.get("", summary="List what has been learned", response_model=EffectsList)
 async def list_effects(runtime: CurrentRuntime) -> Response:
-    return await runtime.limits.lookups.run(_listing, runtime.settings)
+    return await runtime.limits.lookups.run(_listing, runtime.settings.finder.store)
 
 
 @router.post("", summary="Learn from the finished campaigns", response_model=EffectsList)
-async def learn_effects(runtime: CurrentRuntime, writer: Writer) -> Response:
+async def learn_effects(runtime: CurrentRuntime, workspace: WritersWorkspace) -> Response:
     """As `churn campaign learn`. It needs the `train` extra, and a store that it may write."""
-    await runtime.limits.uploads.run(_learn, runtime.settings)
-    return await runtime.limits.lookups.run(_listing, runtime.settings)
+    journal = revealed(runtime.settings.journal)
+    await runtime.limits.uploads.run(_learn, workspace.models.store, journal, workspace.actor.name)
+    return await runtime.limits.lookups.run(_listing, runtime.settings.finder.store)
 
 
 @router.get("/{name}/report", summary="Read the effects' report", response_class=HTMLResponse)
 async def effects_report(name: str, runtime: CurrentRuntime) -> Response:
     try:
-        effects = await runtime.limits.lookups.run(
-            runtime.settings.store_or_usual.load_effects, name
-        )
+        effects = await runtime.limits.lookups.run(runtime.settings.finder.store.load_effects, name)
     except ModelError:
         raise HttpError(404, "the store has no such effects, or they are damaged") from None
     return report_reply((effects.folder / REPORT).read_bytes())
 
 
-def _listing(settings: Settings) -> Response:
-    store, found = settings.store_or_usual, []
+def _listing(store: Store) -> Response:
+    learned = []
     for name in store.effects_names():
         with suppress(ModelError):
-            found.append(_described(store.load_effects(name)))
-    return JsonReply(EffectsList(effects=sorted(found, key=lambda one: one.learned_at)[::-1]))
+            learned.append(_described(store.load_effects(name)))
+    return JsonReply(
+        EffectsList(effects=sorted(learned, key=lambda one: one.learned_at, reverse=True))
+    )
 
 
 def _described(effects: Effects) -> Learned:
-    found = effects.manifest
+    manifest = effects.manifest
     return Learned(
         name=effects.name,
-        learned_at=found.learned_at,
-        source=found.source,
-        sentences=found.sentences,
-        kept=found.kept,
+        learned_at=manifest.learned_at,
+        source=manifest.source,
+        sentences=manifest.sentences,
+        kept=manifest.kept,
     )
 
 
-def _learn(settings: Settings) -> None:
-    """In a process of its own, so that the service loads no training library."""
-    variables = {
-        "CHURN_MODELS": str(settings.store_or_usual.root),
-        "CHURN_JOURNAL": revealed(settings.journal) or "",
-    }
-    done = subprocess.run(
-        [sys.executable, "-P", "-c", _LEARN],
-        env=os.environ | variables,
-        capture_output=True,
-        timeout=_LONGEST_SECONDS,
-        check=True,
-    )
-    for fact, advice in json.loads(done.stdout or b"[]"):
-        # This route has no parameters that could mend anything.
-        raise InputError(fact, "" if Notice("uncoded", fact, advice).parameters else advice)
+def _learn(store: Store, journal: str | None, by: str) -> None:
+    """Learns in a process of its own, so that the service loads no training library."""
+    from training.learning import learn_from_campaigns
+
+    with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
+        try:
+            pool.submit(learn_from_campaigns, store.root, journal, by).result(_LONGEST_SECONDS)
+        except TimeoutError:
+            pool.kill_workers()
+            raise
+        except ChurnError as error:
+            # This route has no parameters that could mend anything.
+            [notice, *_] = error.messages
+            advice = "" if notice.parameters else notice.advice
+            raise InputError(notice.fact, advice, code=notice.code) from None

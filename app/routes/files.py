@@ -1,34 +1,59 @@
-from collections.abc import Callable, Sequence
-from functools import partial
-from typing import TYPE_CHECKING
+"""Routes that score an uploaded table, or judge the model on one."""
+
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Annotated, Literal
 from urllib.parse import quote
 
-from fastapi import APIRouter, Request, Response
+from fastapi import APIRouter, Response
+from pydantic import Field
 
-from app.http.replies import JsonReply
+from app.http.replies import PRIVATE, JsonReply
 from app.openapi import document as openapi
-from app.routes import uploads
-from app.routes.dependencies import CurrentRuntime, Reasons, UntilReplied, is_what_if
-from app.routes.uploads import MEDIA_TYPES, Upload, work_on_upload
-from app.serving.monitored_model import MonitoredModel
-from churn.errors import Notice
-from churn.models.version import ModelVersion
+from app.routes.dependencies import CallersWorkspace
+from app.routes.uploads import (
+    MEDIA_TYPES,
+    MULTIPART,
+    CurrentTransfer,
+    EarlierVersion,
+    Sent,
+    SentTable,
+    TransferRoute,
+)
+from app.serving.workspace import ServedWorkspace
+from churn import EvaluateRequest, ScoreRequest
 from churn.scoring.entry import Observer
-from churn.scoring.summary import ScoreSummary
+from churn.scoring.summary import Risk, ScoreSummary
+from churn.workspace.results import ScoreReport
 
 if TYPE_CHECKING:
     from churn.formats.writers import Frames
-    from churn.tables.table import Table
 
-MOST_EXPLAINED = 100_000
+# Proxies refuse long headers.
 _LONGEST_REMARKS = 400
 
-router = APIRouter(tags=["Score"], responses=openapi.errors())
+router = APIRouter(tags=["Score"], responses=openapi.errors(), route_class=TransferRoute)
 
-_FORMAT = {"name": "format", "in": "query", "schema": {"type": "string", "enum": [*MEDIA_TYPES]}}
-[_VERSION] = openapi.query(model_version=uploads.EARLIER_VERSION)["parameters"]
-_UPLOAD = uploads.documented()
-_UPLOAD["parameters"].append(openapi.WHAT_IF)
+
+class SummaryForm(ScoreRequest, Sent):
+    """A table to sum up."""
+
+    table: SentTable
+    what_if: bool = Field(False, description=openapi.ABOUT_WHAT_IF)
+
+
+class ScoreForm(SummaryForm):
+    """A table to score."""
+
+    format: Literal["csv", "jsonl", "parquet", "xlsx"] = Field(
+        "csv", description="The reply's form."
+    )
+    model_version: EarlierVersion = None
+
+
+class EvaluateForm(EvaluateRequest, Sent):
+    """A table of customers, with who left."""
+
+    table: SentTable
 
 
 @router.post(
@@ -36,85 +61,80 @@ _UPLOAD["parameters"].append(openapi.WHAT_IF)
     summary="Score a table",
     response_class=Response,
     responses={200: {"content": {kind: {} for kind in MEDIA_TYPES.values()}}},
-    openapi_extra=_UPLOAD
-    | {"parameters": [openapi.REASONS, _FORMAT, _VERSION, *_UPLOAD["parameters"]]},
 )
 async def predict_file(
-    request: Request, runtime: CurrentRuntime, held: UntilReplied, reasons: Reasons
+    form: Annotated[ScoreForm, MULTIPART], workspace: CallersWorkspace, transfer: CurrentTransfer
 ) -> Response:
     """Takes a table in any form, and gives what `churn score` writes: CSV by default."""
+    workspace.model_version, downloads = form.model_version, []
 
-    def work(upload: Upload) -> Response:
-        from churn.scoring.tables import Totals
+    def write(frames: Frames) -> None:
+        downloads.append(transfer.download(frames, "scores", form.format))
 
-        form, served = upload.choice("format", (*MEDIA_TYPES,)), runtime.served
-        model = runtime.version(upload.text("model_version"), served.model)
-        totals, recorded = Totals(), list[Notice]()
-        with upload.table() as table:
-            if reasons:
-                table.refuse_rows_past(MOST_EXPLAINED, "give reasons for")
-            frames = _scored(
-                request, served, model, upload, table, reasons, [served.observe], recorded.append
-            )
-            response = upload.download(totals.counting(frames), "scores", form)
-        response.headers.update(
-            {f"X-Rows-{name.title()}": str(n) for name, n in vars(totals).items()}
-        )
-        response.headers["X-Model-Version"] = quote(model.version)
-        if table.encoding:
-            response.headers["X-Encoding"] = table.encoding
-        if remarks := "; ".join(remark.fact for remark in table.notices):
-            response.headers["X-Remarks"] = quote(remarks[:_LONGEST_REMARKS], safe=" ,;:'")
-        # What was there already, or has been erased, is not for a key that may only score.
-        if recorded and runtime.access.holder(dict(request.headers.raw)):
-            response.headers["X-Recorded"] = recorded[0].fact
-        return response
-
-    return await work_on_upload(request, runtime, held, work)
+    report = await transfer.work(lambda: _score(workspace, form, write, [workspace.served.observe]))
+    downloads[0].headers.update(_headers(report))
+    return downloads[0]
 
 
-@router.post(
-    "/predict/summary",
-    summary="Sum up a table's scores",
-    response_model=ScoreSummary,
-    openapi_extra=_UPLOAD,
-)
+@router.post("/predict/summary", summary="Sum up a table's scores", response_model=ScoreSummary)
 async def predict_summary(
-    request: Request, runtime: CurrentRuntime, held: UntilReplied
+    form: Annotated[SummaryForm, MULTIPART], workspace: CallersWorkspace, transfer: CurrentTransfer
 ) -> Response:
     """Gives the counts, the spread of scores, the riskiest customers and the first refused rows."""
 
-    def work(upload: Upload) -> Response:
-        from churn.scoring.tables import summarize_table
+    def summarize() -> ScoreSummary:
+        from churn.scoring.tables import ScoreDigest
 
-        served = runtime.served
-        with upload.table() as table:
-            frames = _scored(request, served, served.model, upload, table, 0, [])
-            return JsonReply(summarize_table(served.model, table, frames, upload.text("id")))
+        digest = ScoreDigest()
+        report = _score(workspace, form, digest.read, [])
+        return ScoreSummary(
+            model_version=report.model.version,
+            threshold=report.model.threshold,
+            has_ids=report.has_ids,
+            scored=report.scored,
+            warned=report.warned,
+            refused=report.refused,
+            flagged=digest.flagged,
+            histogram=digest.histogram.tolist(),
+            riskiest=[Risk(**row) for row in digest.riskiest.to_dicts()],
+            refusals=digest.refusals,
+            remarks=[notice.message for notice in report.notices],
+            notices=report.notices,
+        )
 
-    return await work_on_upload(request, runtime, held, work)
+    return JsonReply(await transfer.work(summarize))
 
 
-def _scored(
-    request: Request,
-    served: MonitoredModel,
-    model: ModelVersion,
-    upload: Upload,
-    table: Table,
-    reasons: int,
-    observers: Sequence[Observer],
-    tell: Callable[[Notice], None] = lambda remark: None,
-) -> Frames:
-    from churn.scoring.tables import score_table
+@router.post("/evaluate", summary="Judge the model on a later table")
+async def evaluate_file(
+    form: Annotated[EvaluateForm, MULTIPART], workspace: CallersWorkspace, transfer: CurrentTransfer
+) -> Response:
+    """Gives what `churn evaluate FILE --json` prints. With a journal, it needs a read key."""
+    return JsonReply(await transfer.work(lambda: workspace.evaluate(form)), headers=PRIVATE)
 
-    score = partial(score_table, model, table, reasons, id_column=upload.text("id"))
-    if is_what_if(upload.fields) or model is not served.model:
-        return score([])
-    if not served.writer:
-        return score(observers)
-    from churn.journal.table_recording import Recording
 
-    served.writer.refuse_if_faulty()
-    who = request.app.state.runtime.access.name_of(dict(request.headers.raw))
-    recording = Recording(served.writer.journal, served.model, who, tell, names_journal=False)
-    return recording.of(table, upload.text("id"), None, score, observers)
+def _score(
+    workspace: ServedWorkspace,
+    form: SummaryForm,
+    write: Callable[[Frames], None],
+    observers: list[Observer],
+) -> ScoreReport:
+    """Scores the table, and counts and records only the served model's scores of real customers."""
+    if form.what_if or not workspace.uses_served_model:
+        return workspace.score_to(form.model_copy(update={"record": False}), write)
+    return workspace.score_to(form, write, observers)
+
+
+def _headers(report: ScoreReport) -> dict[str, str]:
+    remarks = "; ".join(notice.fact for notice in report.notices)
+    headers = {
+        "X-Rows-Scored": str(report.scored),
+        "X-Rows-Warned": str(report.warned),
+        "X-Rows-Refused": str(report.refused),
+        "X-Model-Version": quote(report.model.version),
+        "X-Encoding": report.encoding,
+        "X-Remarks": quote(remarks[:_LONGEST_REMARKS], safe=" ,;:'"),
+        "X-Notices": ", ".join(notice.code for notice in report.notices),
+        "X-Recorded": report.recorded.fact if report.recorded else None,
+    }
+    return {name: value for name, value in headers.items() if value}

@@ -73,7 +73,6 @@ async def model_metadata(request: Request, runtime: CurrentRuntime) -> dict[str,
     INFER,
     responses=openapi.errors(shape="InferenceErrorReply")
     | {200: {"content": {"application/octet-stream": {}}}},
-    openapi_extra=openapi.body("InferenceRequest"),
 )
 @router.post(_VERSIONED + "/infer", include_in_schema=False)
 async def infer(request: Request, runtime: CurrentRuntime) -> Response:

@@ -1,3 +1,5 @@
+"""Routes that describe the model in service and the store's other versions."""
+
 from contextlib import suppress
 from datetime import datetime
 from pathlib import Path
@@ -20,9 +22,10 @@ router = APIRouter(tags=["Model"], responses=openapi.errors(401))
 
 
 class ModelReply(Frozen):
-    """`metrics` and `baselines` are for held-out customers. `example` is a synthetic record.
+    """The version in service. `example` is a synthetic record.
 
-    With a `backtest`, they are of a model that was fitted only on the `period`'s earlier cut-offs.
+    `metrics` and `baselines` are for held-out customers. With a `backtest`, they are of a model
+    that was fitted only on the `period`'s earlier cut-offs.
     """
 
     model_version: str
@@ -44,7 +47,7 @@ class ModelReply(Frozen):
 
 
 class Version(Frozen):
-    """One that is damaged has only its name. `cut_offs` are those of its backtest."""
+    """A version in the store, with its backtest's `cut_offs`. A damaged one has only its name."""
 
     model_version: str
     trained_at: datetime | None = None
@@ -98,7 +101,8 @@ async def list_versions(runtime: CurrentRuntime) -> Response:
     in_use = await served.writer.accuracy() if served.writer else None
 
     def work() -> Response:
-        store, folders = runtime.settings.store_in_use, {served.model.version: served.model.folder}
+        store = runtime.settings.finder.store_in_use
+        folders = {served.model.version: served.model.folder}
         activations: tuple[Activation, ...] = ()
         with suppress(ModelError):
             if store:
@@ -118,7 +122,7 @@ async def list_versions(runtime: CurrentRuntime) -> Response:
 )
 async def version_report(version: str, runtime: CurrentRuntime) -> Response:
     try:
-        model = await runtime.limits.lookups.run(runtime.settings.load_version, version)
+        model = await runtime.limits.lookups.run(runtime.settings.finder.load_version, version)
     except ModelError:
         raise HttpError(404, "the store has no such version, or it is damaged") from None
     return report_reply(model.report)

@@ -1,3 +1,5 @@
+"""Routes for monitoring: Prometheus metrics, and drift in recent traffic."""
+
 from fastapi import APIRouter, Response
 from fastapi.responses import PlainTextResponse
 

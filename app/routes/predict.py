@@ -1,3 +1,5 @@
+"""Routes that score customers sent as JSON, one or many."""
+
 from typing import Any
 
 from fastapi import APIRouter, Request, Response
@@ -24,7 +26,6 @@ router = APIRouter(tags=["Score"], responses=openapi.errors())
     "/predict",
     summary="Score one customer",
     responses={200: openapi.json_of("PredictReply")},
-    openapi_extra=openapi.body("Customer") | {"parameters": [openapi.REASONS, openapi.WHAT_IF]},
 )
 async def predict(request: Request, runtime: CurrentRuntime) -> Response:
     """Gives the probability that the customer leaves, or refuses the record and says why."""
@@ -50,7 +51,6 @@ def answer_one(runtime: Runtime, headers: Headers, body: bytes, ask: Ask, delive
     "/predict/batch",
     summary="Score many customers",
     responses={200: openapi.json_of("BatchReply")},
-    openapi_extra=openapi.body("Batch") | {"parameters": [openapi.REASONS, openapi.WHAT_IF]},
 )
 async def predict_batch(request: Request, runtime: CurrentRuntime) -> Response:
     """Gives a score or an error for each record, in order. A bad record costs only itself."""

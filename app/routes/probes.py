@@ -1,3 +1,5 @@
+"""Routes that tell a load balancer whether the service is alive and ready."""
+
 from typing import TypedDict
 
 from fastapi import APIRouter

@@ -1,18 +1,21 @@
+"""The route that tells a caller what their key may do."""
+
 from importlib.util import find_spec
 from typing import Literal
 
-from fastapi import APIRouter, Request, Response
+from fastapi import APIRouter, Response
 
-from app.http.replies import JsonReply
+from app.http.replies import PRIVATE, JsonReply
 from app.openapi import document as openapi
-from app.routes.dependencies import PRIVATE, CurrentRuntime
+from app.routes.dependencies import CallersWorkspace
+from churn import Permission
 from churn.records.schema import Frozen
 
 router = APIRouter(tags=["Operate"], responses=openapi.errors(401))
 
 
 class Session(Frozen):
-    """`journal` is `absent`, `closed` to this caller, or what the key may do: `read` or `write`."""
+    """The caller's rights. `journal` is `absent`, `closed` to them, `read` or `write`."""
 
     model_version: str
     journal: Literal["absent", "closed", "read", "write"]
@@ -21,15 +24,13 @@ class Session(Frozen):
 
 
 @router.get("/session", summary="See what this caller may do", response_model=Session)
-async def session(request: Request, runtime: CurrentRuntime) -> Response:
-    served, holder = runtime.served, runtime.access.holder(dict(request.headers.raw))
-    rights: Literal["closed", "read", "write"] = (
-        "closed" if not holder else "write" if holder.may_write else "read"
-    )
+async def session(workspace: CallersWorkspace) -> Response:
+    actor, served = workspace.actor, workspace.served
+    right = next((one for one in (Permission.WRITE, Permission.READ) if actor.may(one)), None)
     reply = Session(
         model_version=served.model.version,
-        journal=rights if served.writer else "absent",
-        name=holder and holder.name,
+        journal=(right or "closed") if served.writer else "absent",
+        name=actor.name if right else None,
         can_learn=find_spec("catboost") is not None,
     )
     return JsonReply(reply, headers=PRIVATE)

@@ -1,34 +1,32 @@
-"""Takes an uploaded table to a temporary file, and works on it in a thread."""
+"""Routes that take or give a table: their forms, their temporary files, and their downloads."""
 
-from collections.abc import Callable, Mapping, Sequence
-from contextlib import AbstractContextManager, ExitStack
-from dataclasses import dataclass, replace
+from collections.abc import Awaitable, Callable, Coroutine
+from contextlib import ExitStack
 from functools import partial
 from pathlib import Path
-from typing import IO, TYPE_CHECKING, Any
+from typing import IO, TYPE_CHECKING, Annotated, Any
 
-from starlette.requests import Request
-from starlette.responses import Response, StreamingResponse
+from fastapi import Depends, Form, Request, Response
+from fastapi.responses import StreamingResponse
+from fastapi.routing import APIRoute
+from pydantic import ConfigDict, Field, PlainValidator, ValidationInfo, WithJsonSchema
+from python_multipart.multipart import parse_options_header
+from starlette.datastructures import FormData, UploadFile
+from starlette.types import Message, Receive, Scope, Send
 
 from app.http.bodies import bounded, declared_charset
-from app.http.errors import BusyError
-from app.http.forms import read_form
+from app.http.errors import BusyError, HttpError
 from app.http.limits import UPLOAD_ROOM, Limits
-from app.serving.runtime import Runtime
-from churn.errors import InputError
-from churn.scratch import scratch_file
+from app.http.replies import PRIVATE
+from app.routes.dependencies import is_what_if
+from churn import InputError, ModelError
+from churn.parameters import Name, Parameters
+from churn.scratch import path_of, scratch_file
 from churn.tables.options import MB, ReadOptions
+from churn.workspace.requests import Upload
 
 if TYPE_CHECKING:
     from churn.formats.writers import Frames
-    from churn.tables.table import Table
-
-MOST_IN_MEMORY = 64 * MB
-MOST_HELD = 128 * MB
-_BLOCK = MB // 4
-# What a row of a workbook takes in the temporary folder while it is written.
-_BYTES_A_SHEET_ROW = 1_024
-_UNPACKED_FACTOR = 2
 
 MEDIA_TYPES = {
     "csv": "text/csv",
@@ -37,87 +35,63 @@ MEDIA_TYPES = {
     "xlsx": "application/vnd.openxmlformats-officedocument.spreadsheetml.sheet",
 }
 
-# Without an example, Swagger UI sends the word "string".
-TEXT = {"type": "string", "example": ""}
-FLAG = {"type": "boolean", "default": False}
-FILE = {"type": "string", "format": "binary"}
-EARLIER_VERSION = "A version that was in service earlier. Its scores are not counted or recorded."
-SKIP_FIELDS: dict[str, Any] = {"skip": FILE, "skip_encoding": TEXT, "allow_unmatched_skip": FLAG}
+# The form fields that may be files, and what messages call each.
+_FILE_NAMES = {"file": "the file", "skip": "the skip file", "plan": "the plan"}
+# The limits of an upload, as docs/tables.md states them.
+_MOST_IN_MEMORY = 64 * MB
+_MOST_HELD = 128 * MB
+_UNPACKED_FACTOR = 2
+# A form's closing boundary is looked for among so many of its last bytes.
+_FORM_END = 4_096
+_DOWNLOAD_BLOCK = MB // 4
+# What a row of a workbook takes in the temporary folder while it is written.
+_BYTES_A_SHEET_ROW = 1_024
+_NO_ROOM_RETRY_SECONDS = 30
 
 
-@dataclass(frozen=True)
-class Upload:
-    """`fields` are the query's parameters and the form's. `files` are keyed by their field.
+def _sent_file(value: object, about: ValidationInfo) -> Upload:
+    """Text is refused, since a job would take it for a path on this machine."""
+    if not isinstance(value, Upload):
+        field = "file" if about.field_name == "table" else about.field_name
+        raise InputError(advice=f"send {{{field}}} as a file: curl -F {field}=@table.csv")
+    return value
 
-    `take_disk` counts bytes against the upload's room in the temporary folder. What is entered on
-    `until_replied` lasts until the reply has been sent.
+
+_BINARY = WithJsonSchema({"type": "string", "format": "binary"})
+SentFile = Annotated[Any, PlainValidator(_sent_file), _BINARY]
+SentTable = Annotated[SentFile, Field(alias="file", description="The table, in any form.")]
+SentList = Annotated[Any, PlainValidator(lambda file, about: [_sent_file(file, about)]), _BINARY]
+EarlierVersion = Annotated[
+    Name,
+    Field(description="A version that was in service earlier. Nothing is counted or recorded."),
+]
+MULTIPART = Form(media_type="multipart/form-data")
+
+
+class Sent(Parameters):
+    """Parameters that came over HTTP, where unknown ones are ignored.
+
+    A form has it as its last base, since pydantic takes the configuration of that one. A form must
+    declare each table as a `SentFile`, so that no text is taken for a path.
     """
 
-    fields: Mapping[str, str]
-    files: Mapping[str, Path]
-    limit: int
-    take_disk: Callable[[int], None]
-    until_replied: ExitStack
+    model_config = ConfigDict(extra="ignore", defer_build=False)
 
-    def table(self) -> AbstractContextManager[Table]:
-        # Polars and Arrow are loaded only once there is a table to read.
-        from churn.formats.opening import open_table
 
-        decimal: Any = self.choice("decimal", ("", ".", ",")) or None
-        options = ReadOptions(self.text("encoding"), decimal, self.text("sheet"))
-        return open_table(self._file("file"), self._limited(options), "the file")
+class Transfer:
+    """One request's temporary files, which last until its reply has been sent."""
 
-    def sheets(self, field: str, name: str) -> AbstractContextManager[Sequence[Table]]:
-        from churn.formats.opening import open_sheets
+    def __init__(self, limits: Limits, held: ExitStack) -> None:
+        self._limits, self._held = limits, held
+        self._take_disk = held.enter_context(limits.disk.claim(UPLOAD_ROOM * limits.largest_upload))
 
-        prefix = _prefix(field)
-        options = ReadOptions(self.text(f"{prefix}encoding"), prefix=prefix)
-        return open_sheets(self._file(field), self._limited(options), name)
-
-    def skip_lists(self, stack: ExitStack) -> list[Sequence[Table]]:
-        if "skip" not in self.files:
-            return []
-        return [stack.enter_context(self.sheets("skip", "the skip file"))]
-
-    def _file(self, field: str) -> Path:
-        if field not in self.files:
-            raise InputError(
-                f"send the table as the form field `{field}`: curl -F {field}=@table.csv"
-            )
-        return self.files[field]
-
-    def _limited(self, options: ReadOptions) -> ReadOptions:
-        return replace(
-            options,
-            most_unpacked=self.limit * _UNPACKED_FACTOR,
-            most_in_memory=MOST_IN_MEMORY,
-            most_held=MOST_HELD,
-            take_disk=self.take_disk,
-        )
-
-    def text(self, field: str) -> str | None:
-        return self.fields.get(field) or None
-
-    def flag(self, field: str) -> bool:
-        return self.choice(field, ("false", "true")) == "true"
-
-    def choice(self, field: str, choices: tuple[str, ...]) -> str:
-        """The first choice, unless the field names another."""
-        chosen = self.fields.get(field) or choices[0]
-        if chosen not in choices:
-            raise InputError(advice=f"{{{field}}} must be {' or '.join(filter(None, choices))}")
-        return chosen
-
-    def number(self, field: str, default: str = "") -> float:
+    async def work[Result](self, job: Callable[[], Result]) -> Result:
+        """Runs a job on a thread. It takes its place in the queue only once its files are here."""
         try:
-            return float(self.fields.get(field) or default)
-        except ValueError:
-            raise InputError(advice=f"{{{field}}} must be a number") from None
-
-    def whole(self, field: str, default: int) -> int:
-        if not (number := self.number(field, str(default))).is_integer() or number < 0:
-            raise InputError(advice=f"{{{field}}} must be a whole number, and not negative")
-        return int(number)
+            return await self._limits.uploads.run(job)
+        except ModelError as error:  # Its text has the paths of this machine.
+            fact = "the store lacks the version or the effects that this needs, or they are damaged"
+            raise InputError(fact, code=error.code) from None
 
     def download(self, frames: Frames, name: str, form: str) -> Response:
         """Writes the whole table before sending any, so that an error is never half a file."""
@@ -126,86 +100,115 @@ class Upload:
         def counted(file: IO[bytes]) -> Frames:
             written = 0
             for frame in frames:
-                self.take_disk(_BYTES_A_SHEET_ROW * len(frame) if form == "xlsx" else 0)
+                if form == "xlsx":
+                    self._take_disk(_BYTES_A_SHEET_ROW * len(frame))
                 yield frame
-                self.take_disk(file.tell() - written)
+                self._take_disk(file.tell() - written)
                 written = file.tell()
 
-        result = self.until_replied.enter_context(scratch_file())
-        with result.open("wb") as file:
+        path = self._held.enter_context(scratch_file())
+        with path.open("wb") as file:
             WRITERS[form](counted(file), file)
-        headers = {
+        headers = PRIVATE | {
             "Content-Disposition": f'attachment; filename="{name}.{form}"',
-            "Cache-Control": "no-store",
-            "Content-Length": str(result.stat().st_size),
+            "Content-Length": str(path.stat().st_size),
         }
-        blocks = iter(
-            partial(self.until_replied.enter_context(result.open("rb")).read, _BLOCK), b""
+        read_block = partial(self._held.enter_context(path.open("rb")).read, _DOWNLOAD_BLOCK)
+        return StreamingResponse(iter(read_block, b""), 200, headers, MEDIA_TYPES[form])
+
+    async def receive(self, request: Request) -> FormData:
+        """The query's parameters and the form's as one form. A bare body is its `file`."""
+        limits, content_type = self._limits, request.headers.get("content-type", "")
+        fields: dict[str, Any] = dict(request.query_params)
+        request = bounded(request, limits.largest_upload, limits.timeout, self._take_disk)
+        if content_type.startswith("multipart/form-data"):
+            parts = (await self._whole_form(request)).multi_items()
+            fields |= {name: part for name, part in parts if isinstance(part, str)}
+            for name, part in parts:
+                if isinstance(part, UploadFile):
+                    path = self._held.enter_context(path_of(part.file))
+                    self._add_file(fields, name, path, part.content_type or "")
+        else:
+            path = self._held.enter_context(scratch_file())
+            with path.open("wb") as file:
+                async for block in request.stream():
+                    file.write(block)
+            self._add_file(fields, "file", path, content_type)
+        fields["what_if"] = is_what_if(fields)
+        return FormData(fields)
+
+    async def _whole_form(self, request: Request) -> FormData:
+        """Starlette drops a file that was cut short, which would lose a skip list in silence."""
+        end = b""
+
+        async def receive() -> Message:
+            nonlocal end
+            message = await request.receive()
+            end = (end + message.get("body", b"")[-_FORM_END:])[-_FORM_END:]
+            return message
+
+        form = await Request(request.scope, receive).form(
+            max_files=2, max_fields=32, max_part_size=4_096
         )
-        return StreamingResponse(blocks, headers=headers, media_type=MEDIA_TYPES[form])
+        for _, part in form.multi_items():
+            if isinstance(part, UploadFile):
+                self._held.enter_context(part.file)
+        boundary = parse_options_header(request.headers["content-type"])[1][b"boundary"]
+        if b"--%b--" % boundary not in end:
+            raise HttpError(400, "the form is cut short: it lacks its closing boundary")
+        return form
+
+    def _add_file(self, fields: dict[str, Any], field: str, path: Path, content_type: str) -> None:
+        if field not in _FILE_NAMES or isinstance(fields.get(field), Upload):
+            raise InputError(advice="send one table, as the form field {file}")
+        limits = ReadOptions(
+            most_unpacked=self._limits.largest_upload * _UNPACKED_FACTOR,
+            most_in_memory=_MOST_IN_MEMORY,
+            most_held=_MOST_HELD,
+            take_disk=self._take_disk,
+        )
+        fields[field] = Upload(path, _FILE_NAMES[field], limits)
+        encoding = "encoding" if field == "file" else f"{field}_encoding"
+        fields[encoding] = fields.get(encoding) or declared_charset(content_type) or ""
 
 
-async def work_on_upload(
-    request: Request, runtime: Runtime, until_replied: ExitStack, work: Callable[[Upload], Response]
-) -> Response:
-    """A place for work is taken only once the upload has arrived."""
-    limits, limit = runtime.limits, runtime.limits.largest_upload
-    take_disk = until_replied.enter_context(limits.disk.claim(UPLOAD_ROOM * limit))
-    try:
-        with ExitStack() as stack:
-            fields, files = await _receive(request, limits, take_disk, stack)
-            upload = Upload(fields, files, limit, take_disk, until_replied)
-            return await limits.uploads.run(work, upload)
-    except OSError as error:
-        raise BusyError(f"no room for the upload: {error.strerror or error}", 30) from None
+class _Received(Request):
+    """A request whose form has been read already, for FastAPI to check."""
+
+    def form(self, **_: Any) -> Awaitable[FormData]:  # type: ignore[override]
+        async def received() -> FormData:
+            form: FormData = self.state.form
+            return form
+
+        return received()
 
 
-async def _receive(
-    request: Request, limits: Limits, take_disk: Callable[[int], None], stack: ExitStack
-) -> tuple[dict[str, str], dict[str, Path]]:
-    """A form with a field `file`, or the bare table as the body. A GET has only its query."""
-    fields, files = dict(request.query_params), dict[str, Path]()
-    if request.method == "GET":
-        return fields, files
-    request = bounded(request, limits.largest_upload, limits.timeout, take_disk)
-    content_type = request.headers.get("content-type", "")
-    if not content_type.startswith("multipart/form-data"):
-        files["file"] = stack.enter_context(scratch_file())
-        with files["file"].open("wb") as file:
-            async for block in request.stream():
-                file.write(block)
-        return {"encoding": declared_charset(content_type) or ""} | fields, files
-    texts, sent = await read_form(request, stack)
-    fields |= texts
-    for field, path, kind in sent:
-        if field not in ("file", "skip", "plan") or field in files:
-            raise InputError("send one table, as the form field `file`")
-        files[field] = path
-        if charset := declared_charset(kind):
-            fields.setdefault(f"{_prefix(field)}encoding", charset)
-    return fields, files
+class TransferRoute(APIRoute):
+    """A route that has a `Transfer`, and whose form is read within the service's limits."""
+
+    async def handle(self, scope: Scope, receive: Receive, send: Send) -> None:
+        with ExitStack() as held:
+            Request(scope).state.transfer = Transfer(scope["app"].state.runtime.limits, held)
+            await super().handle(scope, receive, send)
+
+    def get_route_handler(self) -> Callable[[Request], Coroutine[Any, Any, Response]]:
+        answer = super().get_route_handler()
+
+        async def handler(request: Request) -> Response:
+            try:
+                if self.body_field:
+                    request.state.form = await request.state.transfer.receive(request)
+                return await answer(_Received(request.scope))
+            except OSError as error:
+                cause = f"no room for the upload: {error.strerror or error}"
+                raise BusyError(cause, _NO_ROOM_RETRY_SECONDS) from None
+
+        return handler
 
 
-def _prefix(field: str) -> str:
-    return "" if field == "file" else f"{field}_"
+async def _transfer(request: Request) -> Transfer:
+    transfer: Transfer = request.state.transfer
+    return transfer
 
 
-def documented(*required: str, **fields: Any) -> dict[str, Any]:
-    """The OpenAPI of an upload that has these further form fields."""
-    schema = {
-        "type": "object",
-        "required": ["file", *required],
-        "properties": {"file": FILE, **fields},
-    }
-    reading = {
-        "encoding": {"type": "string"},
-        "decimal": {"type": "string", "enum": [".", ","]},
-        "sheet": {"type": "string"},
-        "id": {"type": "string"},
-    }
-    return {
-        "requestBody": {"required": True, "content": {"multipart/form-data": {"schema": schema}}},
-        "parameters": [
-            {"name": name, "in": "query", "schema": kind} for name, kind in reading.items()
-        ],
-    }
+CurrentTransfer = Annotated[Transfer, Depends(_transfer)]

@@ -5,23 +5,18 @@ import threading
 from collections import deque
 from concurrent.futures import Future, InvalidStateError
 from contextlib import suppress
-from functools import cached_property
 from time import monotonic
-from typing import TYPE_CHECKING
 
 from app.serving.receipts import Receipts
-from app.settings import Settings
 from app.telemetry.logs import log, log_failure
 from churn.errors import JournalError
 from churn.journal.in_use import AccuracyInUse
 from churn.journal.journal import Journal
-from churn.journal.lookup import Lookup
 from churn.journal.recording import probe, record
 from churn.models.version import ModelVersion
 from churn.scoring.entry import Scores
-
-if TYPE_CHECKING:
-    from churn.journal.latest import LatestScores
+from churn.workspace.base import OpenJournal
+from churn.workspace.model_finder import ModelFinder
 
 # An idle journal is tried this often, and a faulty one until it works again.
 _PROBE_SECONDS = 1
@@ -30,15 +25,15 @@ _LONGEST_SECONDS = 12
 
 
 class JournalWriter:
-    """While there is a `fault`, scores with an id are refused at once."""
+    """Records the service's scores. While it has a `fault`, those with an id are refused."""
 
-    def __init__(self, journal: Journal, settings: Settings) -> None:
+    def __init__(self, journal: Journal, models: ModelFinder) -> None:
         """Raises `JournalError` if it could not tell who has been erased, now or later."""
         with journal.reading() as connection:
             journal.erased.among(connection, [])
             if not journal.file:
                 journal.erased.key(connection)
-        self.journal, self.lookup = journal, Lookup(journal, settings.load_version)
+        self.journal, self.opened = journal, OpenJournal(journal, models)
         self.fault: str | None = None
         # A receipt stays here until it is settled, so that `watch` can fail it.
         self._waiting: deque[tuple[ModelVersion, Scores, Future[None]]] = deque()
@@ -46,26 +41,18 @@ class JournalWriter:
         self._busy_since: float | None = None
         threading.Thread(target=self._run, name="journal", daemon=True).start()
 
-    @cached_property
-    def latest(self) -> LatestScores:
-        """It needs Polars, which a service that only scores never loads."""
-        from churn.journal.latest import LatestScores
-
-        return LatestScores(self.journal)
-
-    def drop_latest(self) -> None:
-        """So that no one who has been erased stays in memory."""
-        vars(self).pop("latest", None)
-
     def record(self, model: ModelVersion, receipts: Receipts | None, scores: Scores) -> None:
-        """Waits for the commit, unless there are `receipts` to add it to."""
+        """Queues the scores and waits for their commit, or else adds its receipt to `receipts`."""
         if scores.ids is None or not any(scores.ids):
             return
         self.refuse_if_faulty()
         receipt: Future[None] = Future()
         self._waiting.append((model, scores, receipt))
         self._wake.set()
-        receipt.result() if receipts is None else receipts.append(receipt)
+        if receipts is None:
+            receipt.result()
+        else:
+            receipts.append(receipt)
 
     def refuse_if_faulty(self) -> None:
         if fault := self.fault:
@@ -112,7 +99,10 @@ class JournalWriter:
         fault = self.fault
         for receipt in receipts:
             with suppress(InvalidStateError):
-                receipt.set_exception(JournalError(fault)) if fault else receipt.set_result(None)
+                if fault:
+                    receipt.set_exception(JournalError(fault))
+                else:
+                    receipt.set_result(None)
 
     def _set_fault(self, fault: str | None) -> None:
         if fault == self.fault:

@@ -2,21 +2,21 @@
 
 import time
 
-from app.settings import Settings
 from app.telemetry.logs import log
 from churn.errors import ModelError
-from churn.models.manifest import MANIFEST
 from churn.models.store import Activation
 from churn.models.version import ModelVersion
 from churn.records.compatibility import breaking_changes
+from churn.workspace.model_finder import ModelFinder
 
+# How long to wait before a version that failed to load is tried again.
 _RETRY_SECONDS = 2
 
 
 class ModelWatcher:
-    def __init__(self, settings: Settings) -> None:
-        self._store, self._engine = settings.store, settings.engine
-        self._pinned = settings.demo or (self._store.root / MANIFEST).exists()
+    def __init__(self, finder: ModelFinder) -> None:
+        self._store, self._engine = finder.store, finder.engine
+        self._pinned = finder.demo or finder.names_a_version
         self._tried: tuple[Activation, ...] = ()
         self._retry_at = 0.0
         self._complaint = ""
@@ -43,6 +43,7 @@ class ModelWatcher:
         # `models use` guards callers against such changes, but cannot know of the demo's callers.
         if current.is_demo and (changes := breaking_changes(model.schema, current.schema)):
             self._retry_at = float("inf")
-            raise ModelError(f"{model.version} needs a restart, since {'; '.join(changes)}")
+            fact = f"{model.version} needs a restart, since {'; '.join(changes)}"
+            raise ModelError(fact, code="breaking_change")
         self._complaint = ""
         return model

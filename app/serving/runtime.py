@@ -15,17 +15,19 @@ from app.http.limits import Limits
 from app.serving.batcher import Batcher
 from app.serving.model_watcher import ModelWatcher
 from app.serving.monitored_model import MonitoredModel
-from app.settings import Settings, announce
+from app.settings import Settings
 from app.telemetry.counters import SharedFolder
 from app.telemetry.logs import log, log_failure
 from app.telemetry.traffic import Traffic
-from churn.errors import InputError, JournalError, ModelError
-from churn.models.version import DEMO, ModelVersion
+from churn.errors import JournalError, ModelError
+from churn.models.version import ModelVersion
 from churn.scratch import clear_abandoned
+from churn.workspace.model_finder import announce
 
 if TYPE_CHECKING:
     from app.serving.journal_writer import JournalWriter
 
+# How often a worker looks for new keys, a new version and a new journal.
 _TICK_SECONDS = 0.25
 _SERVING = "serving"
 
@@ -42,33 +44,23 @@ class Runtime:
         self._parent = multiprocessing.parent_process()
         self._folder = SharedFolder() if self._parent else None
         self.traffic = Traffic(self._folder, routes)
-        self._watcher = ModelWatcher(settings)
-        model = self._other_workers_model() or settings.load_model(or_demo=True)
+        self._watcher = ModelWatcher(settings.finder)
+        model = self._other_workers_model() or settings.finder.load_model(or_demo=True)
         self._writer, self._complaint = self._open_journal(), ""
         self._serve(model)
         self.publish()
 
     @property
     def served(self) -> MonitoredModel:
-        """A request takes this once, so its reply cannot mix two models."""
+        """The model in service. A request takes it once, so that its reply cannot mix two."""
         return self.batcher.served
-
-    def version(self, name: str | None, model: ModelVersion) -> ModelVersion:
-        """`model`, unless another that has been in service is named. Call it on a thread."""
-        if name in (None, model.version):
-            return model
-        with suppress(ModelError):
-            store = self.settings.store_or_usual
-            if name == DEMO or name in (one.version for one in store.activations()):
-                return self.settings.load_version(str(name))
-        raise InputError(advice="{model_version} must be a version that has been in service")
 
     async def maintain(self) -> None:
         """Runs for the worker's life: counts and publishes, rereads the keys, follows the store."""
         await asyncio.gather(self._follow(), self._watch_journal())
 
     async def _watch_journal(self) -> None:
-        """Takes no thread, since they may all be waiting for the journal."""
+        """Fails commits that hang. It takes no thread, since they may all be waiting."""
         while True:
             await asyncio.sleep(_TICK_SECONDS)
             if self._writer:
@@ -97,7 +89,7 @@ class Runtime:
         from app.serving.journal_writer import JournalWriter
 
         log("info", f"Recording scores in {journal.name}")
-        return JournalWriter(journal, self.settings)
+        return JournalWriter(journal, self.settings.finder)
 
     def _serve(self, model: ModelVersion) -> None:
         self.batcher = Batcher(MonitoredModel(model, self._folder, self._writer))
@@ -123,7 +115,7 @@ class Runtime:
         return self._parent is not None and not self._parent.is_alive()
 
     def _other_workers_model(self) -> ModelVersion | None:
-        """A worker that replaces another serves what the rest do, even if the store is damaged."""
+        """The model that the other workers serve. A new worker takes it, even from a bad store."""
         for folder in self._folder.read(_SERVING).values() if self._folder else ():
             with suppress(ModelError):
                 return ModelVersion(Path(os.fsdecode(folder)), self.settings.engine)
@@ -139,7 +131,7 @@ class Runtime:
         return self._watcher.newer_than(self.served.model)
 
     def _take_up_journal(self) -> None:
-        """One may be made while the service runs."""
+        """Starts recording if a journal has been made since the service started."""
         try:
             self._writer = self.served.writer = self._open_journal()
         except JournalError as error:

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 import polars as pl
 
-from churn.campaign.selection import Terms
+from churn.campaign.selection import LARGEST_AMOUNT, Terms
 from churn.drift.counts import DriftMonitor
 from churn.drift.detection import Drift
 from churn.errors import InputError
@@ -26,7 +26,10 @@ from churn.tables.table import Chunk, Table
 
 @dataclass(frozen=True)
 class Candidates:
-    """`rows` has the id, `churn_probability`, `error`, `effect`, `unlike`, `value` and `gone`."""
+    """A table's customers, scored and valued.
+
+    `rows` has the id, `churn_probability`, `error`, `effect`, `unlike`, `value` and `gone`.
+    """
 
     rows: pl.DataFrame
     values: Values
@@ -45,11 +48,15 @@ def read_candidates(
     checker, monitor = TableChecker(model.validator, table, id_column), DriftMonitor(model)
     if (id_at := checker.id_position) is None:
         fact = f"a plan needs ids, and {table.name} has no column {model.id_name}"
-        raise InputError(fact, "name the id's column with {id}")
+        raise InputError(fact, "name the id's column with {id}", code="no_id_column")
     value, reader = terms.value, effects and EffectReader(effects, model, table)
     value_at = table.require(value) if isinstance(value, str) else None
     if value_at == id_at:
-        raise InputError(f"{value} holds the ids", "name an amount or another column as {value}")
+        raise InputError(
+            f"{value} holds the ids",
+            "name an amount or another column as {value}",
+            code="value_is_id",
+        )
     frames, matrices, id_chunks = [], [], []
     also = [at for at in (id_at, outcome and outcome[0], value_at) if at is not None]
     for chunk in checker.chunks([*also, *(reader.positions if reader else ())]):
@@ -58,7 +65,9 @@ def read_candidates(
             worth = np.full(chunk.size, value, float)
         else:
             worth = table.numbers(value_at, chunk.columns[value_at]).to_numpy()
-        for row in set(np.flatnonzero(~(np.abs(worth) < 1e15)).tolist()) - chunk.faults.keys():
+        for row in (
+            set(np.flatnonzero(~(np.abs(worth) < LARGEST_AMOUNT)).tolist()) - chunk.faults.keys()
+        ):
             checked.note(row, Note(str(value), "must be a number, to give the customer's value"))
         gone = read_labels(table, chunk, *outcome) == 1 if outcome else np.zeros(chunk.size, bool)
         scores = score(model, checked, ids, observers=[monitor.add])

@@ -52,7 +52,7 @@ def measure_campaign(
         customers=np.arange(len(rows)),
     )
     columns = [*plan.inputs, *plan.others.drop(ID_KEY, "group", strict=False)]
-    return result_of(places, [str(notice) for notice in _caveats(plan)], columns, by)
+    return result_of(places, list(_caveats(plan)), columns, by)
 
 
 def _caveats(plan: PlanFile) -> Iterator[Notice]:

@@ -24,8 +24,7 @@ def measure_campaigns(journal: Journal, names: Sequence[str], by: str | None, wh
     rows = campaigns.places
     planned = rows.select("stratum", "value", campaign="name", churn_probability="probability")
     columns = [*inputs_of(journal, rows), *planned]
-    remarks = [str(notice) for notice in campaigns.notices]
-    return result_of(places_of(rows), remarks, columns, by, rows["name"])
+    return result_of(places_of(rows), campaigns.notices, columns, by, rows["name"])
 
 
 def name_of(journal: Journal, plan: PlanFile) -> str:

@@ -15,7 +15,7 @@ from churn.campaign.draw import Draw, draw
 from churn.campaign.plan_file import plan_id_of
 from churn.campaign.selection import Terms, control_needed, smallest_save_rate
 from churn.campaign.skips import SkipList, skipped
-from churn.campaign.summary import ERASED, EffectsUsed, PlanSummary, Point
+from churn.campaign.summary import CALL_REASONS, ERASED, EffectsUsed, PlanSummary, Point
 from churn.days import STALE_DAYS, today
 from churn.errors import InputError, Notice
 from churn.evaluation.fairness import audited_features, protected_fields, read_audited
@@ -36,26 +36,36 @@ from churn.tables.table import Table
 if TYPE_CHECKING:
     from churn.journal.journal import Journal
 
+# Enough points for the curve of gain against budget to look smooth.
 _CURVE_POINTS = 60
 
 
 @dataclass(frozen=True)
 class Plan:
+    """A campaign that has been drawn, and not yet started.
+
+    Attributes:
+        summary: Its figures, and `sentences` that say them in words.
+        refused: The id and `error` of each customer who could not be scored or valued.
+        consulted_journal: Whether there was a journal, whose bars it has kept to.
+    """
+
     model: ModelVersion
     summary: PlanSummary
     chosen: pl.DataFrame
     values: Values
     as_of: date
     refused: pl.DataFrame
+    consulted_journal: bool
 
-    def call_list(self, reasons: int = 3) -> pl.DataFrame:
-        """For whoever phones: no control, and nothing that is only for measuring."""
+    def call_list(self, reasons: int = CALL_REASONS) -> pl.DataFrame:
+        """The customers to call, with up to so many reasons each. It holds no control customer."""
         called = self.chosen["called"]
         chosen, values = self.chosen.filter(called), self.values[called.to_numpy()]
         rows = replace(self, chosen=chosen, values=values).rows(reasons)
         return rows.select(ID_KEY, "value", "churn_probability", pl.col("^reasons$"))
 
-    def rows(self, reasons: int = 3) -> pl.DataFrame:
+    def rows(self, reasons: int = CALL_REASONS) -> pl.DataFrame:
         """The plan as it is saved: the call list and, from `chance` on, what measuring needs."""
         model, chosen, summary = self.model, self.chosen, self.summary
         risks = chosen["churn_probability"].to_numpy()
@@ -89,20 +99,23 @@ def make_plan(
     id_column: str | None = None,
     target: str | None = None,
     positive: str | None = None,
-    as_of: date | str | None = None,
+    as_of: date | None = None,
     ignore_drift: bool = False,
     allow_unmatched_skip: bool = False,
     journal: Journal | None = None,
 ) -> Plan:
-    """`target` and `positive` mark those already gone, where the model's own target does not.
+    """Draws a campaign from a table. No one whom the `journal` or a skip list bars is chosen.
 
-    No one whom the `journal` bars is chosen.
+    `target` and `positive` mark those already gone, where the model's own target does not.
     """
     if (terms.save_rate is None) == (effects is None):
         raise InputError(advice="a plan takes either {save_rate} or {effects}")
-    refuse_implausible(model, table, ignore_drift)
     outcome = outcome_column(table, model.manifest.target, target, positive)
     candidates = read_candidates(model, table, terms, effects, outcome, id_column)
+    if table.computed_as_of:
+        refuse_implausible(
+            model, table, candidates.rows["churn_probability"].to_numpy(), ignore_drift
+        )
     if outcome and target is None:
         judged = candidates.rows.drop_nulls("churn_probability")
         gone, verdicts = judged["gone"], judged["churn_probability"] > model.threshold
@@ -110,7 +123,11 @@ def make_plan(
     broken = [shift for shift in candidates.drift.fields if shift.status == "broken"]
     if broken and not ignore_drift:
         faults = "; ".join(f"{shift.field} ({shift.detail})" for shift in broken)
-        raise InputError(f"{table.name} looks broken: {faults}", "mend it, or add {ignore_drift}")
+        raise InputError(
+            f"{table.name} looks broken: {faults}",
+            "mend it, or add {ignore_drift}",
+            code="broken_column",
+        )
 
     ids, day = candidates.rows[ID_KEY], days_shown(model, table, as_of)[1]
     id_names = candidates.id_name, model.id_name, ID_KEY, *model.schema.id_aliases
@@ -123,14 +140,12 @@ def make_plan(
     refused = present.select(ID_KEY, "error").drop_nulls("error")
     drawn = draw(scored, terms)
     if drawn.chosen.is_empty():
-        terms_used = "effects" if effects else "save rate"
-        raise InputError(
-            f"no customer in {table.name} is worth a call at this cost, value and {terms_used}"
-            + "".join(f"; {count:,} are {why}" for why, count in bars.items())
-            + "".join(
-                f"; {len(refused):,} are refused, as in {e}" for e in named_refusals(refused, 1)
-            )
-        )
+        basis = "effects" if effects else "save rate"
+        causes = [f"no customer in {table.name} is worth a call at this cost, value and {basis}"]
+        causes += [f"{count:,} are {why}" for why, count in bars.items()]
+        if len(refused):
+            causes.append(f"{len(refused):,} are refused, as in {named_refusals(refused, 1)[0]}")
+        raise InputError("; ".join(causes), code="nobody_worth_a_call", personal=True)
 
     chosen, calls = drawn.chosen, int(drawn.chosen["called"].sum())
     summary = PlanSummary(
@@ -156,18 +171,22 @@ def make_plan(
         explored=drawn.explored,
         groups=_parities(model, table, candidates, scored, chosen),
         drifted=tuple(s.field for s in candidates.drift.fields if s.status != "stable"),
-        warnings=tuple(_warnings(journal, model, day)),
-        remarks=tuple(r.fact for each in (table, *chain(*skips)) for r in each.notices),
+        cautions=tuple(_cautions(journal, model, day)),
+        table_notices=tuple(notice for each in (table, *chain(*skips)) for notice in each.notices),
         curve=_curve(
             drawn.ranked["expected_gain"].to_numpy()[: 2 * len(drawn.worthwhile)],
             drawn.sizes[0] / max(sum(drawn.sizes), 1),
         ),
     )
-    return Plan(model, summary, chosen, candidates.values[chosen["place"].to_numpy()], day, refused)
+    values = candidates.values[chosen["place"].to_numpy()]
+    return Plan(model, summary, chosen, values, day, refused, journal is not None)
 
 
 def _barred(journal: Journal | None, model: ModelVersion, ids: pl.Series, day: date) -> pl.Series:
-    """The calls are made today, unless the plan can only be that of a past campaign."""
+    """Why the journal bars each customer from a call, or null where it does not.
+
+    The calls are taken to be made today, unless the plan can only be that of a past campaign.
+    """
     if not journal:
         return ids.clear(len(ids))
     from churn.campaign.bars import barred
@@ -178,17 +197,19 @@ def _barred(journal: Journal | None, model: ModelVersion, ids: pl.Series, day: d
         return barred(journal, connection, ids, day, called_on)
 
 
-def _warnings(journal: Journal | None, model: ModelVersion, day: date) -> Iterator[str]:
+def _cautions(journal: Journal | None, model: ModelVersion, day: date) -> Iterator[Notice]:
     if (age := (today() - day).days) > STALE_DAYS:
-        yield f"The plan is from data of {day}, which are {age:,} days old."
+        yield Notice("stale_data", f"The plan is from data of {day}, which are {age:,} days old.")
     if journal and (accuracy := journal.accuracy()):
         ours = (one for one in accuracy.versions[::-1] if one.model_version == model.version)
         if (found := next(ours, None)) and found.decayed:
-            yield f"Expect less, since the version {model.version} {found.verdict}."
+            yield Notice(
+                "model_decayed", f"Expect less, since the version {model.version} {found.verdict}."
+            )
 
 
 def _reach(drawn: Draw, terms: Terms) -> dict[str, float | None]:
-    """What the groups of the best could show."""
+    """The smallest effect that the groups of the best could show, and the figures behind it."""
     best = drawn.chosen.head(sum(drawn.sizes) or len(drawn.chosen))
     risks, effects = (best[name].to_numpy() for name in ("churn_probability", "effect"))
     rate = terms.save_rate or float(effects.sum() / max(risks.sum(), effects.sum()))
@@ -221,7 +242,10 @@ def _parities(
     protected = protected_fields(model.manifest)
     for name in (field.name for field in protected if table.find(field.name) is None):
         table.notices.append(
-            Notice("uncoded", f"{table.name} has no column {name}, to compare the list's groups by")
+            Notice(
+                "protected_column_missing",
+                f"{table.name} has no column {name}, to compare the list's groups by",
+            )
         )
     columns = *audited_features(model.schema, candidates.values), *read_audited(protected, table)
     places = scored["place"].to_numpy().astype(np.intp)

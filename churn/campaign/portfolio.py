@@ -1,6 +1,7 @@
 """Summarises, lists and exports the current customers in the journal. Each read is logged."""
 
 from dataclasses import dataclass
+from datetime import date
 
 import numpy as np
 import polars as pl
@@ -95,12 +96,12 @@ def export_of(latest: LatestScores, selection: Selection, who: str) -> pl.DataFr
     return _marked(latest, rows, who, "exported").cast({"as_of": pl.String})
 
 
-def customers_to_plan_for(latest: LatestScores, who: str) -> tuple[str | None, Table]:
+def customers_to_plan_for(latest: LatestScores, who: str) -> tuple[date, Table]:
     """The day of the last full run, and the current customers as they were scored."""
     since, rows = latest.table()
     with latest.journal.writing() as connection:
         log_action(connection, who, "planned for the current customers")
-    return str(since), FrameTable("the journal", rows)
+    return since, FrameTable("the journal", rows)
 
 
 def _matching(rows: pl.DataFrame, selection: Selection) -> pl.DataFrame:

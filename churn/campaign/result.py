@@ -1,14 +1,14 @@
 """What campaigns came to, in figures and in words: in all, one by one, and by a column."""
 
 from collections.abc import Iterator, Sequence
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Self
 
 import numpy as np
-from pydantic import computed_field
+from pydantic import Field, computed_field
 
 from churn.campaign.comparison import Assignments, Comparison, compare, variance_of_difference
 from churn.campaign.summary import EXPLORE
-from churn.errors import InputError
+from churn.errors import InputError, Notice
 from churn.phrases import counted, listed
 from churn.records.schema import MIN_GROUP_SIZE, Frozen
 from churn.records.spelling import fold_key
@@ -39,7 +39,7 @@ class Part(Frozen):
 
 
 class Split(Frozen):
-    """The parts' intervals hold all together. `differs` is Cochran's test, at 5%."""
+    """A result by groups, whose intervals hold all together. `differs` is Cochran's test, at 5%."""
 
     by: str
     parts: tuple[Part, ...]
@@ -47,13 +47,30 @@ class Split(Frozen):
 
 
 class Result(Comparison):
-    """Where some calls explored, `best` is of the others: those whom a plan would choose again."""
+    """What the calls did, in all and by campaign. `notices` say how the figures came about.
+
+    Where some calls explored, `best` leaves them out. Its save rate is the one for the next plan.
+    """
 
     best: Comparison | None = None
     campaigns: tuple[Part, ...] = ()
     split: Split | None = None
-    remarks: tuple[str, ...] = ()
+    caveats: tuple[Notice, ...] = Field((), exclude=True)
     may_split_by: tuple[str, ...] = ()
+
+    @computed_field  # type: ignore[prop-decorator]
+    @property
+    def notices(self) -> list[Notice]:
+        return [*self._about_strata(), *self.caveats]
+
+    @computed_field  # type: ignore[prop-decorator]
+    @property
+    def remarks(self) -> list[str]:
+        return [notice.message for notice in self.caveats]
+
+    def with_notices(self, notices: Sequence[Notice]) -> Self:
+        """A copy that also has these notices, on how its outcomes were read."""
+        return self.model_copy(update={"caveats": (*self.caveats, *notices)})
 
     @computed_field  # type: ignore[prop-decorator]
     @property
@@ -61,7 +78,7 @@ class Result(Comparison):
         return [
             f"Contact group: {self.contact}.",
             f"Control group: {self.control}.",
-            *self._about_strata(),
+            *map(str, self._about_strata()),
             f"Churn fell by, in points: {self.difference.times(100):.1f}.",
             self._verdict(),
             f"Customers kept: {self.customers_kept:,.0f}.",
@@ -71,12 +88,13 @@ class Result(Comparison):
             *(f"{remark}." for remark in self.remarks),
         ]
 
-    def _about_strata(self) -> Iterator[str]:
+    def _about_strata(self) -> Iterator[Notice]:
         if self.strata > 1:
             weighted = self.contact.left / self.contact.customers + self.difference.value
-            yield (
+            yield Notice(
+                "strata_weighted",
                 f"They were drawn in {self.strata} strata. Weighted as the calls were,"
-                f" {weighted:.1%} of the control group left."
+                f" {weighted:.1%} of the control group left.",
             )
 
     def _verdict(self) -> str:
@@ -105,16 +123,22 @@ class Result(Comparison):
 
 def result_of(
     places: Assignments,
-    remarks: Sequence[str],
+    notices: Sequence[Notice],
     known: Sequence[pl.Series],
     by: str | None,
     campaigns: pl.Series | None = None,
 ) -> Result:
-    """`campaigns`, and each column that was `known` before the calls, have a cell a place."""
+    """Compares the groups in all, by campaign, and `by` a column that was `known` before the calls.
+
+    Those columns and `campaigns` have a cell for each assignment.
+    """
     if not (whole := compare(places)):
-        raise InputError("a result needs a contact group and a control group to compare")
+        raise InputError(
+            "a result needs a contact group and a control group to compare", code="no_control_group"
+        )
     if alone := int((~places.comparable).sum()):
-        remarks = [*remarks, f"Left out, as drawn without a control group: {alone:,}"]
+        fact = f"Left out, as drawn without a control group: {alone:,}"
+        notices = [*notices, Notice("no_control_group", fact)]
     split = None
     if by is not None:
         column = _column_of(known, by)
@@ -127,27 +151,30 @@ def result_of(
         best=_of_the_best(places, known),
         campaigns=_parts(places, each),
         split=split,
-        remarks=tuple(remarks),
+        caveats=tuple(notices),
         may_split_by=[cells.name for cells in known if cells.n_unique() > 1],
     )
 
 
 def _of_the_best(places: Assignments, known: Sequence[pl.Series]) -> Comparison | None:
-    for strata in [cells for cells in known if cells.name == "stratum"][-1:]:
-        explored = (strata.cast(str) == EXPLORE).fill_null(False).to_numpy()
-        if explored.any() and not explored.all():
-            return compare(places[~explored])
-    return None
+    """The comparison without the exploring calls. None if all or none of the calls explored."""
+    strata = {cells.name: cells for cells in known}.get("stratum")
+    if strata is None:
+        return None
+    explored = (strata.cast(str) == EXPLORE).fill_null(False).to_numpy()
+    return compare(places[~explored]) if explored.any() and not explored.all() else None
 
 
 def _column_of(known: Sequence[pl.Series], name: str) -> pl.Series:
-    """A later column may show what the calls did, and a split by it would invent effects."""
-    for cells in (cells for cells in known if fold_key(cells.name) == fold_key(name)):
-        return cells
-    names = (cells.name for cells in known)
+    """The known column of this name. A split by a later one would invent effects."""
+    for cells in known:
+        if fold_key(cells.name) == fold_key(name):
+            return cells
+    names = listed((cells.name for cells in known), most=60)
     raise InputError(
         "a result can be split only by what was known before the calls and is in the plan, as the"
-        f" model's fields are, and {name} is not among that: {listed(names, most=60)}"
+        f" model's fields are, and {name} is not among that: {names}",
+        code="unknown_split",
     )
 
 

@@ -4,37 +4,57 @@ import hashlib
 import math
 from bisect import bisect_left
 from collections.abc import Sequence
-from dataclasses import dataclass
 from decimal import Decimal
+from typing import Annotated, Self
 
 import numpy as np
+from pydantic import Field, field_validator, model_validator
 
 from churn.errors import InputError
+from churn.parameters import Parameters, Placeholder
 from churn.records.rules import as_number
 from churn.records.schema import Flags, Floats
 from churn.statistics.estimates import wilson_ends
 
 # An effect "can be shown" when four campaigns in five would find it at 95% confidence.
 _POWER = 0.8
+# A group's possible numbers of leavers are thinned to so many, which keeps planning quick.
 _MOST_COUNTS = 150
+# A float holds every whole amount below this exactly.
+LARGEST_AMOUNT = 1e15
+
+_Share = Annotated[float, Placeholder("SHARE")]
 
 
-@dataclass(frozen=True, kw_only=True)
-class Terms:
-    """`value` is what keeping a customer is worth: an amount, or the column that holds it."""
+class Terms(Parameters):
+    """What a campaign may spend, and what a call is worth."""
 
-    budget: float
-    cost: float
-    value: float | str
-    save_rate: float | None = None
-    control: float = 0.1
-    explore: float = 0
-    seed: int = 0
+    budget: float = Field(description="What may be spent on calls.", examples=[1000])
+    cost: float = Field(description="The cost of one call.", examples=[10])
+    value: Annotated[float | str, Placeholder("AMOUNT|COL")] = Field(
+        description="What keeping a customer is worth: an amount, or a column.", examples=["500"]
+    )
+    save_rate: Annotated[float | None, Placeholder("SHARE")] = Field(
+        None, description="The share of leavers whom a call keeps: 0.3 for 30%.", examples=[0.3]
+    )
+    control: _Share = Field(0.1, description="The share of the chosen to hold back.")
+    explore: _Share = Field(0, description="The budget's share for a random sample of the rest.")
+    seed: int = Field(0, ge=0, description="Draws another control group.")
 
-    def __post_init__(self) -> None:
+    @field_validator("value", mode="plain", json_schema_input_type=str)
+    @classmethod
+    def _amount_or_column(cls, value: object) -> float | str:
+        if not math.isnan(amount := as_number(value)):
+            return amount
+        if not (isinstance(value, str) and value.strip()):
+            raise InputError(advice="{value} must be an amount, or the name of a column")
+        return value
+
+    @model_validator(mode="after")
+    def _within_range(self) -> Self:
         amounts = {"{budget}": self.budget, "{cost}": self.cost, "{value}": self.value}
         for parameter, amount in amounts.items():
-            if not isinstance(amount, str) and not 0 < amount < 1e15:
+            if not isinstance(amount, str) and not 0 < amount < LARGEST_AMOUNT:
                 raise InputError(advice=f"{parameter} must be an amount above 0")
         if self.budget < self.cost:
             raise InputError(advice="{budget} does not pay for one call at this {cost}")
@@ -44,28 +64,22 @@ class Terms:
             raise InputError(advice="{control} is a share from 0 to 0.9: 0.1 for 10%")
         if not 0 <= self.explore <= 1:
             raise InputError(advice="{explore} is a share of the budget, from 0 to 1: 0.1 for 10%")
-        if self.seed < 0:
-            raise InputError(advice="{seed} must not be negative")
-
-    @staticmethod
-    def amount_or_column(text: str) -> float | str:
-        if not text.strip():
-            raise InputError(advice="{value} must be an amount, or the name of a column")
-        return text if math.isnan(as_number(text)) else as_number(text)
+        return self
 
     @property
     def affordable(self) -> int:
+        """The number of calls that the budget buys."""
         # In floats, 0.3 / 0.1 is just under 3.
         return int(Decimal(str(self.budget)) / Decimal(str(self.cost)))
 
     @property
     def for_the_best(self) -> int:
-        """The calls that exploring leaves."""
+        """The number of calls that go to the best customers, and not to exploring."""
         return self.affordable - round(self.affordable * self.explore)
 
 
 def group_sizes(worthwhile: int, affordable: int, control: float) -> tuple[int, int]:
-    """Calls and held-back customers. Holding back is free, so it takes nothing from the budget."""
+    """The numbers to call and to hold back. Holding back takes none of the budget."""
     chosen = min(worthwhile, round(affordable / (1 - control)))
     calls = min(affordable, max(chosen - round(chosen * control), min(chosen, 1)))
     return calls, chosen - calls

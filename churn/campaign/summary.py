@@ -1,15 +1,19 @@
 """What a plan comes to, in figures and in words."""
 
+from collections.abc import Iterator
 from datetime import date
 
-from pydantic import computed_field
+from pydantic import Field, computed_field
 
 from churn.campaign.skip_match import SkipMatch
+from churn.errors import Notice
 from churn.models.effects import of_unlike
 from churn.phrases import counted, listed
 from churn.records.schema import Frozen
 from churn.statistics.parity import Parity
 
+# How many reasons a call list gives for each customer, unless another number is asked for.
+CALL_REASONS = 3
 # The strata of a plan.
 BEST, EXPLORE = "best", "explore"
 # Why the journal bars a customer from a campaign.
@@ -47,9 +51,10 @@ class EffectsUsed(Frozen):
 
 
 class PlanSummary(Frozen):
-    """`barred` counts those whom the journal rules out, by the reason.
+    """A plan's figures. `notices` say them in words, and add how the tables were read.
 
-    With `effects`, `save_rate` is the one that they expect among the best.
+    `barred` counts those whom the journal rules out, by the reason. With `effects`, `save_rate` is
+    the one that they expect among the best.
     """
 
     model_version: str
@@ -77,45 +82,82 @@ class PlanSummary(Frozen):
     explored: Explored | None = None
     groups: tuple[Parity, ...] = ()
     drifted: tuple[str, ...]
-    warnings: tuple[str, ...] = ()
-    remarks: tuple[str, ...]
+    cautions: tuple[Notice, ...] = Field((), exclude=True)
+    table_notices: tuple[Notice, ...] = Field((), exclude=True)
     curve: tuple[Point, ...]
 
     @computed_field  # type: ignore[prop-decorator]
     @property
+    def warnings(self) -> list[str]:
+        return [notice.fact for notice in self.cautions]
+
+    @computed_field  # type: ignore[prop-decorator]
+    @property
+    def remarks(self) -> list[str]:
+        return [notice.fact for notice in self.table_notices]
+
+    @computed_field  # type: ignore[prop-decorator]
+    @property
     def sentences(self) -> list[str]:
-        drifted = f"Moved since training, so scores may be off: {listed(self.drifted)}."
-        return [
+        return [notice.fact for notice in (*self._findings(), *self.cautions)]
+
+    @computed_field  # type: ignore[prop-decorator]
+    @property
+    def notices(self) -> list[Notice]:
+        return [*self._findings(), *self.cautions, *self.table_notices]
+
+    def _findings(self) -> Iterator[Notice]:
+        marked = f"by {self.gone_column}" if self.gone_column else "no column marks them"
+        yield Notice(
+            "plan_candidates",
             f"Of {counted(self.customers, 'customer')}, {self.already_gone:,} had already gone"
-            f" ({f'by {self.gone_column}' if self.gone_column else 'no column marks them'}),"
-            f" {self.skipped:,} were on a skip list and {self.refused:,} were refused;"
+            f" ({marked}), {self.skipped:,} were on a skip list and {self.refused:,} were refused;"
             f" {self.worth_a_call:,} are worth a call.",
-            *(f"Left out as {why}: {count:,}." for why, count in self.barred.items()),
-            *(f"Skip list: {match}." for match in self.skip_lists),
+        )
+        for why, count in self.barred.items():
+            yield Notice("barred", f"Left out as {why}: {count:,}.")
+        for match in self.skip_lists:
+            yield Notice("skip_list_matched", f"Skip list: {match}.", personal=True)
+        yield Notice(
+            "plan_size",
             f"The plan has {counted(self.calls, 'call')} costing {self.cost:,.2f}, for an expected"
             f" gain of {self.expected_gain:,.2f} after that cost, and holds back {self.control:,}"
             " as a control group.",
-            *([str(self.explored)] if self.explored else []),
-            *self._about_effects(),
-            self._reach(),
-            f"A control share of {self.control_needed:g} is the least that would show"
-            " the assumed save rate."
-            if self.control_needed
-            else "No control share would show the assumed save rate; that takes a larger campaign.",
-            *(f"On the list, by {parity}." for parity in self.groups),
-            *([drifted] if self.drifted else []),
-            *self.warnings,
-        ]
+        )
+        if self.explored:
+            yield Notice("calls_explore", str(self.explored))
+        yield from self._about_effects()
+        yield Notice("smallest_effect", self._reach())
+        if share := self.control_needed:
+            fact = (
+                f"A control share of {share:g} is the least that would show the assumed save rate."
+            )
+            yield Notice("control_share_needed", fact, values={"share": share})
+        else:
+            fact = (
+                "No control share would show the assumed save rate; that takes a larger campaign."
+            )
+            yield Notice("campaign_too_small", fact)
+        for parity in self.groups:
+            yield Notice("group_shares", f"On the list, by {parity}.")
+        if self.drifted:
+            fact = f"Moved since training, so scores may be off: {listed(self.drifted)}."
+            yield Notice("fields_drifted", fact)
 
-    def _about_effects(self) -> list[str]:
+    def _about_effects(self) -> Iterator[Notice]:
         if not (used := self.effects):
-            return [f"The save rate of {self.save_rate:.0%} is your assumption, not a measurement."]
-        return [
+            fact = f"The save rate of {self.save_rate:.0%} is your assumption, not a measurement."
+            yield Notice("save_rate_assumed", fact)
+            return
+        yield Notice(
+            "effects_used",
             f"The effects {used.name} are {used.basis}. Among the best, they come to a save rate of"
             f" {self.save_rate:.0%}.",
-            f"Not called, since a call is expected to drive them away: {used.driven_away:,}.",
-            *([f"{of_unlike(used.unlike)}."] if used.unlike else []),
-        ]
+        )
+        fact = f"Not called, since a call is expected to drive them away: {used.driven_away:,}."
+        yield Notice("driven_away", fact)
+        if used.unlike:
+            yield Notice("unlike_the_trials", f"{of_unlike(used.unlike)}.")
 
     def _reach(self) -> str:
         if self.smallest_save_rate is None:

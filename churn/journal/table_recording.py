@@ -25,19 +25,21 @@ from churn.records.schema import Values
 from churn.scoring.dating import days_shown
 from churn.scoring.entry import Observer, Scores
 from churn.scratch import scratch_file
-from churn.tables.checking import TableChecker
 from churn.tables.ids import canonical_ids
 from churn.tables.table import Table
 
 # Each slice is a transaction, short enough that the service's own writes hardly wait.
 _SLICE = 20_000
+# So many of the spooled numbers, about 17 MB, are in memory at a time.
 _NUMBERS_AT_ONCE = 2_200_000
 
 
 class _Spool:
-    """Ids wait in memory, and the values in a file."""
+    """Holds a table's scores until they are recorded: the ids in memory, the rest in a file."""
 
-    def __init__(self, journal: Journal, model: ModelVersion, as_of: date, file: Path) -> None:
+    def __init__(
+        self, journal: Journal, model: ModelVersion, as_of: date | None, file: Path
+    ) -> None:
         self._journal, self._model, self._as_of, self._file = journal, model, as_of, file
         self._ids = [pl.Series(dtype=pl.String)]
         self._adding, self._total = threading.Lock(), 0.0
@@ -52,7 +54,7 @@ class _Spool:
             self._ids.append(canonical_ids(ids.filter(is_kept)))
 
     def commit(self, who: str, marked: int, names_journal: bool) -> str:
-        """Gives what was recorded, in words."""
+        """Writes the scores to the journal, and says in words what was recorded."""
         journal, ids, at = self._journal, pl.concat(self._ids, rechunk=True), timestamp()
         version, new, erased = journal.version_id(self._model), 0, 0
         # The time between two transactions is the service's turn to write.
@@ -62,13 +64,15 @@ class _Spool:
                 if gone := journal.erased.among(connection, names):
                     rows = [row for row in rows if row[1] not in gone]
                 erased += len(names) - len(rows)
-                rows = self._not_yet_there(connection, rows)
+                if self._as_of:
+                    rows = self._not_yet_there(connection, rows)
                 insert_rows(connection, scores, rows)
                 new += len(rows)
-        action = f"recorded {counted(new, 'score')} of {self._model.version} as of {self._as_of}"
+        day = self._as_of or at.date()
+        action = f"recorded {counted(new, 'score')} of {self._model.version} as of {day}"
         with journal.writing() as connection:
             log_action(connection, who, action)
-            if new:
+            if new and self._as_of:
                 run = {
                     "as_of": self._as_of,
                     "version": version,
@@ -78,7 +82,7 @@ class _Spool:
                 connection.execute(
                     runs.insert(), run | {"mean_probability": self._total / len(ids)}
                 )
-        remark = f"Recorded {counted(new, 'score')} as of {self._as_of}"
+        remark = f"Recorded {counted(new, 'score')} as of {day}"
         if names_journal:
             remark += f" in {journal.name}"
         if again := len(ids) - new - erased:
@@ -88,7 +92,7 @@ class _Spool:
         return remark
 
     def _slices(self, ids: pl.Series) -> Iterator[tuple[list[str], Values]]:
-        """In the order of the journal's key, so that each of its pages is written once."""
+        """Gives the scores in the order of the journal's key, so that each page is written once."""
         shape, order = (len(ids), 1 + len(self._model.schema.fields)), ids.arg_sort().to_numpy()
         at_once = _NUMBERS_AT_ONCE // shape[1]
         for start in range(0, len(ids), at_once):
@@ -119,46 +123,49 @@ class _Spool:
 
 @dataclass(frozen=True)
 class Recording:
-    """`tell` is given what was recorded, in words, and where if it `names_journal`."""
+    """Records one table's scores, and gives `tell` a notice of what was recorded.
+
+    Only a table that `is_run` has a day of its own, and can become the list of current customers.
+    The scores of any other are recorded as single requests are, as of today.
+    """
 
     journal: Journal
     model: ModelVersion
     who: str
     tell: Callable[[Notice], None]
+    is_run: bool = True
     names_journal: bool = True
 
     def of(
         self,
         table: Table,
-        id_column: str | None,
-        as_of: date | str | None,
+        as_of: date | None,
         score: Callable[[Sequence[Observer]], Iterable[pl.DataFrame]],
         observers: Sequence[Observer],
     ) -> Iterator[pl.DataFrame]:
-        """Passes on what `score` gives. Its reader gets to the end only once that is recorded.
-
-        With ids that are only guessed nothing is, and a notice on the table says so.
-        """
+        """Passes on the frames that `score` gives, and records them before it ends."""
         model = self.model
-        if not TableChecker(model.validator, table, id_column).has_named_id:
-            fact = f"Nothing is recorded in the journal, since {table.name} has no {model.id_name}"
-            table.notices.append(Notice("uncoded", fact, "confirm the id's column with {id}"))
-            yield from score(observers)
-            return
-        first, day = days_shown(model, table, as_of)
-        if first < day:
-            raise InputError(
-                f"{table.name} has several dates, from {first} on, and the journal takes the scores"
-                " of one day at a time; split it, or score it without recording"
-            )
-        # Somewhere on earth it is tomorrow already, and a table may show the end of that day.
-        if day > today() + timedelta(2):
-            raise InputError(f"scores as of {day} cannot be recorded: that day is yet to come")
+        day = _day_of_run(model, table, as_of) if self.is_run else None
         with scratch_file() as file:
             spool = _Spool(self.journal, model, day, file)
             yield from score([*observers, spool.observe])
-            marked = _marked_as_gone(model, table)
-            self.tell(Notice("uncoded", spool.commit(self.who, marked, self.names_journal)))
+            marked = _marked_as_gone(model, table) if self.is_run else 0
+            self.tell(Notice("scores_recorded", spool.commit(self.who, marked, self.names_journal)))
+
+
+def _day_of_run(model: ModelVersion, table: Table, as_of: date | None) -> date:
+    first, day = days_shown(model, table, as_of)
+    if first < day:
+        raise InputError(
+            f"{table.name} has several dates, from {first} on, and the journal takes the scores"
+            " of one day at a time; split it, or score it without recording",
+            code="several_days",
+        )
+    # Somewhere on earth it is tomorrow already, and a table may show the end of that day.
+    if day > today() + timedelta(2):
+        fact = f"scores as of {day} cannot be recorded: that day is yet to come"
+        raise InputError(fact, code="future_day")
+    return day
 
 
 def _marked_as_gone(model: ModelVersion, table: Table) -> int:

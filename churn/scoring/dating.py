@@ -2,7 +2,7 @@
 
 from datetime import date
 
-from churn.days import Duration, as_date, as_day, read_as_of, today
+from churn.days import Duration, as_date, as_day, today
 from churn.history.panels import snapshot_days
 from churn.models.version import ModelVersion
 from churn.tables.table import Table
@@ -13,13 +13,13 @@ def has_passed(as_of: date, horizon: Duration) -> bool:
     return horizon.after(as_day(as_of)) <= as_day(today())
 
 
-def days_shown(model: ModelVersion, table: Table, as_of: date | str | None) -> tuple[date, date]:
-    """The first and the last, which differ only if the table's own dates do. By default, today."""
+def days_shown(model: ModelVersion, table: Table, as_of: date | None) -> tuple[date, date]:
+    """The first and last day that the table shows. Without dates or `as_of`, both are today."""
     period = model.manifest.period
     if table.computed_as_of:
         day = table.computed_as_of
-    elif (given := read_as_of(as_of)) is not None:
-        day = as_date(given)
+    elif as_of:
+        day = as_of
     elif period and (position := table.find(period.column)) is not None:
         # A snapshot shows the end of its day, and a cut-off is the start of one.
         days = snapshot_days(table, table.whole([position]), position, None)

@@ -19,9 +19,10 @@ if TYPE_CHECKING:
 
 @dataclass(slots=True)
 class Scores:
-    """`probabilities` is NaN for each row that `checked` refuses. `reasons` has only the others.
+    """The scores of some customers.
 
-    `ids` is None for a table that has none.
+    `probabilities` is NaN for each row that `checked` refuses, and `reasons` has only the other
+    rows. `ids` is None for a table that has none.
     """
 
     version: str

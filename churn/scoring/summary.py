@@ -1,6 +1,9 @@
 """A table's scores, summed up for a person to look at."""
 
+from churn.errors import Notice
 from churn.records.schema import Frozen
+
+HISTOGRAM_BINS = 20
 
 
 class Risk(Frozen):
@@ -9,8 +12,9 @@ class Risk(Frozen):
 
 
 class ScoreSummary(Frozen):
-    """`histogram` counts scores in twenty steps of 0.05. `refusals` are the first fifty.
+    """The counts, spread and riskiest customers of a scored table.
 
+    `histogram` counts scores in twenty steps of 0.05, and `refusals` are the first fifty.
     `has_ids` is whether the model or the caller named a column of ids, as recording needs.
     """
 
@@ -25,3 +29,4 @@ class ScoreSummary(Frozen):
     riskiest: tuple[Risk, ...]
     refusals: tuple[str, ...]
     remarks: tuple[str, ...]
+    notices: tuple[Notice, ...]

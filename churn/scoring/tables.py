@@ -1,16 +1,12 @@
 """Scores a whole table, a chunk at a time, into the rows of a scored file."""
 
-import logging
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from datetime import date
 
 import numpy as np
 import polars as pl
 
 from churn.errors import Notice
-from churn.formats.opening import Customers
-from churn.history.opening import open_customers
 from churn.models.effects import Effects, of_unlike
 from churn.models.reasons import Largest
 from churn.models.version import ModelVersion
@@ -20,18 +16,20 @@ from churn.records.validator import Checked
 from churn.scoring.effects import EffectReader
 from churn.scoring.entry import Observer, Scores, score
 from churn.scoring.plausibility import refuse_implausible
-from churn.scoring.summary import Risk, ScoreSummary
+from churn.scoring.summary import HISTOGRAM_BINS
 from churn.tables.checking import TableChecker
 from churn.tables.ids import IdTally
 from churn.tables.table import Chunk, Table
 from churn.tables.threads import map_on_threads
 
+# A summary is for a person to read, so it lists only so many of each.
 _LISTED_REFUSALS = 50
+_LISTED_RISKS = 20
 
 
 @dataclass
 class Totals:
-    """Warned rows are among the scored."""
+    """Counts of a table's rows. The warned rows are among the scored ones."""
 
     scored: int = 0
     warned: int = 0
@@ -53,10 +51,12 @@ def score_table(
     observers: Sequence[Observer] = (),
     id_column: str | None = None,
     effects: Effects | None = None,
+    ignore_drift: bool = False,
 ) -> Iterator[pl.DataFrame]:
-    """Frames of scored rows, in order.
+    """Gives frames of scored rows, in order. Use none of them until the last has come.
 
-    By the end, the table's `remarks` say where its ids were found and what is wrong with them.
+    Only then is it known whether a history's scores are plausible, and what is wrong with the ids,
+    which the table's `notices` say.
     """
     checker, tally = TableChecker(model.validator, table, id_column), IdTally()
     reader, unlike = effects and EffectReader(effects, model, table), list[int]()
@@ -74,11 +74,20 @@ def score_table(
             pl.Series("effect", found, nan_to_null=True)
         )
 
-    yield from map_on_threads(score_chunk, checker.chunks(reader.positions if reader else ()))
-    table.notices += [Notice("uncoded", of_unlike(sum(unlike)))] if any(unlike) else []
+    probabilities = []
+    for frame in map_on_threads(score_chunk, checker.chunks(reader.positions if reader else ())):
+        if table.computed_as_of:
+            probabilities.append(frame["churn_probability"].to_numpy())
+        yield frame
+    if probabilities:
+        refuse_implausible(model, table, np.concatenate(probabilities), ignore_drift)
+    if any(unlike):
+        table.notices.append(Notice("unlike_the_trials", of_unlike(sum(unlike))))
     if checker.id_position is None and table.needs_every_column:
         fact = f"{table.name} has no ids, so {ID_KEY} numbers its rows"
-        table.notices.append(Notice("uncoded", fact, "if it has, name their column with {id}"))
+        table.notices.append(
+            Notice("rows_numbered", fact, "if it has, name their column with {id}")
+        )
     table.notices += tally.remarks(table.name)
 
 
@@ -88,53 +97,33 @@ def named_refusals(scored: pl.DataFrame, most: int = _LISTED_REFUSALS) -> list[s
     return [error if id_ is None else f"{error} (id {id_})" for id_, error in refused.iter_rows()]
 
 
-def score_customers(
-    model: ModelVersion,
-    customers: Customers,
-    reasons: int,
-    id_column: str | None,
-    as_of: date | str | None,
-    ignore_drift: bool,
-) -> pl.DataFrame:
-    nobody = score(model, Checked(np.empty((0, len(model.schema.fields)))), (), reasons)
-    frames = [scored_rows(model, nobody)]
-    with open_customers(customers, model.manifest.history, as_of=as_of) as table:
-        refuse_implausible(model, table, ignore_drift)
-        frames += score_table(model, table, reasons, id_column=id_column)
-    for remark in table.notices:
-        logging.getLogger("churn").warning("%s", remark)
-    return pl.concat(frames)
+def no_rows(model: ModelVersion, reasons: int) -> pl.DataFrame:
+    """The columns of a scored table, for a list that has no customers."""
+    nobody = Checked(np.empty((0, len(model.schema.fields))))
+    return scored_rows(model, score(model, nobody, (), reasons))
 
 
-def summarize_table(
-    model: ModelVersion, table: Table, frames: Iterable[pl.DataFrame], id_column: str | None
-) -> ScoreSummary:
-    """`frames` are those that `score_table` gives for it."""
-    totals, histogram, flagged = Totals(), np.zeros(20, int), 0
-    riskiest: list[pl.DataFrame] = []
-    refusals: list[str] = []
-    for frame in totals.counting(frames):
-        scored = frame.select(pl.col(ID_KEY).fill_null(""), "churn_probability").drop_nulls()
-        histogram += np.histogram(scored["churn_probability"], len(histogram), (0, 1))[0]
-        flagged += int(frame["churn"].sum())
-        riskiest = [pl.concat([*riskiest, scored]).top_k(20, by="churn_probability")]
-        refusals += named_refusals(frame, _LISTED_REFUSALS - len(refusals))
-    ranked = riskiest[0].sort("churn_probability", descending=True)
-    return ScoreSummary(
-        model_version=model.version,
-        threshold=model.threshold,
-        has_ids=TableChecker(model.validator, table, id_column).has_named_id,
-        **vars(totals),
-        flagged=flagged,
-        histogram=histogram.tolist(),
-        riskiest=tuple(Risk(**row) for row in ranked.iter_rows(named=True)),
-        refusals=tuple(refusals),
-        remarks=tuple(map(str, table.notices)),
-    )
+class ScoreDigest:
+    """Reads the frames of a scored table, and keeps only what a `ScoreSummary` shows of them."""
+
+    def __init__(self) -> None:
+        self.histogram, self.flagged = np.zeros(HISTOGRAM_BINS, int), 0
+        self.riskiest = pl.DataFrame(schema={ID_KEY: pl.String, "churn_probability": pl.Float64})
+        self.refusals: list[str] = []
+
+    def read(self, frames: Iterable[pl.DataFrame]) -> None:
+        for frame in frames:
+            scored = frame.select(pl.col(ID_KEY).fill_null(""), "churn_probability").drop_nulls()
+            self.histogram += np.histogram(scored["churn_probability"], HISTOGRAM_BINS, (0, 1))[0]
+            self.flagged += int(frame["churn"].sum())
+            contenders = pl.concat([self.riskiest, scored])
+            self.riskiest = contenders.top_k(_LISTED_RISKS, by="churn_probability")
+            self.refusals += named_refusals(frame, _LISTED_REFUSALS - len(self.refusals))
+        self.riskiest = self.riskiest.sort("churn_probability", descending=True)
 
 
 def scored_rows(model: ModelVersion, scores: Scores, chunk: Chunk | None = None) -> pl.DataFrame:
-    """With `chunk`, an error starts with its row's place in the file, and rows can be numbered."""
+    """The frame of some scores. With `chunk`, errors give their line, and rows can be numbered."""
     problems, size, ids = scores.checked.problems, len(scores.probabilities), scores.ids
     if ids is None and chunk is not None:
         ids = pl.int_range(chunk.first_row, chunk.first_row + size, eager=True)
@@ -154,7 +143,7 @@ def scored_rows(model: ModelVersion, scores: Scores, chunk: Chunk | None = None)
 
 
 def _reasons_column(model: ModelVersion, largest: Largest, checked: Checked) -> pl.Series:
-    """A list for each row, and null for one that is refused."""
+    """The column of reasons: a list for each row, and null for one that is refused."""
     (rows, count), fields = largest.places.shape, model.schema.fields
     names = pl.Series([field.name for field in fields]).gather(largest.places.ravel())
     each = pl.DataFrame({"field": names, "effect": largest.effects.ravel()})

@@ -29,7 +29,7 @@ export function Result({ result, by, onBy }) {
     </dl>
     <${Table} label="The two groups" head=${["Group", "Customers", "Left", "Churn"]}
       rows=${[group("To be called", contact), group("Held back", control)]} />
-    <${Sentences} items=${[...result.sentences.filter((one) => one.startsWith("They were drawn")), ...result.remarks]} />
+    <${Sentences} items=${result.notices} />
     ${campaigns.length > 1 && html`
       <${Parts} title="Campaign" parts=${campaigns} />
       <p class="soft">

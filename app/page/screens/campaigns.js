@@ -83,7 +83,7 @@ function About({ campaign }) {
         <${Stat} label="Held back" value=${whole(campaign.control)} />
         <${Stat} label="Cost" value=${whole(campaign.cost)} />
       </dl>
-      <${Sentences} items=${job("start").result?.remarks ?? []} />
+      <${Sentences} items=${job("start").result?.notices ?? []} />
       <${Actions} jobs=${["calls", "cancel"]}>
         ${hasList && html`<${Action} name="calls" onClick=${calls}>Download the call list<//>`}
         ${mayWrite() && html`<${Action} name="cancel" kind="danger" onClick=${cancel}>Cancel the campaign<//>`}

@@ -91,8 +91,7 @@ function afterErasure() {
 function Wishes({ id, path, optedOut }) {
   const [send, method] = optedOut ? [call, "DELETE"] : [callJson, "PUT"];
   const opt = () => run("opt", (how) => send(`opt-outs/${path}`, { ...how, method }), { then: refresh });
-  // The first remark only counts the opt-outs. The others name the call lists that have the customer.
-  const [, ...lists] = job("opt").result?.remarks ?? [];
+  const lists = (job("opt").result?.notices ?? []).filter(({ code }) => code === "take_off_call_list");
   const erase = () =>
     confirm(`Erase ${id} from the journal? This cannot be undone.`) &&
     run("erase", (how) => callJson(`customers/${path}`, { ...how, method: "DELETE" }), { then: afterErasure });

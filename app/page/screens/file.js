@@ -1,3 +1,5 @@
+// Scoring a file: its summary, its download, and recording its scores.
+
 import { call, callJson, download, formOf } from "../api.js";
 import { chance, whole } from "../numbers.js";
 import { Card, Problem, Sentences, Stat, Table, Version } from "../parts/blocks.js";
@@ -68,7 +70,7 @@ function Scored({ found }) {
         <${Stat} label="With a warning" value=${whole(found.warned)} />
         <${Stat} label="Refused" value=${whole(refused)} tone=${refused ? "bad" : ""} />
       </dl>
-      <${Sentences} items=${found.remarks} />
+      <${Sentences} items=${found.notices} />
       <${Actions} jobs=${["scores", "record"]}>
         <${Action} name="scores" onClick=${save("xlsx")}>Download the scores<//>
         <${Action} name="scores" kind="quiet" onClick=${save("csv")}>As CSV<//>

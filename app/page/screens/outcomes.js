@@ -27,7 +27,7 @@ function Posting({ name, path, title, action, then = refresh, children }) {
         ${children(controls)}
         <${Actions} jobs=${[name]}><${Action} name=${name}>${action}<//><//>
       <//>
-      <div role="status"><${Sentences} items=${result?.remarks ?? []} /></div>
+      <div role="status"><${Sentences} items=${result?.notices ?? []} /></div>
     <//>`;
 }
 
@@ -54,6 +54,6 @@ export function Outcomes() {
     <//>
     <${Posting} name="start" path="campaigns" title="A plan that was made elsewhere" action="Start the campaign" then=${showStarted}>
       ${({ box, tick, file }) => html`
-        ${file("file", "The plan's file")} <div class="fields"><${StartBoxes} box=${box} /></div> ${tick("drop_barred")} ${tick("unchecked")}`}
+        ${file("file", "The plan's file")} <div class="fields"><${StartBoxes} box=${box} /></div> ${tick("drop_barred")}`}
     <//>`;
 }

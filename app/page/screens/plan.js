@@ -2,10 +2,10 @@
 
 import { callJson, formOf, useRead } from "../api.js";
 import { plain, readAmount, readPercent, whole } from "../numbers.js";
-import { Card, Table } from "../parts/blocks.js";
+import { Card, NeedsJournal, Table } from "../parts/blocks.js";
 import { Action, Actions, controlsOf, Form, picked, READING, readingBoxes } from "../parts/forms.js";
 import { amounts } from "../parts/value.js";
-import { drop, edit, job, mayRead, run, typed } from "../state.js";
+import { drop, edit, job, mayRead, run, state, typed } from "../state.js";
 import { html } from "../view.js";
 import { Planned, PLANNED_JOBS } from "./planned.js";
 
@@ -27,7 +27,10 @@ function termsOf(values) {
   };
 }
 
-export function Plan() {
+/** With a journal, a plan needs its opt-outs, and so a key that may read it. */
+export const Plan = () => (state.session.journal === "absent" ? html`<${Terms} />` : html`<${NeedsJournal}><${Terms} /><//>`);
+
+function Terms() {
   const learned = useRead("effects", "effects").result?.effects ?? [];
   const { result, error } = job("plan");
   // What is shown must be what would be downloaded.

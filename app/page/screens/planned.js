@@ -10,6 +10,7 @@ import { drop, edit, job, mayWrite, run, state } from "../state.js";
 import { html } from "../view.js";
 
 export const PLANNED_JOBS = ["plan-file", "calls-file", "refused-file", "start"];
+const WARNINGS = ["stale_data", "model_decayed"];
 
 /** The same terms and version again. The service refuses if they no longer give this plan. */
 const fileOf = ({ sent, model_version, plan_id }, more) => (how) =>
@@ -18,12 +19,14 @@ const fileOf = ({ sent, model_version, plan_id }, more) => (how) =>
 export function Planned({ plan }) {
   const saver = (part, words, kind) => html`
     <${Action} name="${part}-file" kind=${kind} onClick=${() => download(`${part}-file`, `${part}.xlsx`, fileOf(plan, { part }))}>${words}<//>`;
-  const sentences = plan.sentences.filter((one) => !one.startsWith("On the list") && !plan.warnings.includes(one));
+  const warnings = plan.notices.filter(({ code }) => WARNINGS.includes(code));
+  // The groups' shares have a card of their own.
+  const findings = plan.notices.filter(({ code }) => code !== "group_shares" && !WARNINGS.includes(code));
   const isOutdated = plan.model_version !== state.model.model_version;
   return html`
     <${Card} title="The plan, from data as of ${plan.as_of}" aside=${html`<${Version} name=${plan.model_version} />`}>
       ${isOutdated && html`<p class="notice">Version ${state.model.model_version} is now in service. Show the plan again to use it.</p>`}
-      ${plan.warnings.map((text) => html`<${Warning} text=${text} />`)}
+      ${warnings.map((text) => html`<${Warning} text=${text} />`)}
       <dl class="stats">
         <${Stat} label="Calls" value=${whole(plan.calls)} note="for ${whole(plan.cost)}" />
         <${Stat} label="Held back" value=${whole(plan.control)} />
@@ -36,7 +39,7 @@ export function Planned({ plan }) {
           <${Lines} label="Expected gain against the budget" mark=${[plan.cost, plan.expected_gain]}
             lines=${{ gain: plan.curve.map((point) => [point.calls * plan.sent.cost, point.gain]) }} />
         </div>
-        <div id="plan-summary"><${Sentences} items=${[...sentences, ...plan.remarks]} /></div>
+        <div id="plan-summary"><${Sentences} items=${findings} /></div>
       </div>
       ${plan.refused > 0 && html`
         <h3>${whole(plan.refused)} refused${plan.refused > 5 && ", of which the first five"}</h3>

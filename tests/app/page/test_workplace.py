@@ -235,24 +235,3 @@ def test_campaigns_are_scheduled_measured_and_cancelled(page, small_office):
         visit(page, server, "file")
         expect(page.get_by_text("Drop it here")).to_be_visible()
         assert page.locator("#counts").count() == 0
-
-
-def test_each_route_of_the_journal_needs_its_right(small_office):
-    reads = "overview customers drift/journal campaigns campaigns/result campaigns/calls"
-    writes = "POST campaigns,DELETE campaigns,POST outcomes,POST opt-outs,POST effects"
-    writes += ",PUT opt-outs/1,DELETE opt-outs/1"
-    terms = {"budget": 9, "cost": 1, "value": 9, "save_rate": 0.3, "source": "journal"}
-    with small_office.client(CHURN_API_KEYS="scorer") as server:
-        scorer = {"X-API-Key": "scorer"}
-        refused = [server.get(f"/{path}", headers=scorer) for path in reads.split()]
-        refused.append(server.post("/campaign/plan", params=terms, headers=scorer))
-        for method, path in map(str.split, writes.split(",")):
-            refused.append(server.request(method, f"/{path}", headers=READ))
-        assert {reply.status_code for reply in refused} == {403}
-        table = CUSTOMERS[:3].write_csv()
-        assert (
-            "X-Recorded" not in server.post("/predict/file", content=table, headers=scorer).headers
-        )
-        assert len(small_office.ids()) == 3
-        never_served = {"model_version": "second"}
-        assert server.post("/predict/file", params=never_served, headers=scorer).status_code == 422

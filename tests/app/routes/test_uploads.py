@@ -117,6 +117,16 @@ def test_no_room_to_write_is_503_or_status_2_and_leaves_nothing(tmp_path, form):
     assert sorted(path.name for path in tmp_path.rglob("*")) == ["in", "temporary"]
 
 
+def test_only_a_version_that_has_been_in_service_may_be_asked_for(own_store):
+    table = ONE.with_columns(Branch=pl.lit("B1")).write_csv()
+    with asgi_client(CHURN_MODELS=own_store) as client:
+        replies = [
+            client.post("/predict/file", params={"model_version": name}, content=table)
+            for name in ("first", "demo", "second")
+        ]
+    assert [reply.status_code for reply in replies] == [200, 200, 422]
+
+
 def test_a_form_that_is_cut_inside_its_file_is_refused(server):
     head = b'--x\r\nContent-Disposition: form-data; name="file"; filename="t.csv"\r\n\r\n'
     table = ONE.with_columns(Branch=pl.lit("B1")).write_csv().encode()

@@ -200,13 +200,9 @@ def test_a_plan_that_was_changed_is_not_started(small_office):
     assert says(planned(office, "later.csv", "--as-of=2099-01-01")[1], "running campaign: 500")
 
 
-def test_a_plan_of_an_earlier_release_can_be_started(small_office):
-    stored = ROOT / "tests/released/format-3"
-    command = "campaign", "start", stored / "plan.xlsx", "--on=2025-01-01"
-    assert_fails(small_office.attempt(*command), "--unchecked")
-    said = small_office(*command, "--unchecked")
-    assert says(said, "27 calls and 11 held back")
-    assert "nothing can be learned" in said
+def test_a_plan_with_no_plan_id_is_not_started(small_office):
+    command = "campaign", "start", ROOT / "tests/released/format-3/plan.xlsx", "--on=2025-01-01"
+    assert_fails(small_office.attempt(*command), "plan again", code="plan_incomplete")
 
 
 def test_a_plan_as_a_skip_list_names_only_its_own_customers(small_office):

@@ -1,0 +1,1 @@
+"""The jobs that the command line, HTTP and Python share, with their requests and results."""
