@@ -9,6 +9,7 @@ from app.cli.options import Journal, JournalPlace, TablePlace
 from app.cli.terminal import progress, say, show_table
 from app.settings import Settings, revealed
 from churn import OptOutsRequest, OutcomesRequest, Permission
+from churn.days import read_length
 from churn.journal.location import DEFAULT_JOURNAL
 from churn.models.store import user
 
@@ -66,8 +67,9 @@ def prune(
     """Delete what is older than a period. Erasures, opt-outs and running campaigns are kept."""
     from churn.journal import pruning
 
+    period = read_length(older_than, "older_than", "2 years")
     with place.workspace().the_journal(Permission.WRITE) as opened:
-        say(pruning.prune(opened.journal, older_than, user()))
+        say(pruning.prune(opened.journal, period, user()))
 
 
 @commands.command()

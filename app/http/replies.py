@@ -43,7 +43,7 @@ class InferenceErrorReply(Struct):
 
 
 class Prediction(Struct, gc=False):
-    """A score, or else an `error`."""
+    """A score, or else an `error`. `warned_fields` has the field that each warning is about."""
 
     customer_id: str | UnsetType = UNSET
     churn_probability: float | UnsetType = UNSET
@@ -51,6 +51,7 @@ class Prediction(Struct, gc=False):
     warnings: Sequence[str] | UnsetType = UNSET
     reasons: list[Reason] | UnsetType = UNSET
     error: Error | UnsetType = UNSET
+    warned_fields: list[str] | UnsetType = UNSET
 
 
 class PredictReply(Struct, gc=False, kw_only=True):
@@ -62,6 +63,7 @@ class PredictReply(Struct, gc=False, kw_only=True):
     threshold: float
     model_version: str
     warnings: Sequence[str] | UnsetType
+    warned_fields: list[str] | UnsetType = UNSET
     reasons: list[Reason] | UnsetType = UNSET
     base_probability: float | UnsetType = UNSET
 

@@ -39,7 +39,7 @@ const FACTS = {
 const ADVICE = {
   no_campaigns: "plan one, and start it",
   awaiting_outcomes: "add them under Outcomes",
-  unrecorded_leavers: "add that table under Outcomes",
+  leavers_not_recorded: "add that table under Outcomes",
 };
 
 /** How advice names a parameter: by the label of its box. */

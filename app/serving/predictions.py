@@ -35,6 +35,7 @@ def predictions_for(
     )
     for row, notes in checked.warnings.items():
         predictions[row].warnings = list(map(str, notes[:_MOST_WARNINGS]))
+        predictions[row].warned_fields = [note.field for note in notes[:_MOST_WARNINGS]]
     if scores.reasons:
         listed = served.model.explainer.listed(scores.reasons)
         for row, row_reasons in zip(checked.accepted.tolist(), listed, strict=True):
@@ -57,6 +58,7 @@ def single_reply(model: ModelVersion, predictions: list[Prediction], reasons: in
         threshold=model.threshold,
         model_version=model.version,
         warnings=scored.warnings,
+        warned_fields=scored.warned_fields,
         reasons=scored.reasons,
         base_probability=model.explainer.base if reasons else UNSET,
     )

@@ -50,7 +50,7 @@ def overview(latest: LatestScores, value: str | None, who: str) -> Overview:
     has_value = values.count() > 0
     return Overview(
         since=current.since,
-        warning=current.doubt,
+        notices=[current.doubt] if current.doubt else [],
         customers=len(rows),
         versions=dict(rows["model_version"].value_counts(sort=True).rows()),
         flagged=rows["churn"].sum(),
@@ -83,7 +83,7 @@ def page_of(
     rows = _sorted(matching, selection).slice(offset, limit).collect()
     return CustomerList(
         since=current.since,
-        warning=current.doubt,
+        notices=[current.doubt] if current.doubt else [],
         total=len(current.rows),
         matching=len(matching),
         customers=tuple(Listed(**row) for row in _marked(latest, rows, who, "listed").to_dicts()),

@@ -5,6 +5,9 @@ They are kept apart so that the service can declare its routes without loading a
 
 from datetime import date
 
+from pydantic import computed_field
+
+from churn.errors import Notice
 from churn.journal.replies import Campaign
 from churn.records.schema import Frozen
 
@@ -25,7 +28,19 @@ class Run(Frozen):
     mean_probability: float
 
 
-class Overview(Frozen):
+class OfCurrentCustomers(Frozen):
+    """A view of the customers scored `since` the last full run. `warning` words its `notices`."""
+
+    since: date | None = None
+    notices: tuple[Notice, ...]
+
+    @computed_field  # type: ignore[prop-decorator]
+    @property
+    def warning(self) -> str | None:
+        return ". ".join(map(str, self.notices)) or None
+
+
+class Overview(OfCurrentCustomers):
     """A summary of the current customers, who are those scored `since` the last full run.
 
     `value_at_risk` is the sum of probability times value. `histogram` counts scores in twenty steps
@@ -33,8 +48,6 @@ class Overview(Frozen):
     counts those with no value. `campaigns` are the ones that have not finished.
     """
 
-    since: date | None = None
-    warning: str | None = None
     customers: int
     versions: dict[str, int]
     flagged: int
@@ -60,11 +73,9 @@ class Listed(Frozen):
     opted_out: bool
 
 
-class CustomerList(Frozen):
+class CustomerList(OfCurrentCustomers):
     """One page of the `matching` customers, out of a `total` of current ones."""
 
-    since: date | None = None
-    warning: str | None = None
     total: int
     matching: int
     customers: tuple[Listed, ...]

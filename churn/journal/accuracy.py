@@ -10,7 +10,7 @@ import numpy as np
 import polars as pl
 import sqlalchemy as sql
 
-from churn.days import as_date, read_length
+from churn.days import Duration, as_date
 from churn.errors import InputError
 from churn.journal import schema
 from churn.journal.calls import Calls
@@ -34,7 +34,7 @@ _MIN_AUC_FALL = 0.01
 _MIN_RATE_FACTOR = 1.5
 
 
-def accuracy_in_use(journal: Journal, who: str, horizon: str | None = None) -> AccuracyInUse:
+def accuracy_in_use(journal: Journal, who: str, horizon: Duration | None = None) -> AccuracyInUse:
     """Judges each version's scores by the outcomes, and stores the figures for `/metrics`.
 
     A `horizon` is stored too, for each version that has none of its own.
@@ -77,13 +77,12 @@ def _unseen_from(version: RecordedVersion) -> date:
     return version.manifest.period.unseen_from if version.manifest.period else date.min
 
 
-def _give_horizon(journal: Journal, horizon: str, who: str) -> None:
-    read_length(horizon, "horizon")
+def _give_horizon(journal: Journal, horizon: Duration, who: str) -> None:
     with journal.writing() as connection:
         for version in recorded_versions(connection).values():
             if not version.manifest.horizon_length:
                 update = sql.update(schema.versions).filter_by(id=version.id)
-                connection.execute(update.values(horizon=horizon))
+                connection.execute(update.values(horizon=str(horizon)))
                 log_action(connection, who, f"gave {version.name} a horizon of {horizon}")
 
 

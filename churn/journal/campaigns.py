@@ -91,6 +91,7 @@ def _described(row: _CampaignRow, known: KnownDays) -> Campaign:
         ends=row.ends,
         status=status,
         waits_for=str(waits_for) if waits_for else None,
+        notices=[waits_for] if waits_for else [],
         calls=row.calls,
         control=row.control,
         cost=row.calls * (row.call_cost or 0),

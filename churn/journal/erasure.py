@@ -24,7 +24,7 @@ from churn.phrases import listed
 from churn.records.ids import ID_KEY, canonical_id
 from churn.records.loose_ids import WORD, keys_in, loose_key, may_name, other_ids_in, unpadded_key
 
-_NOT_REACHED = "plan files and scored files", "tables written with -o db:NAME", "backups"
+_NOT_REACHED = "plan files and scored files", "tables of scores in a database", "backups"
 _IN_POSTGRESQL = "PostgreSQL's own files and its write-ahead log, until their space is used again"
 # Enough for a person to choose from. Chosen by judgement.
 _MOST_CANDIDATES = 12

@@ -14,7 +14,7 @@ import numpy as np
 import polars as pl
 import sqlalchemy as sql
 
-from churn.errors import InputError
+from churn.errors import InputError, Notice
 from churn.journal.days import EVERY_DAY
 from churn.journal.frames import frame_of
 from churn.journal.journal import Journal
@@ -62,7 +62,7 @@ class Current:
     """
 
     since: date | None
-    doubt: str | None
+    doubt: Notice | None
     rows: pl.DataFrame
 
 
@@ -109,7 +109,7 @@ class LatestScores:
                 )
             if doubt := _doubt(connection, since):
                 raise InputError(
-                    f"{doubt}, or plan from the table itself", code="leavers_not_recorded"
+                    doubt.fact, f"{doubt.advice}, or plan from the table itself", code=doubt.code
                 )
             rows = _last_of_each(self.journal, connection, _query(since, scores.c.inputs))
             versions = recorded_versions(connection)
@@ -157,15 +157,17 @@ def _since(connection: sql.Connection) -> date | None:
     return last and last - _WITHOUT_RUNS
 
 
-def _doubt(connection: sql.Connection, since: date | None) -> str | None:
+def _doubt(connection: sql.Connection, since: date | None) -> Notice | None:
     """A warning if a scored table showed leavers whom the journal does not know as such."""
     known_before = connection.scalar(KNOWN_BEFORE) or date.min
     later = runs.c.as_of >= (since or date.max), runs.c.as_of > known_before
     if not (marked := connection.scalar(sql.select(sql.func.max(runs.c.marked)).where(*later))):
         return None
-    return (
+    return Notice(
+        "leavers_not_recorded",
         f"the table that was scored shows {counted(marked, 'customer')} as gone, and the journal"
-        " does not know who they are; add that table with `churn journal outcomes`"
+        " does not know who they are",
+        "add that table with `churn journal outcomes`",
     )
 
 

@@ -24,7 +24,6 @@ from churn.journal.spellings import (
 from churn.journal.versions import RecordedVersion, recorded_versions
 from churn.models.version import ModelVersion
 from churn.models.wording import Wording
-from churn.records.ids import asked_id as asked_id
 from churn.records.loose_ids import may_name, unpadded_key
 
 # Given the limit, PostgreSQL would rather walk through everyone's scores until it has enough.

@@ -25,6 +25,7 @@ from churn.journal.schema import (
 )
 from churn.outcomes.departures import ExportedDepartures
 from churn.phrases import counted
+from churn.records.ids import canonical_id
 from churn.records.schema import MIN_GROUP_SIZE
 from churn.tables.ids import refuse_near_matches
 
@@ -123,7 +124,7 @@ def _mark_unknown(
     """
     known_before = connection.scalar(KNOWN_BEFORE)
     known_until = as_day(known_before) if known_before else ALWAYS
-    marks = frame_of(connection, unknown.select())
+    marks = frame_of(connection, unknown.select()).group_by(_ID).agg(pl.min("since"))
     new_ids = absent.filter(~_among(absent, marks[_ID]))
     if export.until <= known_until:
         new_ids = new_ids.clear()
@@ -182,9 +183,7 @@ def _replace(
     outdated = outdated.join(leavers, recorded.columns, "anti", nulls_equal=True)
     new = leavers.join(recorded, recorded.columns, "anti", nulls_equal=True).sort(_ID, "day")
     if len(outdated):
-        is_row = (outcomes.c[name] == sql.bindparam(f"its_{name}") for name in (_ID, "day"))
-        keys = outdated.select(its_customer_id=_ID, its_day=pl.col("day").cast(pl.Date))
-        connection.execute(outcomes.delete().where(*is_row), keys.to_dicts())
+        _delete(connection, outdated)
     insert_frame(connection, outcomes, new.cast({"day": pl.Date, "back_on": pl.Date}))
 
     notices = []
@@ -196,3 +195,15 @@ def _replace(
         fact = f"{withdrawn:,} who were recorded as having left no longer are"
         notices.append(Notice("leavers_withdrawn", fact))
     return notices
+
+
+def _delete(connection: sql.Connection, departures: pl.DataFrame) -> None:
+    """Deletes these departures, under whichever spelling of their ids the journal holds them."""
+    keys = set(departures.select(_ID, pl.col("day").cast(pl.Date)).rows())
+    on_their_days = outcomes.c.day.in_({day for _, day in keys})
+    rows = connection.execute(sql.select(*outcomes.c[_ID, "day"]).where(on_their_days))
+    held = [{"text": text, "on": day} for text, day in rows if (canonical_id(text), day) in keys]
+    one_row = outcomes.delete().filter_by(
+        customer_id=sql.bindparam("text"), day=sql.bindparam("on")
+    )
+    connection.execute(one_row, held)

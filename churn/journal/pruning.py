@@ -6,7 +6,7 @@ from datetime import date, datetime, time
 import numpy as np
 import sqlalchemy as sql
 
-from churn.days import as_date, as_day, read_length, today
+from churn.days import Duration, as_date, as_day, today
 from churn.journal import schema
 from churn.journal.anonymising import remove_ids
 from churn.journal.days import EVERY_DAY
@@ -30,12 +30,11 @@ _SCORES_PER_TRANSACTION = 20_000
 _MIN_BAND_SIZE = 3
 
 
-def prune(journal: Journal, older_than: str, who: str) -> str:
+def prune(journal: Journal, period: Duration, who: str) -> str:
     """Deletes what is older than the period, and says what that was.
 
     Erasures, opt-outs and running campaigns stay whole.
     """
-    period = read_length(older_than, "older_than", "2 years")
     limit = as_date(period.before(as_day(today())))
     with journal.reading() as connection:
         days = [day for day in connection.scalars(EVERY_DAY) if day < limit]

@@ -62,13 +62,17 @@ class CampaignPlace(Struct, kw_only=True):
 
 
 class Campaign(Frozen):
-    """A campaign, whose `status` is `scheduled`, `running`, `awaiting outcomes` or `finished`."""
+    """A campaign, whose `status` is `scheduled`, `running`, `awaiting outcomes` or `finished`.
+
+    Until it is finished, `waits_for` says what it needs, and `notices` has that with its code.
+    """
 
     name: str
     started: date
     ends: date
     status: str
     waits_for: str | None = None
+    notices: tuple[Notice, ...] = ()
     calls: int
     control: int
     cost: float

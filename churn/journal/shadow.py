@@ -149,8 +149,8 @@ def _shift(rows: pl.DataFrame, active: ModelVersion, challenger: ModelVersion) -
 
 
 def _horizon(model: ModelVersion, versions: dict[int, RecordedVersion]) -> Duration | None:
-    recorded = (version.horizon for version in versions.values() if version.sha256 == model.sha256)
-    return Duration.parse(next(recorded, model.manifest.horizon))
+    recorded = (v.horizon_length for v in versions.values() if v.sha256 == model.sha256)
+    return next(recorded, model.manifest.horizon_length)
 
 
 def _contest(

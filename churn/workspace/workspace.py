@@ -194,9 +194,7 @@ class Workspace(WorkspaceBase):
         from churn.journal.accuracy import accuracy_in_use
 
         with self.the_journal(Permission.WRITE if horizon else Permission.READ) as opened:
-            return accuracy_in_use(
-                opened.journal, self.actor.name, str(horizon) if horizon else None
-            )
+            return accuracy_in_use(opened.journal, self.actor.name, horizon)
 
     def customer(self, request: CustomerRequest) -> CustomerReply:
         """Tells what the journal holds of one customer, and logs who asked.

@@ -8,7 +8,7 @@ import { Result } from "../parts/result.js";
 import { ask, link } from "../route.js";
 import { drop, job, mayWrite, run } from "../state.js";
 import { html, useEffect } from "../view.js";
-import { sentence } from "../words.js";
+import { sentence, worded } from "../words.js";
 
 const TONES = { scheduled: "", running: "info", "awaiting outcomes": "warn", finished: "good" };
 const Status = ({ of }) => html`<${Badge} tone=${TONES[of.status]}>${of.status}<//>`;
@@ -59,7 +59,7 @@ export function Campaign({ name, asked }) {
           <${About} campaign=${found} />
           ${found.status === "finished" ? html`<${Measured} key=${name} title="Result" campaign=${name} by=${asked.by} />` : html`
             <${Card} title="Result">
-              <p>${sentence(`It cannot be measured yet: ${found.waits_for}`)}</p>
+              <p>${sentence(`It cannot be measured yet: ${worded(found.notices[0])}`)}</p>
               ${found.status === "awaiting outcomes" && mayWrite() && html`<p><a href="#campaigns/outcomes">Add the outcomes</a></p>`}
             <//>`}`;
       }}

@@ -35,7 +35,7 @@ export function Customers({ asked: { search, least, sort = RISKIEST, offset = 0 
         ${(found) => !found.total
           ? html`<${Empty}>The journal has no scores yet. <a href="#file">Score a file</a> and record it.<//>`
           : html`
-            <${Warning} text=${found.warning} />
+            <${Warning} text=${found.notices[0]} />
             <p class="soft" role="status">${whole(found.matching)} of ${whole(found.total)} customers, scored from <time>${found.since}</time> on</p>
             ${found.customers.length ? html`<${Rows} customers=${found.customers} sort=${sort} />` : html`<${Empty}>No current customer matches.<//>`}
             ${search?.trim() && !found.customers.some((one) => one.customer_id === search.trim()) && html`<${Former} id=${search.trim()} />`}

@@ -14,7 +14,7 @@ export function Overview() {
   return html`
     <${Loaded} job=${overview}>
       ${(found) => html`
-        <${Warning} text=${found.warning} />
+        <${Warning} text=${found.notices[0]} />
         ${found.customers ? html`<${AtRisk} found=${found} />` : html`
           <${Card}><${Empty}>The journal has no scores yet. <a href="#file">Score a file</a> and record it.<//><//>`}
         <div class="columns">

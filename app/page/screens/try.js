@@ -37,7 +37,7 @@ export function TryCustomer() {
               <${Box} key=${field.name} label=${field.name} hint=${field.sentence === field.name ? undefined : field.sentence} choices=${choicesOf(field)}
                 value=${typed("customer")[field.name]} onValue=${(text) => edit("customer", { [field.name]: text })}
                 problem=${cell.problem ?? error?.fields?.find((one) => one.field === field.name)?.problem}
-                warning=${(shown && !isStale && shown.warnings.find((text) => text.startsWith(`${field.name} is `))) || undefined} />`)}
+                warning=${(shown && !isStale && shown.warnings[shown.warned_fields?.indexOf(field.name)]) || undefined} />`)}
           </div>
         <//>
       <//>

@@ -169,6 +169,19 @@ def test_parts_add_up_and_a_correction_changes_only_its_own_rows(office):
     assert office.json("evaluate")["outcomes_known_before"] == "2024-01-01"
 
 
+def test_a_correction_reaches_an_outcome_that_is_held_under_another_spelling(office):
+    customer, everyone = CUSTOMERS["CustomerId"][0], with_dates(CUSTOMERS["Exited"])
+    execute(
+        scored(office).url,
+        "INSERT INTO journal_outcomes (customer_id, day, state)"
+        f" VALUES ('{customer}.0', '2022-05-05', 'left on')",
+        "INSERT INTO journal_unknown VALUES ('7', '2021-01-01'), ('7.0', '2021-01-01')",
+    )
+    stayed = pl.when(pl.col("CustomerId") != customer).then("closed")
+    load(office, everyone.with_columns(closed=stayed), "--as-of=2024-01-01")
+    assert office.json("customer", "show", customer)["outcomes"] == []
+
+
 def test_a_date_beside_a_stayer_makes_no_leaver(small_office):
     office, everyone = scored(small_office), with_dates(CUSTOMERS["Exited"])
     for day in (date(1970, 1, 1), date(2023, 12, 31)):
