@@ -1,6 +1,6 @@
 """Reads a table into the customers who could be called, with a count of those who could not."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 import polars as pl
@@ -21,7 +21,7 @@ from churn.scoring.entry import score
 from churn.scoring.tables import scored_rows
 from churn.tables.checking import TableChecker
 from churn.tables.ids import ids_in, refuse_bad_ids
-from churn.tables.table import Chunk, Table
+from churn.tables.table import Chunk, Column, Table
 
 
 @dataclass(frozen=True)
@@ -42,44 +42,44 @@ def read_candidates(
     table: Table,
     terms: Terms,
     effects: Effects | None,
-    outcome: tuple[int, Target] | None,
-    id_column: str | None,
+    outcome: tuple[Column, Target] | None,
+    id_name: str | None,
 ) -> Candidates:
-    checker, monitor = TableChecker(model.validator, table, id_column), DriftMonitor(model)
-    if (id_at := checker.id_position) is None:
+    checker, monitor = TableChecker(model.validator, table, id_name), DriftMonitor(model)
+    if not (id_column := checker.id_column):
         fact = f"a plan needs ids, and {table.name} has no column {model.id_name}"
         raise InputError(fact, "name the id's column with {id}", code="no_id_column")
     value, reader = terms.value, effects and EffectReader(effects, model, table)
-    value_at = table.require(value) if isinstance(value, str) else None
-    if value_at == id_at:
+    value_column = table.require(value) if isinstance(value, str) else None
+    if value_column == id_column:
         raise InputError(
             f"{value} holds the ids",
             "name an amount or another column as {value}",
             code="value_is_id",
         )
     frames, matrices, id_chunks = [], [], []
-    also = [at for at in (id_at, outcome and outcome[0], value_at) if at is not None]
-    for chunk in checker.chunks([*also, *(reader.positions if reader else ())]):
+    also = filter(None, (id_column, outcome[0] if outcome else None, value_column))
+    for chunk in checker.chunks([*also, *(reader.columns if reader else ())]):
         checked, ids = checker.check(chunk)
-        if value_at is None:
-            worth = np.full(chunk.size, value, float)
+        if value_column:
+            worth = value_column.numbers(chunk).to_numpy()
         else:
-            worth = table.numbers(value_at, chunk.columns[value_at]).to_numpy()
+            worth = np.full(chunk.size, value, float)
         for row in (
             set(np.flatnonzero(~(np.abs(worth) < LARGEST_AMOUNT)).tolist()) - chunk.faults.keys()
         ):
             checked.note(row, Note(str(value), "must be a number, to give the customer's value"))
-        gone = read_labels(table, chunk, *outcome) == 1 if outcome else np.zeros(chunk.size, bool)
+        gone = read_labels(chunk, *outcome) == 1 if outcome else np.zeros(chunk.size, bool)
         scores = score(model, checked, ids, observers=[monitor.add])
         risks = scores.probabilities
         effect, unlike = reader(chunk, risks) if reader else (risks * (terms.save_rate or 0), False)
         scored = scored_rows(model, scores, chunk).select(ID_KEY, "churn_probability", "error")
         frames.append(scored.with_columns(effect=effect, unlike=unlike, value=worth, gone=gone))
         matrices.append(checked.values)
-        id_chunks.append(replace(chunk, columns={id_at: chunk.columns[id_at]}, records=None))
+        id_chunks.append(chunk.only(id_column))
 
     everyone = Chunk.joined(id_chunks)
-    ids = ids_in(table, everyone, id_at)
+    ids = ids_in(everyone, id_column)
     refuse_bad_ids(table, everyone, ids)
     rows = pl.concat(frames).with_columns(ids.alias(ID_KEY))
-    return Candidates(rows, np.concatenate(matrices), monitor.drift(), table.columns[id_at])
+    return Candidates(rows, np.concatenate(matrices), monitor.drift(), id_column.name)

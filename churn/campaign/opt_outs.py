@@ -39,7 +39,7 @@ def opt_out_list(
     with journal.reading() as connection:
         known = frame_of(connection, KNOWN_CUSTOMERS)[ID_KEY].drop_nulls()
     names = [id_column] if id_column else id_names(journal)
-    if not (len(known) or id_column) and any(sheet.columns[1:] for sheet in sheets):
+    if not (len(known) or id_column) and any(sheet.names[1:] for sheet in sheets):
         fact = "until the journal has scores, it cannot tell which columns of a list hold ids"
         advice = "give a list of one column, or name the only such column with {id}"
         raise InputError(fact, advice, code="no_id_column")
@@ -65,11 +65,12 @@ def _refuse_everyone(sheets: SkipList, named: int, known: int) -> None:
         raise InputError(fact, advice, code="list_of_everyone")
     for sheet in sheets:
         with suppress(NoRowsError):
-            for at, cells in sheet.whole(sheet.readable).columns.items():
-                different = as_text(cells).unique().head(_VALUES_READ)
+            rows = sheet.whole(sheet.readable)
+            for column in sheet.readable:
+                different = as_text(rows[column]).unique().head(_VALUES_READ)
                 words = {fold_value(cell or "") for cell in different}
-                if sheet.columns[1:] and len(words) > 1 and words <= {*FLAG_WORDS, "", "x"}:
-                    fact = f"{sheet.columns[at]} in {sheet.name} says yes for some rows only"
+                if sheet.names[1:] and len(words) > 1 and words <= {*FLAG_WORDS, "", "x"}:
+                    fact = f"{column.name} in {sheet.name} says yes for some rows only"
                     raise InputError(fact, advice, code="list_of_everyone")
 
 

@@ -119,7 +119,7 @@ def make_plan(
     if outcome and target is None:
         judged = candidates.rows.drop_nulls("churn_probability")
         gone, verdicts = judged["gone"], judged["churn_probability"] > model.threshold
-        refuse_own_verdicts(table, table.columns[outcome[0]], gone.to_numpy(), verdicts.to_numpy())
+        refuse_own_verdicts(outcome[0], gone.to_numpy(), verdicts.to_numpy())
     broken = [shift for shift in candidates.drift.fields if shift.status == "broken"]
     if broken and not ignore_drift:
         faults = "; ".join(f"{shift.field} ({shift.detail})" for shift in broken)
@@ -154,7 +154,7 @@ def make_plan(
         as_of=day,
         customers=len(rows),
         already_gone=rows["gone"].sum(),
-        gone_column=outcome and table.columns[outcome[0]],
+        gone_column=outcome and outcome[0].name,
         skipped=(rows["skipped"] & ~rows["gone"]).sum(),
         erased=bars.get(ERASED, 0),
         barred=bars,

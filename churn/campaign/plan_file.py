@@ -14,7 +14,7 @@ from churn.formats.writers import INPUT, SECOND_SHEET, unguarded
 from churn.history.panels import snapshot_days
 from churn.records.ids import ID_KEY
 from churn.tables.ids import every_row, ids_in, refuse_bad_ids, refuse_rows
-from churn.tables.table import Chunk, Table, as_text
+from churn.tables.table import Chunk, Column, Table, as_text
 
 # These columns are recognised in any spelling, and are given these names.
 _COLUMNS = (
@@ -76,18 +76,18 @@ class PlanFile:
 
 def read_plan(sheets: Sequence[Table], name: str) -> PlanFile:
     """Reads the sheet that has the groups, and joins a workbook's second sheet to it by id."""
-    calls = next((sheet for sheet in sheets if sheet.find("group") is not None), sheets[0])
-    _, group_at, value_at, cost_at = map(calls.require, (ID_KEY, "group", "value", "call_cost"))
+    calls = next((sheet for sheet in sheets if sheet.find("group")), sheets[0])
+    _, group, value, cost = map(calls.require, (ID_KEY, "group", "value", "call_cost"))
     cells, frame = _read_sheet(calls)
-    groups = as_text(cells.columns[group_at]).str.strip_chars().str.to_lowercase().fill_null("")
+    groups = as_text(cells[group]).str.strip_chars().str.to_lowercase().fill_null("")
     unknown_groups = (~groups.is_in(["contact", "control"])).arg_true().to_list()
     refuse_rows(calls, cells, unknown_groups, "a group other than contact or control")
-    values, costs = (calls.numbers(at, cells.columns[at]).to_numpy() for at in (value_at, cost_at))
+    values, costs = value.numbers(cells).to_numpy(), cost.numbers(cells).to_numpy()
     unpriced = np.flatnonzero(~(np.isfinite(values + costs) & (values > 0))).tolist()
     refuse_rows(calls, cells, unpriced, "no cost, or no value above 0")
 
     for sheet in sheets:
-        if sheet is not calls and sheet.find(SECOND_SHEET) is not None:
+        if sheet is not calls and sheet.find(SECOND_SHEET):
             _, more = _read_sheet(sheet)
             frame = frame.join(more, ID_KEY, "left", maintain_order="left", suffix="_again")
     rows = frame.select(
@@ -112,34 +112,32 @@ def read_plan(sheets: Sequence[Table], name: str) -> PlanFile:
 
 def _read_sheet(table: Table) -> tuple[Chunk, pl.DataFrame]:
     """A sheet's raw cells, and a typed frame of them with ids as text and `as_of` in days."""
-    cells, id_at = every_row(table, table.readable), table.require(ID_KEY)
-    ids = unguarded(ids_in(table, cells, id_at))
+    cells, id_column = every_row(table, table.readable), table.require(ID_KEY)
+    ids = unguarded(ids_in(cells, id_column))
     refuse_bad_ids(table, cells, ids)
     columns = {
-        _usual_name(table, at): _typed(table, at, column)
-        for at, column in cells.columns.items()
-        if at != id_at
+        _usual_name(column): _typed(cells, column)
+        for column in table.readable
+        if column != id_column
     }
     if "model_version" in columns:  # Its name may look like a number.
-        columns["model_version"] = as_text(
-            cells.columns[table.require("model_version")]
-        ).str.strip_chars()
-    if (at := table.find("as_of")) is not None:
-        columns["as_of"] = pl.Series(snapshot_days(table, cells, at, None))
+        columns["model_version"] = as_text(cells[table.require("model_version")]).str.strip_chars()
+    if as_of := table.find("as_of"):
+        columns["as_of"] = pl.Series(snapshot_days(cells, as_of, None))
     columns.pop("reasons", None)
     return cells, pl.DataFrame({**columns, ID_KEY: ids})
 
 
-def _usual_name(table: Table, position: int) -> str:
+def _usual_name(column: Column) -> str:
     """The name that churn writes for a column, if it is one of churn's. Otherwise its own."""
     for known in _COLUMNS:
-        if table.is_named(position, [known]):
+        if column.is_named(known):
             return known
-    name = table.columns[position]
+    name = column.name
     return INPUT + name[len(INPUT) :] if name.lower().startswith(INPUT) else name
 
 
-def _typed(table: Table, position: int, cells: pl.Series) -> pl.Series:
+def _typed(rows: Chunk, column: Column) -> pl.Series:
     """A column as numbers if every cell is a number or blank, and otherwise as text."""
-    numbers = table.numbers(position, cells)
-    return unguarded(as_text(cells).str.strip_chars()) if numbers.is_nan().any() else numbers
+    numbers = column.numbers(rows)
+    return unguarded(as_text(rows[column]).str.strip_chars()) if numbers.is_nan().any() else numbers

@@ -22,7 +22,7 @@ from churn.tables.ids import (
     refuse_near_matches,
 )
 from churn.tables.loose_ids import keys_by_row, loose_keys, unpadded_keys
-from churn.tables.table import Chunk, Table
+from churn.tables.table import Chunk, Column, Table
 
 # Enough to show what kind of id fails to match. Chosen by judgement.
 _UNMATCHED_SHOWN = 5
@@ -82,13 +82,14 @@ class _Sheet:
 
     def __init__(self, table: Table, customers: pl.Series, keys: pl.Series) -> None:
         self._table, self._customers, self._keys = table, customers, keys
-        self._rows = Chunk(0, {})
+        self._rows, columns = Chunk(0, {}), []
         with suppress(NoRowsError):
             # The figures in a plan's other columns could match short ids by chance.
-            is_plan = any({ID_KEY, *mark} <= {*table.columns} for mark in _MARKS_OF_A_PLAN)
-            self._rows = every_row(table, [table.require(ID_KEY)] if is_plan else table.readable)
-        self._ids = {at: self._read(cells) for at, cells in self._rows.columns.items()}
-        self._hits = {at: self._matching(ids) for at, ids in self._ids.items()}
+            is_plan = any({ID_KEY, *mark} <= {*table.names} for mark in _MARKS_OF_A_PLAN)
+            wanted = [table.require(ID_KEY)] if is_plan else table.readable
+            self._rows, columns = every_row(table, wanted), wanted
+        self._ids = {column: self._read(self._rows[column]) for column in columns}
+        self._hits = {column: self._matching(ids) for column, ids in self._ids.items()}
         # In a list with no header, the first id was taken for one. JSON may have ids in any list.
         self._other_cells = self._read(pl.Series(table.other_cells(), dtype=pl.String))
 
@@ -97,78 +98,88 @@ class _Sheet:
         name, chosen = self._table.name, self._id_columns(id_names)
         self._refuse_damage(chosen)
         self._refuse_near_matches(self._other_cells)
-        columns = [(self._match_of(at), self._hits[at]) for at in chosen]
+        matches = [(self._match_of(column), self._hits[column]) for column in chosen]
         if len(hits := self._matching(self._other_cells)):
             place = "the header or elsewhere"
-            columns.append(
+            matches.append(
                 (SkipMatch(table=name, column=place, ids=len(hits), matched=len(hits)), hits)
             )
-        return columns or [(SkipMatch(table=name, ids=0, matched=0), self._keys.clear())]
+        return matches or [(SkipMatch(table=name, ids=0, matched=0), self._keys.clear())]
 
     def every_id(self, id_names: Sequence[str]) -> pl.Series:
         """All that its columns of ids hold, with the first id if that was taken for a header."""
         table, chosen = self._table, self._id_columns(id_names)
-        headers = [table.columns[at] for at in chosen]
-        if len(table.columns) == 1:
-            chosen, headers = list(self._ids), list(table.columns)
+        headers = [column.name for column in chosen]
+        if len(table.names) == 1:
+            chosen, headers = list(self._ids), table.names
         self._refuse_damage(chosen)
         is_named_elsewhere = self._keys.is_in(self._matching(self._other_cells).implode())
-        ids = [self._customers.filter(is_named_elsewhere), *(self._ids[at] for at in chosen)]
+        ids = [
+            self._customers.filter(is_named_elsewhere),
+            *(self._ids[column] for column in chosen),
+        ]
         if any(map(str.isdigit, "".join(headers))):
             ids.append(self._other_cells.filter(self._other_cells.str.contains("[0-9]")))
         return pl.concat(ids)
 
-    def _match_of(self, position: int) -> SkipMatch:
-        ids = self._ids[position].unique(maintain_order=True)
+    def _match_of(self, column: Column) -> SkipMatch:
+        ids = self._ids[column].unique(maintain_order=True)
         matching_rows = self._matching_rows(ids)["row"]
         unmatched = ids.filter(~pl.int_range(len(ids), eager=True).is_in(matching_rows.implode()))
         return SkipMatch(
             table=self._table.name,
-            column=self._table.columns[position],
+            column=column.name,
             ids=len(ids),
-            matched=len(self._hits[position]),
+            matched=len(self._hits[column]),
             unmatched=len(unmatched),
             first_unmatched=tuple(unmatched.head(_UNMATCHED_SHOWN)),
         )
 
-    def _refuse_damage(self, chosen: list[int]) -> None:
+    def _refuse_damage(self, chosen: list[Column]) -> None:
         """Refuses damaged ids in the chosen columns or, if those match no one, in any column."""
         table, rows = self._table, self._rows
         if any(read_id(cell.strip())[1] == LOST_DIGITS for cell in table.other_cells()):
             fact = f"{table.name} starts with an id that has lost digits"
             raise InputError(fact, code="damaged_id")
-        matched = [at for at in chosen if len(self._hits[at])]
-        for position in chosen if matched else self._ids:
-            lengths = filled_texts(rows.columns[position]).str.len_chars()
+        matched = [column for column in chosen if len(self._hits[column])]
+        for column in chosen if matched else self._ids:
+            lengths = filled_texts(rows[column]).str.len_chars()
             short_cells = int((lengths <= LONGEST_ID).sum())
-            if position in chosen or len(self._ids[position]) < _LEAST_SHARE_READ * short_cells:
-                ids = ids_in(table, rows, position)
-                if matched == [position]:
+            if column in chosen or len(self._ids[column]) < _LEAST_SHARE_READ * short_cells:
+                ids = ids_in(rows, column)
+                if matched == [column]:
                     refuse_bad_ids(table, rows, ids, repeats=True)
-            self._refuse_near_matches(self._ids[position])
+            self._refuse_near_matches(self._ids[column])
 
-    def _id_columns(self, id_names: Sequence[str]) -> list[int]:
+    def _id_columns(self, id_names: Sequence[str]) -> list[Column]:
         """The columns that match any customer, except those of numbers that match by chance."""
-        table = self._table
-        named = [at for at in self._ids if table.is_named(at, id_names)]
-        matching = [at for at, hits in self._hits.items() if len(hits)]
-        counters = [at for at in matching if at not in named and numbers_the_rows(self._ids[at])]
-        matching = [at for at in matching if at not in counters] or matching
-        like_ids = [at for at in self._ids if at in named or is_id_name(table.columns[at])]
-        if any(at in named and not numbers_the_rows(self._ids[at]) for at in matching):
-            matching = [at for at in matching if at in like_ids or not self._may_be_chance(at)]
+        named = [column for column in self._ids if column.is_named(*id_names)]
+        matching = [column for column, hits in self._hits.items() if len(hits)]
+        counters = [
+            column
+            for column in matching
+            if column not in named and numbers_the_rows(self._ids[column])
+        ]
+        matching = [column for column in matching if column not in counters] or matching
+        like_ids = [column for column in self._ids if column in named or is_id_name(column.name)]
+        if any(column in named and not numbers_the_rows(self._ids[column]) for column in matching):
+            matching = [
+                column
+                for column in matching
+                if column in like_ids or not self._may_be_chance(column)
+            ]
         # A column with the id's own name is always checked for damage, even if nothing matches.
         return list(dict.fromkeys([*matching, *named])) or like_ids
 
-    def _may_be_chance(self, position: int) -> bool:
+    def _may_be_chance(self, column: Column) -> bool:
         """Whether only short numbers match, in a column that is not mostly of different ids."""
-        ids = self._ids[position]
-        if not self._hits[position].str.contains(SHORT_NUMBER).all():
+        ids = self._ids[column]
+        if not self._hits[column].str.contains(SHORT_NUMBER).all():
             return False
         without_cents = ids.filter(~ids.str.contains("[.,][0-9]{1,2}$"))
         customers = unpadded_keys(without_cents).unique().is_in(self._keys.implode()).sum()
         is_mostly_ids = customers >= _LEAST_SHARE_OF_IDS * len(ids)
-        return not is_mostly_ids or self._table.columns[position] == "value"
+        return not is_mostly_ids or column.name == "value"
 
     def _read(self, cells: pl.Series) -> pl.Series:
         ids = id_texts(self._table, cells, Checked(np.empty((len(cells), 0))))

@@ -22,8 +22,8 @@ from churn.records.schema import Flags, Floats, Frozen
 from churn.records.validator import Checked
 from churn.statistics.metrics import Metrics, auc_difference, measure
 from churn.tables.checking import TableChecker
-from churn.tables.ids import id_texts
-from churn.tables.table import Table
+from churn.tables.ids import canonical_ids, id_texts
+from churn.tables.table import Column, Table
 
 # A sample of this size puts a share within about 0.02.
 _SKETCHED_ROWS = 100_000
@@ -94,13 +94,13 @@ def evaluate(
     the same rows with those.
     """
     versions = [model, against] if against else [model]
-    target_name, labels = _read_outcomes(model, table, target, positive)
+    target_column, labels = _read_outcomes(model, table, target, positive)
     is_labelled = ~np.isnan(labels)
     days, is_seen = _days_and_seen(versions, table, len(labels), dates)
     labels = np.where(is_seen, np.nan, labels)
     checker = TableChecker(model.validator, table, id_column)
-    id_name = None if checker.id_position is None else table.columns[checker.id_position]
-    ids = _read_ids(table, checker.id_position, len(labels))
+    id_name = checker.id_column.name if checker.id_column else None
+    ids = _read_ids(checker.id_column, len(labels))
     customers = _scorable(model, checker, table.name, labels, ids)
     customers = replace(customers, days=None if days is None else days[customers.rows])
     overlaps, comparison = [overlap(model, customers, ids)], None
@@ -109,7 +109,7 @@ def evaluate(
         customers = _weighed(customers, None if id_name is None else ids, table, model, weighing)
     scores = predict(model.engine, customers.values)
     if target is None:
-        refuse_own_verdicts(table, target_name, customers.left, scores > model.threshold)
+        refuse_own_verdicts(target_column, customers.left, scores > model.threshold)
     if against:
         their_checker = TableChecker(against.validator, their_table or table, id_name)
         their_customers = _scorable(against, their_checker, table.name, labels, ids)
@@ -143,12 +143,12 @@ def evaluate(
     return evaluation, customers, scores
 
 
-def _read_ids(table: Table, position: int | None, size: int) -> pl.Series:
+def _read_ids(column: Column | None, size: int) -> pl.Series:
     """Each row's id, which is null throughout if the table has no column of them."""
-    if position is None:
+    if column is None:
         return pl.Series(dtype=pl.String).clear(size)
-    cells = table.whole([position]).columns[position]
-    return id_texts(table, cells, Checked(np.empty((len(cells), 0)))).str.strip_chars()
+    cells = column.table.whole([column])[column]
+    return canonical_ids(id_texts(column.table, cells, Checked(np.empty((len(cells), 0)))))
 
 
 def _weighed(
@@ -174,13 +174,13 @@ def _days_and_seen(
         if not (period := version.manifest.period):
             continue
         known = f"{version.version} learned from what happened before {period.unseen_from}"
-        if (position := table.find(period.column)) is None:
+        if not (column := table.find(period.column)):
             fact = f"{table.name} has no column {period.column} to show that it is later"
             table.notices.append(
                 Notice("undated_rows", f"{known}, and {fact}; if it is not, the figures flatter")
             )
             continue
-        days = snapshot_days(table, table.whole([position]), position, order)
+        days = snapshot_days(table.whole([column]), column, order)
         is_seen |= days < as_day(period.unseen_from)
         if is_seen.all():
             raise InputError(
@@ -193,8 +193,8 @@ def _days_and_seen(
 
 def _read_outcomes(
     model: ModelVersion, table: Table, name: str | None, positive: str | None
-) -> tuple[str, Floats]:
-    """The name of the column that says who left, and each row's label."""
+) -> tuple[Column, Floats]:
+    """The column that says who left, and each row's label."""
     outcome = outcome_column(table, model.manifest.target, name, positive)
     if outcome is None:
         usual = model.manifest.target.name
@@ -203,8 +203,8 @@ def _read_outcomes(
             fact += ", and a model's own verdicts are no outcome"
         advice = "name the column that says who left with {target}"
         raise InputError(fact, advice, code="missing_column")
-    position, target = outcome
-    return table.columns[position], read_labels(table, table.whole([position]), position, target)
+    column, target = outcome
+    return column, read_labels(table.whole([column]), column, target)
 
 
 def overlap(model: ModelVersion, customers: Labelled, ids: pl.Series) -> Overlap:

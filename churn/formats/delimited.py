@@ -59,7 +59,7 @@ class DelimitedTable(WrittenTable):
         }
         if self._is_cut_short(block, is_last):
             whole[np.flatnonzero(filled)[-1]], faults[len(cells) - 1] = False, "is cut short"
-        spare = [*range(len(self.columns), width)]
+        spare = [*range(len(self.names), width)]
         frame = self._cells(block.only(whole), [*wanted, *spare])
         if faults:
             sources = pl.Series(whole[filled].cumsum() - 1).scatter(sorted(faults), None)

@@ -37,13 +37,13 @@ class ArrowTable(Table):
         self._paths = [steps for steps, _ in columns]
         self._types = [array.type for _, array in columns]
         super().__init__(name, [".".join(steps) for steps in self._paths])
-        self.unreadable = {at for at, (_, array) in enumerate(columns) if _panics(array.type)}
+        self._unreadable = {at for at, (_, array) in enumerate(columns) if _panics(array.type)}
 
     def _series(self, position: int, array: Any) -> pl.Series:
         """An Arrow column as a Polars one, with bytes, UUIDs and dictionaries as text."""
-        if position in self.unreadable:
+        if position in self._unreadable:
             raise InputError(
-                f"in {self.name}, {self.columns[position]} has the type {array.type}, which cannot"
+                f"in {self.name}, {self.names[position]} has the type {array.type}, which cannot"
                 " be read; export it as a number or as text",
                 code="unsupported_type",
             )

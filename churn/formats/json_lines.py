@@ -56,7 +56,7 @@ class RegularLines(Table):
         self._path, self._kinds, self._numbers = path, kinds, numbers
 
     def _read(self, wanted: Sequence[int]) -> Iterator[Chunk]:
-        keys, blocks = [self.columns[at] for at in wanted], _blocks(self._path)
+        keys, blocks = [self.names[at] for at in wanted], _blocks(self._path)
         schema = {key: _TYPES[self._kinds[key] - {UnsetType}][1] for key in keys}
         for start in range(0, len(self._numbers), _BLOCKS_A_CHUNK):
             text = b"".join(islice(blocks, _BLOCKS_A_CHUNK))

@@ -91,7 +91,7 @@ class WrittenTable(Table):
     def trimmed(self, cells: pl.Series) -> pl.Series:
         return cells.str.strip_chars()
 
-    def numbers(self, position: int, cells: pl.Series) -> pl.Series:
+    def read_numbers(self, position: int, cells: pl.Series) -> pl.Series:
         values = cells.cast(pl.Float64, strict=False)
         unsure = values.is_null() & cells.is_not_null()
         if self._points_may_group or self._options.decimal == ",":
@@ -112,7 +112,7 @@ class WrittenTable(Table):
                 values.scatter(rows, _read(bare.gather(rows), self._decimal_mark(position, mark)))
         rest = values.is_null().arg_true()
         unread = self.without_markers(cells.gather(rest))
-        return values.scatter(rest, super().numbers(position, unread))
+        return values.scatter(rest, super().read_numbers(position, unread))
 
     def _decimal_mark(self, position: int, mark: str) -> str:
         """The decimal mark for a column's cells such as `1.234`, which are written with `mark`."""
@@ -131,7 +131,7 @@ class WrittenTable(Table):
         decimals = proven or {proof.decimal for proof in self._proofs if proof.mark == mark}
         if not decimals and mark == "." and self._point_by_default:
             decimals = {"."} | {proof.decimal for proof in self._proofs}
-        column, option = self.columns[position], self._options.parameter("decimal")
+        column, option = self.names[position], self._options.parameter("decimal")
         subject = f"{self.name}, {column} has numbers written like 1{mark}234"
         if len(decimals) != 1:
             raise InputError(
@@ -153,8 +153,8 @@ class WrittenTable(Table):
         """What the cells of the whole file prove about its decimal marks."""
         return {
             proof
-            for chunk in self.chunks(range(len(self.columns)))
-            for position, cells in chunk.columns.items()
+            for chunk in self.chunks(self.columns)
+            for position, cells in chunk.by_position.items()
             for proof in _proofs_in(position, cells)
         }
 

@@ -57,10 +57,7 @@ class ParquetTable(ArrowTable):
         self._total = sum(footer.num_rows for footer in footers)
         groups = (footer.row_group(i) for footer in footers for i in range(footer.num_row_groups))
         stored = sum(group.total_byte_size for group in groups)
-        if (
-            max(stored, _MIN_BYTES_PER_CELL * self._total * len(self.columns))
-            > options.most_unpacked
-        ):
+        if max(stored, _MIN_BYTES_PER_CELL * self._total * len(self.names)) > options.most_unpacked:
             raise too_large(name, options.most_unpacked)
 
     def _read(self, wanted: Sequence[int]) -> Iterator[Chunk]:

@@ -31,7 +31,7 @@ class SasTable(Table):
             raise self._damaged()
 
     def _read(self, wanted: Sequence[int]) -> Iterator[Chunk]:
-        names, done = [self.columns[position] for position in wanted or [0]], 0
+        names, done = [self.names[position] for position in wanted or [0]], 0
         width = sum(self._widths.get(name, _NUMBER_BYTES) for name in names)
         most = min(self._chunk_rows, CHUNK_BYTES // width + 1) * _CHUNKS_A_READING
         while self._total is None or done < self._total:
@@ -39,7 +39,7 @@ class SasTable(Table):
             for part in frame.iter_slices(self._chunk_rows):
                 done += len(part)
                 self.share_read = done / (self._total or 2 * done)
-                yield Chunk(len(part), {at: part[self.columns[at]] for at in wanted})
+                yield Chunk(len(part), {at: part[self.names[at]] for at in wanted})
             if len(frame) < most:
                 break
         if self._total not in (None, done):

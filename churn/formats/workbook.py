@@ -126,7 +126,7 @@ class SheetTable(WrittenTable):
             for at in self._uncalculated.keys() & columns.keys():
                 unknown = np.flatnonzero(np.isin(sheet_rows, self._uncalculated[at])).tolist()
                 columns[at].scatter(unknown, None)
-                faults |= dict.fromkeys(unknown, _UNCALCULATED.format(self.columns[at]))
+                faults |= dict.fromkeys(unknown, _UNCALCULATED.format(self.names[at]))
             yield Chunk(len(part), columns, faults, numbers=sheet_rows, unit="sheet row")
 
 
@@ -159,7 +159,7 @@ def open_workbook(name: str, path: Path, options: ReadOptions, every: bool) -> l
     for title in reversed(titles):
         called = f"the sheet {title} of {name}" if every and titles[1:] else name
         tables[title] = SheetTable(called, options, partial(load, title))
-    filled = {title: tables[title] for title in titles if tables[title].columns}
+    filled = {title: tables[title] for title in titles if tables[title].names}
     if not filled:
         raise InputError(f"{name} is empty", code="empty_file")
     if every or len(filled) == 1:
@@ -170,8 +170,8 @@ def open_workbook(name: str, path: Path, options: ReadOptions, every: bool) -> l
 def _likeliest_sheet(name: str, sheets: dict[str, SheetTable], options: ReadOptions) -> SheetTable:
     """The only one of several sheets that looks like a table, with a notice. Otherwise it asks."""
     # A sheet as wide as the table may be the rest of it, with no header.
-    widths = {len(table.columns) for table in sheets.values() if table.looks_like_customers}
-    titles = [title for title, table in sheets.items() if len(table.columns) in widths]
+    widths = {len(table.names) for table in sheets.values() if table.looks_like_customers}
+    titles = [title for title, table in sheets.items() if len(table.names) in widths]
     option = options.parameter("sheet")
     if len(titles) != 1:
         raise InputError(

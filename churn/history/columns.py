@@ -19,7 +19,7 @@ from churn.tables.appearance import (
     is_personal_name,
     is_row_number_name,
 )
-from churn.tables.table import NESTED, Table
+from churn.tables.table import NESTED, Chunk, Column
 
 _CODE_WORDS = {
     *(*CODE_WORDS, "type", "mcc", "category", "channel", "status", "ref", "reference", "no", "nr"),
@@ -43,10 +43,10 @@ _FEWEST_CLOCK_VALUES = 3
 
 
 def kind_of(
-    table: Table, position: int, cells: pl.Series, days: pl.Series, definition: TableDefinition
+    sample: Chunk, column: Column, days: pl.Series, definition: TableDefinition
 ) -> tuple[Kind | None, str]:
-    """The column's kind, or else None and the reason. `days` are those of the sampled `cells`."""
-    name = table.columns[position]
+    """The column's kind, or else None and the reason. `days` are those of the sampled rows."""
+    name, cells = column.name, sample[column]
     if cells.dtype.is_nested() or not len(filled := filled_texts(cells)):
         return None, "it is empty, or holds lists"
     if is_row_number_name(name) or (filled == NESTED).any():
@@ -59,7 +59,7 @@ def kind_of(
         return (None, "a second date may be filled in later") if is_event else ("date", "")
 
     is_code |= bool(filled.str.contains(r"^0[0-9]{2,}$").any())
-    numbers = table.numbers(position, cells)
+    numbers = column.numbers(sample)
     is_number = numbers.is_finite().sum() > _NUMBERS_SHARE * numbers.count()
     if is_number and not is_code:
         if definition.time and _is_clock(numbers, days):

@@ -122,10 +122,10 @@ class Sample:
     def __init__(self, table: Table) -> None:
         self.table = table
         chunk = Chunk.joined(list(islice(batches(table), _SAMPLE_BATCHES)))
-        free = [at for at in chunk.columns if not is_row_number_name(table.columns[at])]
-        self.size, self.cells = chunk.size, {table.columns[at]: chunk.columns[at] for at in free}
-        dated = dated_columns(table, chunk, (at for at in free if not _is_key(table.columns[at])))
-        self.dates = {table.columns[at]: rough_days(chunk.columns[at], None) for at in dated}
+        free = [column for column in table.readable if not is_row_number_name(column.name)]
+        self.size, self.cells = chunk.size, {column.name: chunk[column] for column in free}
+        dated = dated_columns(chunk, (column for column in free if not _is_key(column.name)))
+        self.dates = {column.name: rough_days(chunk[column], None) for column in dated}
         self.keys = {
             name: as_text(cells).str.strip_chars()
             for name, cells in self.cells.items()
@@ -243,9 +243,7 @@ def _unnamed_customer_keys(sample: Sample, others: Sequence[Sample]) -> list[str
         for key in sample.keys_holding(other.keys[other_key])
     ]
     in_every_table = [
-        key
-        for key in sample.keys
-        if others and all(other.table.find(key) is not None for other in others)
+        key for key in sample.keys if others and all(other.table.find(key) for other in others)
     ]
     repeated = [key for key in sample.keys if not sample.is_unique(key)]
     called_id = [key for key in repeated if fold_key(key) == "id"]

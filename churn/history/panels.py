@@ -16,7 +16,7 @@ from churn.errors import InputError
 from churn.history.dates import NEVER, AmbiguousDatesError, find_layout, holds_dates
 from churn.history.definition import Order
 from churn.tables.ids import refuse_rows
-from churn.tables.table import Chunk, Table
+from churn.tables.table import Chunk, Column, Table
 
 # A snapshot has at least this many rows. With fewer for each date, the dates are of events.
 _FEWEST_SNAPSHOT_ROWS = 20
@@ -36,20 +36,20 @@ def is_closing_name(name: str) -> bool:
     return bool(_CLOSING.search(name.lower()))
 
 
-def days_in(table: Table, rows: Chunk, position: int, order: Order | None) -> pl.Series:
+def days_in(rows: Chunk, column: Column, order: Order | None) -> pl.Series:
     """A column's days, null where blank. A cell that is no date is an error."""
-    cells, name = rows.columns[position], table.columns[position]
+    table, cells, name = column.table, rows[column], column.name
     cure = "say which comes first with {dates}"
     days, bad = find_layout([cells], order, f"{name} in {table.name}", cure).read(cells)
     refuse_rows(table, rows, bad.arg_true().to_list(), f"no readable date in {name}")
     return days
 
 
-def snapshot_days(table: Table, rows: Chunk, position: int, order: Order | None) -> Days:
+def snapshot_days(rows: Chunk, column: Column, order: Order | None) -> Days:
     """Every row's day. A faulty row, which is left out anyway, gets the earliest."""
-    days = days_in(table, rows, position, order)
+    days = days_in(rows, column, order)
     lacking = {*(days.fill_null(NEVER) == NEVER).arg_true()} - rows.faults.keys()
-    refuse_rows(table, rows, lacking, f"no date in {table.columns[position]}")
+    refuse_rows(column.table, rows, lacking, f"no date in {column.name}")
     return days.fill_null(strategy="min").cast(pl.Int64).to_numpy()
 
 
@@ -67,43 +67,44 @@ def are_snapshots(ids: pl.Series, days: pl.Series) -> bool:
 
 
 def find_time(
-    table: Table, rows: Chunk, ids: pl.Series, free: Iterable[int], order: Order | None
-) -> int | None:
+    rows: Chunk, ids: pl.Series, free: Iterable[Column], order: Order | None
+) -> Column | None:
     """The column of dates over which the ids repeat, if there is one."""
     if ids.n_unique() > _MOST_DISTINCT_SHARE * len(ids):
         return None
     candidates = [
-        at
-        for at in dated_columns(table, rows, free)
-        if are_snapshots(ids, rough_days(rows.columns[at], order))
+        column
+        for column in dated_columns(rows, free)
+        if are_snapshots(ids, rough_days(rows[column], order))
     ]
-    if len({rows.columns[at].n_unique() for at in candidates}) > 1:
-        names = ", ".join(table.columns[at] for at in candidates)
-        fact = f"{table.name} has snapshots dated by one of {names}"
+    if len({rows[column].n_unique() for column in candidates}) > 1:
+        names = ", ".join(column.name for column in candidates)
+        fact = f"{candidates[0].table.name} has snapshots dated by one of {names}"
         raise InputError(fact, "name it with {time}", code="ambiguous_time_column")
     return next(iter(candidates), None)
 
 
 def find_later_time(
-    table: Table, rows: Chunk, later: Table, free: Iterable[int], order: Order | None
-) -> int | None:
+    rows: Chunk, later: Table, free: Iterable[Column], order: Order | None
+) -> Column | None:
     """A column of a few dates, all of which come before those that `later` has in it."""
-    for position in dated_columns(table, rows, free):
-        days = rough_days(rows.columns[position], order).drop_nulls().to_numpy()
+    for column in dated_columns(rows, free):
+        days = rough_days(rows[column], order).drop_nulls().to_numpy()
         is_filled = len(days) > _SOUND_SHARE * rows.size
         has_few_dates = len(days) >= _FEWEST_SNAPSHOT_ROWS * len(np.unique(days))
-        at = later.find(table.columns[position])
-        if at is not None and is_filled and has_few_dates:
-            later_days = rough_days(later.whole([at]).columns[at], order).drop_nulls().to_numpy()
+        later_column = later.find(column.name)
+        if later_column and is_filled and has_few_dates:
+            later_cells = later.whole([later_column])[later_column]
+            later_days = rough_days(later_cells, order).drop_nulls().to_numpy()
             if len(later_days) and later_days.min() > days.max():
-                return position
+                return column
     return None
 
 
-def dated_columns(table: Table, rows: Chunk, free: Iterable[int]) -> list[int]:
-    """The positions among `free` of the columns that hold dates."""
+def dated_columns(rows: Chunk, free: Iterable[Column]) -> list[Column]:
+    """Those of the `free` columns that hold dates."""
     return [
-        at for at in free if holds_dates(table.columns[at], rows.columns[at].head(_ROWS_FOR_DATES))
+        column for column in free if holds_dates(column.name, rows[column].head(_ROWS_FOR_DATES))
     ]
 
 

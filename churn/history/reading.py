@@ -100,7 +100,7 @@ class TableSource:
             for column in getattr(defined, key):
                 self._require((*at, key), column)
         self._require(("left", "closed"), closed)
-        if closed and self.table.is_named(self.table.require(closed), defined.fixed):
+        if closed and self.table.require(closed).is_named(*defined.fixed):
             problem = f"{closed} says who left, and cannot be fixed"
             raise self._file.fault((*at, "fixed"), problem, "column_has_two_roles")
         for column, _ in used:
@@ -109,15 +109,15 @@ class TableSource:
     def _require(self, key: Key, column: str | None, why: str = "") -> None:
         if column is not None and self.table.find(column) is None:
             problem = f"{self.table.name} has no column {column}{why}"
-            problem += suggestion(column, self.table.columns)
+            problem += suggestion(column, self.table.names)
             raise self._file.fault(key, problem, "missing_column")
 
-    def _layout(self, column: str) -> Layout:
-        position = self.table.require(column)
-        again = (chunk.columns[position] for chunk in self.table.chunks([position]))
-        cells = chain([self._head.columns[position]], again)
+    def _layout(self, name: str) -> Layout:
+        column = self.table.require(name)
+        again = (chunk[column] for chunk in self.table.chunks([column]))
+        cells = chain([self._head[column]], again)
         try:
-            return find_layout(cells, self._defined.dates, f"{column} in {self.table.name}")
+            return find_layout(cells, self._defined.dates, f"{name} in {self.table.name}")
         except AmbiguousDatesError as error:
             cure = 'add dates = "day first", "month first" or "year first" to this table'
             key, problem = ("tables", self._name), f"{error}; {cure}"
@@ -129,18 +129,18 @@ class TableSource:
         keys = filter(None, (defined.id, defined.time, defined.account, defined.opened, closed))
         taken = {*map(table.require, (*keys, *defined.exclude))}
         offered = table.readable if defined.time else map(table.require, defined.fixed)
-        for position in sorted({*offered} - taken):
-            name = table.columns[position]
+        for column in sorted({*offered} - taken):
+            name = column.name
             table.find(name or defined.id)  # Raises if two columns share the name.
-            kind, reason = kind_of(table, position, sample[position], days, defined)
-            if table.is_named(position, defined.ignore):
+            kind, reason = kind_of(sample, column, days, defined)
+            if column.is_named(*defined.ignore):
                 yield name, "text"
             elif kind:
                 yield name, kind
             elif name:
                 self.left_out[f"{self._name}.{name}"] = reason
 
-    def _sample(self) -> tuple[dict[int, pl.Series], pl.Series]:
+    def _sample(self) -> tuple[Chunk, pl.Series]:
         """The cells and the days of some rows from before the as-of day."""
         column = self._defined.time or self._defined.opened
         while True:
@@ -150,8 +150,7 @@ class TableSource:
                 break
             self._head = following
         past = past.sample(min(len(past), _SAMPLE_ROWS), seed=0)
-        sample = {at: cells.gather(past) for at, cells in self._head.columns.items()}
-        return sample, days.gather(past)
+        return self._head.gather(past), days.gather(past)
 
 
 def batches(table: Table) -> Iterator[Chunk]:
@@ -159,7 +158,7 @@ def batches(table: Table) -> Iterator[Chunk]:
     group: list[Chunk] = []
     for chunk in table.chunks(table.readable):
         group.append(replace(chunk, records=None))
-        if sum(member.size for member in group) * len(table.columns) >= BATCH_CELLS:
+        if sum(member.size for member in group) * len(table.names) >= BATCH_CELLS:
             yield Chunk.joined(group)
             group = []
     if group:

@@ -120,14 +120,14 @@ class RowReader:
 
     def __call__(self, table: Table, chunk: Chunk) -> tuple[pl.DataFrame, Tally]:
         definition, tally = self.definition, Tally()
-        ids = ids_in(table, chunk, table.require(definition.id))
+        ids = ids_in(chunk, table.require(definition.id))
         rows = {"account" if definition.via else "id": ids}
         faults = {NO_ID: ids.is_null()}
         if chunk.faults:
             broken = pl.repeat(False, chunk.size, eager=True).scatter(sorted(chunk.faults), True)
             faults = {NO_ID: faults[NO_ID] & ~broken, _BROKEN: broken}
         if definition.account:
-            rows["account"] = ids_in(table, chunk, table.require(definition.account))
+            rows["account"] = ids_in(chunk, table.require(definition.account))
         rows |= (self._dated if definition.time else self._undated)(table, chunk, faults)
         for column, kind in self.columns:
             rows[slot(column, kind)] = self._cells(table, chunk, column, kind, faults)
@@ -153,7 +153,7 @@ class RowReader:
         """Reads a column's days as `Layout.read` does. With no column, no row has a day."""
         if column is None:
             return Layout().read(pl.Series(dtype=pl.Date).clear(chunk.size))
-        return self.layouts[column].read(chunk.columns[table.require(column)])
+        return self.layouts[column].read(chunk[table.require(column)])
 
     def _dated(
         self, table: Table, chunk: Chunk, faults: dict[Fault, pl.Series]
@@ -164,11 +164,11 @@ class RowReader:
         faults[NO_DATE] = days.is_null() & ~has_other_fault
         active = pl.repeat(True, chunk.size, eager=True)
         for column, values in self.definition.ignore.items():
-            active &= ~has_value(as_text(chunk.columns[table.require(column)]), values)
+            active &= ~has_value(as_text(chunk[table.require(column)]), values)
         cells = {
-            str(at): cells
-            for at, cells in chunk.columns.items()
-            if not (is_row_number_name(table.columns[at]) or cells.dtype.is_nested())
+            str(place): chunk[column]
+            for place, column in enumerate(table.readable)
+            if not (is_row_number_name(column.name) or chunk[column].dtype.is_nested())
         }
         return {"day": days, "active": active, "fingerprint": pl.DataFrame(cells).hash_rows()}
 
@@ -187,13 +187,12 @@ class RowReader:
     def _cells(
         self, table: Table, chunk: Chunk, column: str, kind: Kind, faults: dict[Fault, pl.Series]
     ) -> pl.Series:
-        position = table.require(column)
-        cells = chunk.columns[position]
+        cells = chunk[table.require(column)]
         if kind == "date":
             days, faults[no_date_in(column)] = self.days(table, chunk, column)
             return days.set((days == NEVER).fill_null(False), None)
         if kind == "number":
-            numbers = table.numbers(position, cells)
+            numbers = table.require(column).numbers(chunk)
             bad = ~(numbers.abs() < _LARGEST_AMOUNT).fill_null(True)
             # In a column of floats, NaN is how pandas writes a blank.
             unreadable = bad & ~numbers.is_nan() if cells.dtype.is_float() else bad

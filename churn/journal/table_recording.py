@@ -170,6 +170,7 @@ def _day_of_run(model: ModelVersion, table: Table, as_of: date | None) -> date:
 
 def _marked_as_gone(model: ModelVersion, table: Table) -> int:
     with suppress(InputError):
-        if found := outcome_column(table, model.manifest.target):
-            return int((read_labels(table, table.whole([found[0]]), *found) == 1).sum())
+        if outcome := outcome_column(table, model.manifest.target):
+            column, target = outcome
+            return int((read_labels(table.whole([column]), column, target) == 1).sum())
     return 0

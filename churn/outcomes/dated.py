@@ -10,7 +10,7 @@ from churn.history.dates import NEVER
 from churn.history.definition import Order
 from churn.history.panels import dated_columns, snapshot_days
 from churn.models.manifest import Target
-from churn.outcomes.join import id_position, join_outcomes
+from churn.outcomes.join import find_id, join_outcomes
 from churn.outcomes.leaving_dates import leavers_before, leaving_column, leaving_days, leaving_spans
 from churn.records.schema import Floats
 from churn.tables.ids import every_row, refuse_near_matches
@@ -35,28 +35,28 @@ def join_dated_outcomes(
 
     The later table has either a date of leaving for each customer, or a flag for each snapshot.
     """
-    rows, id_at = every_row(later, later.readable), id_position(later, (id_name,))
-    date_columns = dated_columns(later, rows, (at for at in later.readable if at != id_at))
-    target_at = later.require(target) if target else None
-    time_at = later.find(time_name)
-    left_at = None
-    if time_at is None or target_at in date_columns:
-        left_at = leaving_column(later, date_columns, target_at)
+    rows, id_column = every_row(later, later.readable), find_id(later, (id_name,))
+    date_columns = dated_columns(rows, (column for column in later.readable if column != id_column))
+    target_column = later.require(target) if target else None
+    time_column = later.find(time_name)
+    left_column = None
+    if time_column is None or target_column in date_columns:
+        left_column = leaving_column(date_columns, target_column)
 
-    if left_at is not None:
+    if left_column:
         if horizon is None:
             fact = f"{later.name} has dates of leaving, which give outcomes only with a horizon"
             raise InputError(fact, 'set {horizon}, as in "90 days"', code="no_horizon")
-        customers = leaving_days(later, rows, id_at, left_at, order).unique()
+        customers = leaving_days(rows, id_column, left_column, order).unique()
         _require_customers(later.name, ids, customers)
         # A snapshot shows the end of its day, so its horizon starts on the next.
         labels = _departures(later, customers, known_before).label(ids, days + 1, horizon)
         left = np.where(labels["left_out"].is_null(), labels["left"], np.nan)
-        return left, Target(name=later.columns[left_at], left=("1",), stayed=("0",))
+        return left, Target(name=left_column.name, left=("1",), stayed=("0",))
 
     times = None
     if days.min() < days.max():
-        if time_at is None:
+        if time_column is None:
             raise InputError(
                 f"the customers have rows for several dates in {time_name}, and {later.name} does"
                 " not say when anyone left, so every month of a leaver would count as leaving",
@@ -64,7 +64,7 @@ def join_dated_outcomes(
                 " {target}",
                 code="undated_outcomes",
             )
-        times = days, snapshot_days(later, rows, time_at, order)
+        times = days, snapshot_days(rows, time_column, order)
     return join_outcomes(
         ids,
         later,

@@ -17,7 +17,7 @@ from churn.history.definition import Order
 from churn.history.file import HistoryFile
 from churn.history.history import History
 from churn.history.panels import dated_columns
-from churn.outcomes.join import id_position, read_flags
+from churn.outcomes.join import find_id, read_flags
 from churn.outcomes.labels import find_target, infer_target, read_labels, usual_targets
 from churn.outcomes.leaving_dates import (
     MIN_DAYS_TO_SHOW_COVERAGE,
@@ -28,7 +28,7 @@ from churn.outcomes.leaving_dates import (
 )
 from churn.tables.ids import every_row, refuse_rows
 from churn.tables.options import Progress
-from churn.tables.table import Chunk, Table
+from churn.tables.table import Chunk, Column, Table
 
 # Fewer leavers than this could all have left on the first or last of a month by chance. The number
 # was chosen by judgement.
@@ -79,7 +79,7 @@ def of_history(path: Path, as_of: date | None, progress: Progress) -> ExportedDe
 
 def of_table(
     table: Table,
-    id_column: str | None,
+    id_name: str | None,
     id_names: Sequence[str],
     *,
     target: str | None,
@@ -92,30 +92,31 @@ def of_table(
     # An export that includes today is as of tomorrow.
     if as_of and as_of > today() + timedelta(days=1):
         raise InputError(advice="{as_of} is a day that is yet to come")
-    id_at = table.require(id_column) if id_column else id_position(table, tuple(id_names))
+    id_column = table.require(id_name) if id_name else find_id(table, tuple(id_names))
     rows = every_row(table, table.readable)
-    date_columns = dated_columns(table, rows, (at for at in table.readable if at != id_at))
-    left_at = leaving_column(table, date_columns, table.require(target) if target else None)
-    if left_at is None and not target and date_columns and len(table.columns) == 2:
-        left_at = date_columns[0]  # Beside nothing but an id, a date of any name is one of leaving.
-    if left_at is None:
-        return _of_flags(table, rows, id_at, find_target(table, target), positive, as_of)
+    date_columns = dated_columns(rows, (column for column in table.readable if column != id_column))
+    left_column = leaving_column(date_columns, table.require(target) if target else None)
+    if left_column is None and not target and date_columns and len(table.names) == 2:
+        # Beside nothing but an id, a date of any name is one of leaving.
+        left_column = date_columns[0]
+    if left_column is None:
+        return _of_flags(rows, id_column, find_target(table, target), positive, as_of)
 
-    customers = leaving_days(table, rows, id_at, left_at, order)
-    if flag_columns := [at for at in usual_targets(table) if at != left_at]:
-        customers = _overruled_by_flag(table, rows, customers, flag_columns[0], positive)
+    customers = leaving_days(rows, id_column, left_column, order)
+    if flag_columns := [column for column in usual_targets(table) if column != left_column]:
+        customers = _overruled_by_flag(rows, customers, flag_columns[0], positive)
     return _of_dates(table, customers.unique(), since, as_of)
 
 
 def _overruled_by_flag(
-    table: Table, rows: Chunk, customers: pl.DataFrame, flag_at: int, positive: str | None
+    rows: Chunk, customers: pl.DataFrame, flag_column: Column, positive: str | None
 ) -> pl.DataFrame:
     """Removes the dates of those whom a flag calls stayers.
 
     Such a date may be that of the export, or of a notice that the customer took back.
     """
-    flag = infer_target(table, flag_at, rows.columns[flag_at], positive)
-    left = read_labels(table, rows, flag_at, flag)
+    table, flag = flag_column.table, infer_target(rows, flag_column, positive)
+    left = read_labels(rows, flag_column, flag)
     has_date = (customers["day"] < NEVER).to_numpy()
     undated_leavers = np.flatnonzero((left == 1) & ~has_date).tolist()
     refuse_rows(table, rows, undated_leavers, f"a leaver in {flag.name} and no date of leaving")
@@ -182,16 +183,17 @@ def _to_each_month_start(spans: list[Span], first_month_start: int) -> list[Span
 
 
 def _of_flags(
-    table: Table, rows: Chunk, id_at: int, flag_at: int, positive: str | None, as_of: date | None
+    rows: Chunk, id_column: Column, flag_column: Column, positive: str | None, as_of: date | None
 ) -> ExportedDepartures:
+    table = flag_column.table
     if as_of is None:
         raise InputError(
-            f"{table.name} says who has left, in {table.columns[flag_at]}, but not when",
+            f"{table.name} says who has left, in {flag_column.name}, but not when",
             "give the day of its export as {as_of}, or name a column of dates with {target}",
             code="undated_outcomes",
         )
     until = as_day(as_of)
-    flags, _ = read_flags(table, rows, id_at, flag_at, positive, np.full(rows.size, until - 1))
+    flags, _ = read_flags(rows, id_column, flag_column, positive, np.full(rows.size, until - 1))
     if flags.filter(left=0).is_empty():
         fact = f"{table.name} lists only leavers, and so needs a column of their dates"
         raise InputError(fact, code="only_leavers")

@@ -10,7 +10,7 @@ from churn.outcomes.labels import find_target, infer_target, read_labels, usual_
 from churn.records.schema import Floats
 from churn.tables.id_column import id_elsewhere
 from churn.tables.ids import every_row, ids_in, refuse_bad_ids, refuse_near_matches, refuse_rows
-from churn.tables.table import Chunk, Table
+from churn.tables.table import Chunk, Column, Table
 
 
 def join_outcomes(
@@ -28,13 +28,13 @@ def join_outcomes(
     With `times`, the days of `ids` and of the later table's rows, the join is by id and day. A day
     that the later table lacks altogether has no outcomes yet.
     """
-    id_at = id_position(later, id_names)
+    id_column = find_id(later, id_names)
     # Where absence means leaving, the later table may be a bare list of those who stayed.
     is_list_of_stayers = absent_means_left and not (target or usual_targets(later))
-    target_at = None if is_list_of_stayers else find_target(later, target)
-    rows = every_row(later, [id_at] if target_at is None else [id_at, target_at])
+    target_column = None if is_list_of_stayers else find_target(later, target)
+    rows = every_row(later, [id_column] if target_column is None else [id_column, target_column])
     days, later_days = times or (np.zeros(len(ids), int), np.zeros(rows.size, int))
-    flags, outcome = read_flags(later, rows, id_at, target_at, positive, later_days)
+    flags, outcome = read_flags(rows, id_column, target_column, positive, later_days)
     if absent_means_left:
         outcome = outcome.model_copy(
             update={"left": outcome.left or ("1",), "stayed": outcome.stayed or ("0",)}
@@ -63,35 +63,35 @@ def join_outcomes(
 
 
 def read_flags(
-    table: Table, rows: Chunk, id_at: int, target_at: int | None, positive: str | None, days: Days
+    rows: Chunk, id_column: Column, target_column: Column | None, positive: str | None, days: Days
 ) -> tuple[pl.DataFrame, Target]:
     """Reads a table of flags, in which no customer may have two different ones for one day.
 
     Returns:
         A row for each `id` and `day`, with `left` as 1, 0 or NaN for a blank; and what the column's
-        values were taken to mean. With no `target_at`, everyone in the table has stayed.
+        values were taken to mean. With no `target_column`, everyone has stayed.
     """
-    ids = ids_in(table, rows, id_at)
+    table, ids = id_column.table, ids_in(rows, id_column)
     refuse_bad_ids(table, rows, ids, repeats=True)
-    if target_at is None:
+    if target_column is None:
         target, left = Target(name="Exited", left=(), stayed=()), np.zeros(rows.size)
     else:
-        target = infer_target(table, target_at, rows.columns[target_at], positive)
-        left = read_labels(table, rows, target_at, target)
+        target = infer_target(rows, target_column, positive)
+        left = read_labels(rows, target_column, target)
     flags = pl.DataFrame({"id": ids, "day": days, "left": left})
     disputed = flags.select(pl.col("left").n_unique().over("id", "day") > 1).to_series().arg_true()
     refuse_rows(table, rows, disputed.to_list(), "one id and different outcomes")
     return flags.unique(), target
 
 
-def id_position(table: Table, names: tuple[str | None, ...]) -> int:
-    """The position of the column with one of these names, or else of one that looks like an id."""
-    if (position := table.find(*filter(None, names))) is not None:
-        return position
+def find_id(table: Table, names: tuple[str | None, ...]) -> Column:
+    """The column with one of these names, or else one that looks like an id."""
+    if column := table.find(*filter(None, names)):
+        return column
     advice = "head the id's column customer_id"
-    if (position := id_elsewhere(table, table.readable, advice)) is None:
+    if not (column := id_elsewhere(table, table.readable, advice)):
         fact = f"cannot tell which column of {table.name} is the id"
         raise InputError(fact, advice, code="no_id_column")
-    fact = f"{table.name} has its ids in {table.columns[position]}"
+    fact = f"{table.name} has its ids in {column.name}"
     table.notices.append(Notice("assumed_id_column", fact))
-    return position
+    return column

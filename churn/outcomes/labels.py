@@ -12,7 +12,7 @@ from churn.phrases import listed
 from churn.records.schema import Floats
 from churn.records.spelling import FLAG_WORDS, fold_value, words
 from churn.tables.appearance import are_dates, filled_texts
-from churn.tables.table import Chunk, Table, as_text
+from churn.tables.table import Chunk, Column, Table, as_text
 
 TARGET_NAMES = (
     *("Exited", "Churn", "Churned", "Churn_Flag", "Is_Churn", "Is_Churned", "Has_Churned"),
@@ -24,23 +24,23 @@ _NEGATIONS = {"no", "non", "not", "never"}
 _STAYING_WORDS = {"active", "alive", "kept", "loyal", "renewed", "retained", "retention", "stayed"}
 
 
-def usual_targets(table: Table, names: Sequence[str] = TARGET_NAMES) -> list[int]:
-    """The positions of the columns with these names, in that order, except churn's own verdicts."""
-    positions = [at for name in names for at in table.readable if table.is_named(at, [name])]
-    own = own_columns(table) if positions else set()
-    return [at for at in dict.fromkeys(positions) if at not in own]
+def usual_targets(table: Table, names: Sequence[str] = TARGET_NAMES) -> list[Column]:
+    """The columns with these names, in that order, except churn's own verdicts."""
+    columns = [column for name in names for column in table.readable if column.is_named(name)]
+    own = own_columns(table) if columns else set()
+    return [column for column in dict.fromkeys(columns) if column not in own]
 
 
-def find_target(table: Table, name: str | None) -> int:
+def find_target(table: Table, name: str | None) -> Column:
     """The column called `name`, or else the only one with a usual name for the outcome."""
     candidates = usual_targets(table, TARGET_NAMES if name is None else [name])
     if len(candidates) == 1:
         return candidates[0]
     if name is not None:
-        column = table.columns[table.require(name)]  # Raises if there is none, or two.
-        fact = f"{column} in {table.name} is a model's forecast, and not who left"
+        column = table.require(name)  # Raises if there is none, or two.
+        fact = f"{column.name} in {table.name} is a model's forecast, and not who left"
         raise InputError(fact, code="target_is_forecast")
-    if len(table.columns) == 1:
+    if len(table.names) == 1:
         raise InputError(
             f"{table.name} has one column only",
             "cells must be separated by commas, semicolons, tabs or pipes, and other layouts are"
@@ -49,25 +49,26 @@ def find_target(table: Table, name: str | None) -> int:
         )
     own = own_columns(table)
     if not candidates:
-        sample = next(table.chunks({*table.readable} - own)).columns
-        candidates = [at for at, cells in sample.items() if len(_distinct(table, cells)) == 2]
+        others = sorted({*table.readable} - own)
+        sample = next(table.chunks(others))
+        candidates = [column for column in others if len(_distinct(sample, column)) == 2]
     hints = []
     if candidates:
-        hints.append(f"candidates: {listed(table.columns[at] for at in candidates)}")
+        hints.append(f"candidates: {listed(column.name for column in candidates)}")
     if own:
-        hints.append(f"from a model: {listed(table.columns[at] for at in sorted(own))}")
+        hints.append(f"from a model: {listed(column.name for column in sorted(own))}")
     fact = f"cannot tell which column of {table.name} says who left"
     if hints:
         fact += f" ({'; '.join(hints)})"
     raise InputError(fact, "name it with {target}", code="ambiguous_target")
 
 
-def infer_target(table: Table, position: int, cells: pl.Series, positive: str | None) -> Target:
+def infer_target(rows: Chunk, column: Column, positive: str | None) -> Target:
     """Sorts a column's values into those that mean left, such as `positive`, and the others."""
-    name, values = table.columns[position], _distinct(table, cells)
+    table, name, values = column.table, column.name, _distinct(rows, column)
     if not values:
         raise InputError(f"{name} is blank in every row of {table.name}", code="blank_outcomes")
-    if len(values) > 2 and are_dates(filled_texts(as_text(cells))):
+    if len(values) > 2 and are_dates(filled_texts(as_text(rows[column]))):
         raise InputError(
             f"{name} in {table.name} holds dates, and here it takes a column that says whether"
             " each customer left",
@@ -99,18 +100,18 @@ def _leaver_values(name: str, values: Sequence[str]) -> list[str]:
     )
 
 
-def read_labels(table: Table, rows: Chunk, position: int, target: Target) -> Floats:
+def read_labels(rows: Chunk, column: Column, target: Target) -> Floats:
     """Reads 1 for a leaver, 0 for a stayer and NaN for a blank. Any other value is an error."""
     known = {_meaning(value): 0.0 for value in target.stayed}
     known |= {_meaning(value): 1.0 for value in target.left}
-    texts = table.without_markers(as_text(rows.columns[position]))
+    texts = column.table.without_markers(as_text(rows[column]))
     labels = {}
     for text in texts.drop_nulls().unique(maintain_order=True):
         if text.strip() and _meaning(text) not in known:
             where = rows.where([texts.index_of(text) or 0])
             raise InputError(
-                f"in {table.name}, {where} of {target.name} is none of the outcomes known:"
-                f" {listed([*target.left, *target.stayed])}",
+                f"in {column.table.name}, {where} of {target.name} is none of the outcomes"
+                f" known: {listed([*target.left, *target.stayed])}",
                 code="unknown_outcome",
             )
         labels[text] = known.get(_meaning(text), np.nan)
@@ -119,35 +120,35 @@ def read_labels(table: Table, rows: Chunk, position: int, target: Target) -> Flo
 
 def outcome_column(
     table: Table, trained: Target, name: str | None = None, positive: str | None = None
-) -> tuple[int, Target] | None:
+) -> tuple[Column, Target] | None:
     """The column of a later table that says who has left, and what its values mean, if it has one.
 
     It is the column called `name`, or else one with the `trained` outcome's name or a usual name.
     """
     if name:
-        positions = [find_target(table, name)]
+        columns = [find_target(table, name)]
     else:
-        positions = usual_targets(table, [trained.name]) or usual_targets(table)
-    if not positions:
+        columns = usual_targets(table, [trained.name]) or usual_targets(table)
+    if not columns:
         return None
-    position, *others = positions
-    if others and table.is_named(others[0], [table.columns[position]]):
-        table.find(table.columns[position])  # Raises, since two columns share the name.
-    is_trained = table.is_named(position, [trained.name])
+    column, *others = columns
+    if others and others[0].is_named(column.name):
+        table.find(column.name)  # Raises, since two columns share the name.
+    is_trained = column.is_named(trained.name)
     if positive is None and is_trained:
-        return position, trained
-    cells = table.whole([position]).columns[position]
-    if not (name or is_trained) and could_be_a_verdict(table.columns[position], cells):
+        return column, trained
+    rows = table.whole([column])
+    if not (name or is_trained) and could_be_a_verdict(rows, column):
         raise InputError(
             f"cannot tell whether churn in {table.name} says who left, or is a model's verdict",
             "remove it, or if it says who left, name it with {target}",
             code="target_may_be_forecast",
         )
-    return position, infer_target(table, position, cells, positive)
+    return column, infer_target(rows, column, positive)
 
 
-def _distinct(table: Table, cells: pl.Series) -> list[str]:
-    texts = table.without_markers(as_text(cells).unique()).drop_nulls()
+def _distinct(rows: Chunk, column: Column) -> list[str]:
+    texts = column.table.without_markers(as_text(rows[column]).unique()).drop_nulls()
     return sorted({fold_value(text) for text in texts} - {""})
 
 

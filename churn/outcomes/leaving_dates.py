@@ -13,7 +13,7 @@ from churn.history.definition import Order
 from churn.history.panels import days_in, is_closing_name
 from churn.phrases import listed
 from churn.tables.ids import ids_in, refuse_bad_ids, refuse_rows
-from churn.tables.table import Chunk, Table
+from churn.tables.table import Chunk, Column
 
 # With leavers on fewer days than this, the gaps between them say nothing of what a table covers.
 # This and the three below were chosen by judgement.
@@ -26,18 +26,18 @@ _MAX_DAYS_LATE = 7
 _PLACEHOLDER_SHARE = 0.5
 
 
-def leaving_column(table: Table, date_columns: list[int], named: int | None) -> int | None:
-    """The position of the dates of leaving, or None if the table has none.
+def leaving_column(date_columns: list[Column], named: Column | None) -> Column | None:
+    """The column of the dates of leaving, or None if the table has none.
 
     It is the column that the user `named`, or else the only one that is named like a closing date.
     """
     if named is not None:
         return named if named in date_columns else None
-    closings = [at for at in date_columns if is_closing_name(table.columns[at])]
+    closings = [column for column in date_columns if is_closing_name(column.name)]
     if len(closings) > 1:
-        names = listed(table.columns[at] for at in closings)
+        names = listed(column.name for column in closings)
         raise InputError(
-            f"{table.name} has several dates of leaving: {names}",
+            f"{closings[0].table.name} has several dates of leaving: {names}",
             "name one with {target}",
             code="ambiguous_target",
         )
@@ -45,12 +45,12 @@ def leaving_column(table: Table, date_columns: list[int], named: int | None) -> 
 
 
 def leaving_days(
-    table: Table, rows: Chunk, id_at: int, left_at: int, order: Order | None
+    rows: Chunk, id_column: Column, left_column: Column, order: Order | None
 ) -> pl.DataFrame:
     """Each row's `id` and `day` of leaving. A stayer's day is `NEVER`."""
-    ids = ids_in(table, rows, id_at)
+    table, ids = id_column.table, ids_in(rows, id_column)
     refuse_bad_ids(table, rows, ids, repeats=True)
-    days = days_in(table, rows, left_at, order).fill_null(NEVER)
+    days = days_in(rows, left_column, order).fill_null(NEVER)
     customers = pl.DataFrame({"id": ids, "day": days})
     disputed = customers.select(pl.col("day").n_unique().over("id") > 1).to_series().arg_true()
     refuse_rows(table, rows, disputed.to_list(), "one id and different dates of leaving")

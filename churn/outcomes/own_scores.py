@@ -13,7 +13,7 @@ from churn.errors import InputError
 from churn.records.ids import ID_KEY
 from churn.records.schema import Flags, Floats
 from churn.records.spelling import FLAG_WORDS, fold_key, fold_value
-from churn.tables.table import Table, as_text
+from churn.tables.table import Chunk, Column, Table, as_text
 
 VERDICT = "churn"
 
@@ -34,43 +34,46 @@ _MIN_SHARE_IN_RANGE = 0.9
 _MAX_FLAG_SPELLINGS = 3
 
 
-def own_columns(table: Table) -> set[int]:
-    """The positions of the columns that churn wrote, even if a join has renamed them."""
-    keys = [fold_key(name) for name in table.columns]
-    scores = [at for at in table.readable if _SCORE in keys[at]]
-    is_marked = bool(scores) or any(_VERSION in key for key in keys)
-    if not (is_marked or VERDICT in table.columns):
+def own_columns(table: Table) -> set[Column]:
+    """The columns that churn wrote, even if a join has renamed them."""
+    keys, readable = {column: fold_key(column.name) for column in table.columns}, table.readable
+    scores = [column for column in readable if _SCORE in keys[column]]
+    is_marked = bool(scores) or any(_VERSION in key for key in keys.values())
+    if not (is_marked or VERDICT in table.names):
         return set()
-    sample = next(table.chunks(table.readable)).columns
-    flags = {at: flag for at, cells in sample.items() if (flag := _flags(cells)) is not None}
-    verdicts = [at for at in flags if table.columns[at] == VERDICT]
+    sample = next(table.chunks(readable))
+    flags = {column: flag for column in readable if (flag := _flags(sample[column])) is not None}
+    verdicts = [column for column in flags if column.name == VERDICT]
     # A score that was renamed is known by the verdict that is a threshold on it.
     scores = scores or [
-        at
-        for at in sample.keys() - flags.keys()
-        if (shares := _shares(sample[at])) is not None
+        column
+        for column in readable
+        if column not in flags
+        and (shares := _shares(sample[column])) is not None
         and any(_is_threshold(flags[verdict], shares, _MIN_ROWS_EACH_SIDE) for verdict in verdicts)
     ]
     if not (is_marked or scores):
         return set()
-    own = {*scores, *(at for at, key in enumerate(keys) if _BESIDE_A_SCORE.fullmatch(key))}
-    if ID_KEY in table.columns and keys.count(fold_key(ID_KEY)) > 1:
-        own.add(table.columns.index(ID_KEY))
+    own = {*scores, *(column for column, key in keys.items() if _BESIDE_A_SCORE.fullmatch(key))}
+    ids = [column for column in keys if column.is_named(ID_KEY)]
+    if len(ids) > 1:
+        own.update([column for column in ids if column.name == ID_KEY][:1])
     if not scores:
-        return own | {at for at in verdicts if could_be_a_verdict(VERDICT, sample[at])}
-    probabilities = [table.numbers(at, sample[at]).to_numpy() for at in scores]
-    for at, values in flags.items():
-        min_rows = 0 if at in verdicts else _MIN_ROWS_EACH_SIDE
-        if any(_is_threshold(values, column, min_rows) for column in probabilities):
-            own.add(at)
+        return own | {column for column in verdicts if could_be_a_verdict(sample, column)}
+    probabilities = [column.numbers(sample).to_numpy() for column in scores]
+    for column, values in flags.items():
+        min_rows = 0 if column in verdicts else _MIN_ROWS_EACH_SIDE
+        if any(_is_threshold(values, shares, min_rows) for shares in probabilities):
+            own.add(column)
     return own
 
 
-def refuse_own_verdicts(table: Table, column: str, left: Flags, verdicts: Flags) -> None:
+def refuse_own_verdicts(column: Column, left: Flags, verdicts: Flags) -> None:
     """Raises if an outcome is what the model itself says of those customers."""
     if left.sum() >= _MIN_LEAVERS and (left != verdicts).sum() <= _MAX_DISAGREEMENT * left.sum():
         raise InputError(
-            f"{column} in {table.name} agrees so well that it seems to be the model's verdict",
+            f"{column.name} in {column.table.name} agrees so well that it seems to be the model's"
+            " verdict",
             "remove it, or if it does say who left, name it with {target}",
             code="target_may_be_forecast",
         )
@@ -82,10 +85,10 @@ def _shares(cells: pl.Series) -> Floats | None:
     return values if ((values >= 0) & (values <= 1)).mean() > _MIN_SHARE_IN_RANGE else None
 
 
-def could_be_a_verdict(name: str, cells: pl.Series) -> bool:
+def could_be_a_verdict(rows: Chunk, column: Column) -> bool:
     """Whether a column is named and spelled as churn writes its verdicts."""
-    spellings = {*as_text(cells).drop_nulls().unique().str.to_lowercase()}
-    return name == VERDICT and spellings <= {"true", "false", ""}
+    spellings = {*as_text(rows[column]).drop_nulls().unique().str.to_lowercase()}
+    return column.name == VERDICT and spellings <= {"true", "false", ""}
 
 
 def _flags(cells: pl.Series) -> Floats | None:

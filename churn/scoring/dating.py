@@ -20,9 +20,9 @@ def days_shown(model: ModelVersion, table: Table, as_of: date | None) -> tuple[d
         day = table.computed_as_of
     elif as_of:
         day = as_of
-    elif period and (position := table.find(period.column)) is not None:
+    elif period and (column := table.find(period.column)):
         # A snapshot shows the end of its day, and a cut-off is the start of one.
-        days = snapshot_days(table, table.whole([position]), position, None)
+        days = snapshot_days(table.whole([column]), column, None)
         days = days + (model.manifest.history is None)
         return as_date(days.min()), as_date(days.max())
     else:

@@ -10,7 +10,7 @@ from churn.tables.table import Chunk, Table
 
 
 class EffectReader:
-    """Chunks must have the columns at `positions`."""
+    """Computes the effects of a table's rows, from chunks that have its `columns`."""
 
     def __init__(self, effects: Effects, model: ModelVersion, table: Table) -> None:
         effects.refuse_unless_fit_for(model)
@@ -21,7 +21,7 @@ class EffectReader:
             except InputError as error:
                 fact = error.messages[0].fact
                 raise InputError(f"for the effects {effects.name}, {fact}") from None
-        self.positions = self._checker.field_positions if self._checker else []
+        self.columns = self._checker.field_columns if self._checker else []
 
     def __call__(self, chunk: Chunk, risks: Floats) -> tuple[Floats, Flags]:
         checked = self._checker.check_values(chunk) if self._checker else Checked(risks[:, None])

@@ -75,7 +75,7 @@ def score_table(
         )
 
     probabilities = []
-    for frame in map_on_threads(score_chunk, checker.chunks(reader.positions if reader else ())):
+    for frame in map_on_threads(score_chunk, checker.chunks(reader.columns if reader else ())):
         if table.computed_as_of:
             probabilities.append(frame["churn_probability"].to_numpy())
         yield frame
@@ -83,7 +83,7 @@ def score_table(
         refuse_implausible(model, table, np.concatenate(probabilities), ignore_drift)
     if any(unlike):
         table.notices.append(Notice("unlike_the_trials", of_unlike(sum(unlike))))
-    if checker.id_position is None and table.needs_every_column:
+    if checker.id_column is None and table.needs_every_column:
         fact = f"{table.name} has no ids, so {ID_KEY} numbers its rows"
         table.notices.append(
             Notice("rows_numbered", fact, "if it has, name their column with {id}")

@@ -202,11 +202,12 @@ def _reader(trained: FeatureSet, name: str, frame: DataFrame, as_of: int) -> Row
     columns, header = trained.columns_of(name), FrameTable(name, frame.limit(0).toArrow())
 
     def layout(column: str) -> Layout:
-        cells = frame.select(f"`{header.columns[header.require(column)]}`")
+        cells = frame.select(f"`{header.require(column).name}`")
         if not cells.dtypes[0][1].startswith(("date", "timestamp")):
             cells = cells.distinct()
-        sample = FrameTable(name, cells.limit(_DATES_SAMPLED).toArrow()).whole([0]).columns[0]
-        return find_layout([sample], defined.dates, f"{column} in {name}", "cast it to a date")
+        sample = FrameTable(name, cells.limit(_DATES_SAMPLED).toArrow())
+        dates = sample.whole(sample.columns)[sample.columns[0]]
+        return find_layout([dates], defined.dates, f"{column} in {name}", "cast it to a date")
 
     dates = defined.time, defined.opened, closed, *(c for c, kind in columns if kind == "date")
     layouts = {column: layout(column) for column in dates if column}

@@ -19,6 +19,7 @@ from churn.scoring.tables import scored_rows
 from churn.scratch import scratch_folder
 from churn.spark.history import features
 from churn.tables.checking import TableChecker
+from churn.tables.table import Column as TableColumn
 from churn.tables.table import Table
 
 _NAME = "the DataFrame"
@@ -73,9 +74,12 @@ def score(
         for leaf in _leaves(field.name, numbered[number], field.dataType)
     ]
     header = FrameTable(_NAME, pa.table([pa.nulls(0)] * len(leaves), [name for name, _ in leaves]))
-    positions = _used_columns(model, header, id)
-    names = [header.columns[position] for position in positions]
-    used = numbered.select(*(leaves[at][1].alias(f"c{at}") for at in positions))
+    in_spark = {column: leaf for column, (_, leaf) in zip(header.columns, leaves, strict=True)}
+    columns = _used_columns(model, header, id)
+    names = [column.name for column in columns]
+    used = numbered.select(
+        *(in_spark[column].alias(f"c{number}") for number, column in enumerate(columns))
+    )
     version, files = model.version, {path.name: path.read_bytes() for path in model.files}
 
     def score_partition(batches: Iterator[Any]) -> Iterator[Any]:
@@ -100,18 +104,18 @@ def _leaves(name: str, column: Column, kind: DataType) -> Iterator[tuple[str, Co
         yield name, column
 
 
-def _used_columns(model: ModelVersion, header: Table, id_column: str | None) -> list[int]:
-    """The positions of the id and then of the fields."""
-    match = model.validator.matcher.match(header.columns)
+def _used_columns(model: ModelVersion, header: Table, id_column: str | None) -> list[TableColumn]:
+    """The column of the id, and then those of the fields."""
+    match = model.validator.matcher.match(header.names)
     if id_column is None and match.id is None:
-        named = [name for name in header.columns if is_id_name(name)]
+        named = [name for name in header.names if is_id_name(name)]
         if len(named) != 1:
             fact = f"{_NAME} needs an id column, and has no {model.id_name}"
             raise InputError(fact, "name it with {id}", code="no_id_column")
         [id_column] = named
         logging.getLogger("churn").warning("%s has its ids in %s", _NAME, id_column)
-    positions = TableChecker(model.validator, header, id_column).id_position, *match.fields
-    return list(dict.fromkeys(at for at in positions if at is not None))
+    checker = TableChecker(model.validator, header, id_column)
+    return list(dict.fromkeys(filter(None, [checker.id_column, *checker.field_columns])))
 
 
 def _unpack(version: str, files: dict[str, bytes]) -> ModelVersion:

@@ -14,7 +14,7 @@ from churn.records.schema import Flag, Number, Rows
 from churn.records.validator import Checked, Ids, Validator, read_ids
 from churn.tables.id_column import are_copies, id_elsewhere
 from churn.tables.ids import id_texts
-from churn.tables.table import Chunk, Table, as_text
+from churn.tables.table import Chunk, Column, Table, as_text
 
 _NO_FIELDS = "; it is for another model, lacks a header row, or is JSON with text around it"
 
@@ -30,7 +30,10 @@ class TableChecker:
 
     def __init__(self, validator: Validator, table: Table, id_column: str | None = None) -> None:
         self._validator, self._table = validator, table
-        self._match = match = validator.matcher.match(table.columns)
+        self._match = match = validator.matcher.match(table.names)
+        columns = table.columns
+        self._fields = [columns[at] for at in match.fields if at is not None]
+        self._matched_id = None if match.id is None else columns[match.id]
         if id_column is None and not table.keeps_records:
             id_column = self._id_given_twice()
         self._spellings = {
@@ -40,14 +43,15 @@ class TableChecker:
         }
         if table.needs_every_column:
             self._require_columns(ignore_id=id_column is not None)
-        self._named_id = match.id if id_column is None else table.require(id_column)
+        self._named_id = self._matched_id if id_column is None else table.require(id_column)
 
     def _id_given_twice(self) -> str | None:
         """The name of the first column that is named like the id, if the others are its copies."""
         if all(note.field != ID_KEY for note in self._match.problems):
             return None
-        positions = tuple(self._validator.matcher.id_positions(self._table.columns))
-        return self._table.columns[positions[0]] if are_copies(self._table, positions) else None
+        table = self._table
+        columns = [table.columns[at] for at in self._validator.matcher.id_positions(table.names)]
+        return columns[0].name if are_copies(table, columns) else None
 
     def _require_columns(self, ignore_id: bool) -> None:
         table, match = self._table, self._match
@@ -74,45 +78,42 @@ class TableChecker:
         return self._named_id is not None
 
     @property
-    def field_positions(self) -> list[int]:
+    def field_columns(self) -> list[Column]:
         """The columns that a chunk needs for the fields. A chunk of records needs none."""
-        if self._table.keeps_records:
-            return []
-        return [at for at in self._match.fields if at is not None]
+        return [] if self._table.keeps_records else self._fields
 
     @cached_property
-    def id_position(self) -> int | None:
+    def id_column(self) -> Column | None:
         """The id's column, if there is one. A guess is stated in a notice, and a doubt raises."""
         if self._named_id is not None or self._match.problems:
             return self._named_id
         table, schema = self._table, self._validator.schema
-        free = [at for at in range(len(table.columns)) if at not in self._match.fields]
-        position = id_elsewhere(table, free, "name the id's column with {id}")
-        if position is not None:
+        free = {*table.columns} - {*self._fields}
+        if column := id_elsewhere(table, free, "name the id's column with {id}"):
             lacks = f" has no {schema.id_column}, and" if schema.id_column else ""
-            fact = f"{table.name}{lacks} has its ids in {table.columns[position]}"
-            values = {"column": table.columns[position]}
+            fact = f"{table.name}{lacks} has its ids in {column.name}"
+            values = {"column": column.name}
             notice = Notice("id_column_guessed", fact, "{id} overrules that", values=values)
             if notice not in table.notices:
                 table.notices.append(notice)
-        return position
+        return column
 
-    def chunks(self, also: Sequence[int] = (), *, with_ids: bool = True) -> Iterator[Chunk]:
+    def chunks(self, also: Sequence[Column] = (), *, with_ids: bool = True) -> Iterator[Chunk]:
         """The chunks that `check` takes, with further columns if the caller wants them."""
-        id_at = self.id_position if with_ids else None
-        is_in_record = self._table.keeps_records and id_at == self._match.id
-        ids = [] if id_at is None or is_in_record else [id_at]
-        return self._table.chunks([*self.field_positions, *ids, *also])
+        id_column = self.id_column if with_ids else None
+        is_in_record = self._table.keeps_records and id_column == self._matched_id
+        ids = [] if id_column is None or is_in_record else [id_column]
+        return self._table.chunks([*self.field_columns, *ids, *also])
 
     def check(self, chunk: Chunk) -> tuple[Checked, pl.Series | None]:
         """A chunk's values and notes, and its ids as text if the table has any."""
         checked, texts = self._check(chunk)
-        if self.id_position is None and not self._match.problems:
+        if self.id_column is None and not self._match.problems:
             return checked, None
-        if texts is not None and self.id_position == self._match.id:
+        if texts is not None and self.id_column == self._matched_id:
             return checked, pl.Series(texts, dtype=pl.String)
-        assert self.id_position is not None
-        if (cells := chunk.columns[self.id_position]).dtype == pl.Boolean:
+        assert self.id_column is not None
+        if (cells := chunk[self.id_column]).dtype == pl.Boolean:
             return checked, pl.Series(read_ids(cells.to_list(), checked), dtype=pl.String)
         return checked, id_texts(self._table, cells, checked)
 
@@ -133,18 +134,18 @@ class TableChecker:
         table, validator = self._table, self._validator
         checked = Checked(np.empty((chunk.size, len(validator.rules)), order="F"))
         columns = []
-        for place, position in enumerate(self._match.fields):
-            assert position is not None
-            cells = chunk.columns[position]
+        assert len(self._fields) == len(validator.rules)
+        for place, column in enumerate(self._fields):
+            cells = chunk[column]
             if place in self._spellings:
                 plain = as_text(cells).cast(self._spellings[place], strict=False).to_physical()
             else:
-                plain = table.numbers(position, cells)
+                plain = column.numbers(chunk)
             checked.values[:, place] = plain.to_numpy()
             columns.append((cells, plain))
         for place, rows in validator.unsettled(checked.values):
             rule, field = validator.rules[place], validator.schema.fields[place]
-            cells, plain = (column.gather(rows) for column in columns[place])
+            cells, plain = (series.gather(rows) for series in columns[place])
             if isinstance(rule, ChoiceRule) and cells.dtype == pl.String:
                 if isinstance(field, Flag) or field.may_be_blank:
                     cells = _blank_if_marked(table, rule, cells)

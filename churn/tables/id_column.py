@@ -16,7 +16,7 @@ from churn.errors import InputError
 from churn.phrases import listed
 from churn.records.spelling import is_customer_id_name, is_id_name, words
 from churn.tables.appearance import filled_texts, is_row_number_name, numbers_the_rows, shape_of
-from churn.tables.table import Chunk, Table, as_text
+from churn.tables.table import Chunk, Column, Table, as_text
 
 # In fewer rows than this, any column may be unique by chance.
 _MIN_ROWS = 5
@@ -66,62 +66,67 @@ class _Repeats:
     """How steady each other column is among rows that share a value: 0 is chance, 1 is constant."""
 
     distinct_values: int
-    steadiness: dict[int, float]
+    steadiness: dict[Column, float]
 
-    def steady(self, least: float = _STEADY) -> set[int]:
-        return {position for position, share in self.steadiness.items() if share >= least}
+    def steady(self, least: float = _STEADY) -> set[Column]:
+        return {column for column, share in self.steadiness.items() if share >= least}
 
 
 class IdFinder:
     """Weighs each column's claim to be the id.
 
-    `cells` has every column that can be read. `outcome` is the position of the one that says who
-    left, if there is one.
+    `cells` has every column that can be read. `outcome` is the one that says who left, if there
+    is one.
     """
 
-    def __init__(self, table: Table, cells: Chunk, outcome: int | None = None) -> None:
+    def __init__(self, table: Table, cells: Chunk, outcome: Column | None = None) -> None:
         self._table, self._cells, self._outcome = table, cells, outcome
 
-    def candidates(self, free: Iterable[int], advice: str) -> list[int]:
+    def candidates(self, free: Iterable[Column], advice: str) -> list[Column]:
         """The `free` columns that have the best claim to be the id, which may be none.
 
         Raises `InputError`, with this advice, if a column could as well be something else.
         """
-        names = self._table.columns
-        free = [at for at in free if at != self._outcome and not is_row_number_name(names[at])]
+        free = [
+            column
+            for column in free
+            if column != self._outcome and not is_row_number_name(column.name)
+        ]
         # If a column is named like a customer's id and behaves like one, no other is looked at.
-        claims = {at: self._claim(at) for at in free if is_customer_id_name(names[at])}
+        claims = {
+            column: self._claim(column) for column in free if is_customer_id_name(column.name)
+        }
         if min(claims.values(), default=_Claim.NONE) > _Claim.NAMED_AND_UNIQUE:
-            claims |= {at: self._claim(at) for at in free if at not in claims}
+            claims |= {column: self._claim(column) for column in free if column not in claims}
         best = min(claims.values(), default=_Claim.NONE)
-        positions = [at for at, claim in claims.items() if claim == best != _Claim.NONE]
+        columns = [column for column, claim in claims.items() if claim == best != _Claim.NONE]
         if best in (_Claim.MAY_BE_REPEATED, _Claim.MAY_BE_A_GROUP, _Claim.MAY_BE_UNIQUE):
-            unclear = f"{listed(names[at] for at in positions)} in {self._table.name}"
+            unclear = f"{listed(column.name for column in columns)} in {self._table.name}"
             raise InputError(
                 f"cannot tell whether {unclear} holds customers' ids",
                 advice,
                 code="ambiguous_id_column",
             )
-        return positions
+        return columns
 
-    def hidden_key(self) -> int | None:
+    def hidden_key(self) -> Column | None:
         """A column, even an amount, whose equal values seem to be one customer with one outcome."""
         if self._outcome is None:
             return None
-        distinct_values: dict[int, int] = {}
-        for position in self._cells.columns:
-            if not (repeats := self._repeats(position)):
+        distinct_values: dict[Column, int] = {}
+        for column in self._table.readable:
+            if not (repeats := self._repeats(column)):
                 continue
             steady = repeats.steady(_STEADY_BESIDE_HIDDEN_KEY)
             if self._outcome not in steady or len(steady) < _MIN_STEADY_COLUMNS:
                 continue
             # If the outcome is only a band of the column's values, that is a leak and not a key.
-            if not self._is_band(self._outcome, of=position):
-                distinct_values[position] = repeats.distinct_values
+            if not self._is_band(self._outcome, of=column):
+                distinct_values[column] = repeats.distinct_values
         return max(distinct_values, key=distinct_values.__getitem__, default=None)
 
-    def _claim(self, position: int) -> _Claim:
-        name, filled = self._table.columns[position], filled_texts(self._cells.columns[position])
+    def _claim(self, column: Column) -> _Claim:
+        name, filled = column.name, filled_texts(self._cells[column])
         distinct, is_named = filled.n_unique(), is_id_name(name)
         if is_customer_id_name(name) and distinct >= _NEARLY_UNIQUE * len(filled) > 0:
             return _Claim.NAMED_AND_UNIQUE
@@ -136,7 +141,7 @@ class IdFinder:
             if is_named:
                 return _Claim.NAMED_AND_UNIQUE if is_customer_id_name(name) else _Claim.ACCOUNT
             return {"sure": _Claim.UNIQUE, "maybe": _Claim.MAY_BE_UNIQUE}.get(shape, claim_by_name)
-        if {*words(name)} & _PLACE_WORDS or not (repeats := self._repeats(position)):
+        if {*words(name)} & _PLACE_WORDS or not (repeats := self._repeats(column)):
             return claim_by_name
         steady = repeats.steady()
         fixes_the_outcome = self._outcome in steady
@@ -153,20 +158,25 @@ class IdFinder:
     @cached_property
     def _different_rows(self) -> pl.DataFrame:
         """The hash of each cell, without the rows that are exact copies of another."""
-        columns = self._cells.columns.items()
-        hashes = {str(at): (as_text(c) if c.dtype.is_nested() else c).hash() for at, c in columns}
+        columns = self._cells.by_position.items()
+        hashes = {
+            str(place): (as_text(c) if c.dtype.is_nested() else c).hash() for place, c in columns
+        }
         return pl.DataFrame(hashes).unique(maintain_order=True)
 
     @cached_property
-    def _chances(self) -> dict[int, float]:
+    def _chances(self) -> dict[Column, float]:
         """For each column, the chance that two rows differ in it."""
         rows = self._different_rows.gather_every(len(self._different_rows) // _MAX_PAIRS + 1)
-        return {int(c.name): 1 - float(((c.unique_counts() / len(c)) ** 2).sum()) for c in rows}
+        return {
+            column: 1 - float(((hashes.unique_counts() / len(hashes)) ** 2).sum())
+            for column, hashes in zip(self._table.readable, rows, strict=True)
+        }
 
-    def _repeats(self, position: int) -> _Repeats | None:
+    def _repeats(self, column: Column) -> _Repeats | None:
         """Compares pairs of rows that share a value of this column. None if there are too few."""
         rows = self._different_rows
-        keys = rows[str(position)].to_numpy()
+        keys = rows[str(column.position)].to_numpy()
         order = keys.argsort(kind="stable")
         pairs = np.flatnonzero(keys[order[1:]] == keys[order[:-1]])
         values = len(keys) - len(pairs)
@@ -177,51 +187,55 @@ class IdFinder:
         steadiness = {
             other: 1 - differing / (chance * len(pairs))
             for (other, chance), differing in zip(self._chances.items(), differences, strict=True)
-            if other != position and chance * len(pairs) >= _MIN_EXPECTED_DIFFERENCES
+            if other != column and chance * len(pairs) >= _MIN_EXPECTED_DIFFERENCES
         }
         repeats = _Repeats(values, steadiness)
         for other in repeats.steady() - {self._outcome}:
-            if self._is_band(other, of=position):
+            if self._is_band(other, of=column):
                 del steadiness[other]
         return repeats
 
-    def _is_band(self, position: int, of: int) -> bool:
+    def _is_band(self, column: Column, of: Column) -> bool:
         """Whether a column only sorts the numbers of another into ranges, as a rating does."""
-        numbers = as_text(self._cells.columns[of]).cast(pl.Float64, strict=False)
-        bands = as_text(self._cells.columns[position]).gather(numbers.arg_sort())
+        numbers = as_text(self._cells[of]).cast(pl.Float64, strict=False)
+        bands = as_text(self._cells[column]).gather(numbers.arg_sort())
         return numbers.count() > 0 and len(bands.rle()) <= bands.n_unique() + 1
 
 
-def id_elsewhere(table: Table, free: Iterable[int], advice: str) -> int | None:
-    """The id's position in a table that lacks the expected column, judged by its first chunk.
+def id_elsewhere(table: Table, free: Iterable[Column], advice: str) -> Column | None:
+    """The id's column in a table that lacks the expected column, judged by its first chunk.
 
     The table keeps the answer, so asking again about the same `free` columns reads nothing.
     """
-    columns = tuple(at for at in free if at not in table.unreadable)
-    if columns not in table.guessed_ids:
-        table.guessed_ids[columns] = _only_candidate(table, columns, advice)
-    return table.guessed_ids[columns]
+    candidates = sorted({*free} & {*table.readable})
+    key = tuple(column.position for column in candidates)
+    if key not in table.guessed_ids:
+        guess = _only_candidate(table, candidates, advice)
+        table.guessed_ids[key] = guess.position if guess else None
+    answer = table.guessed_ids[key]
+    return None if answer is None else table.columns[answer]
 
 
-def _only_candidate(table: Table, free: Sequence[int], advice: str) -> int | None:
+def _only_candidate(table: Table, free: Sequence[Column], advice: str) -> Column | None:
     if not free or not (sample := next(table.chunks(table.readable), None)):
         return None
-    positions = IdFinder(table, sample).candidates(free, advice)
-    if len(positions) > 1:
-        names = listed(table.columns[at] for at in positions)
+    columns = IdFinder(table, sample).candidates(free, advice)
+    if len(columns) > 1:
+        names = listed(column.name for column in columns)
         fact = f"cannot tell which column of {table.name} is the id: {names}"
         raise InputError(fact, advice, code="ambiguous_id_column")
-    return positions[0] if positions else None
+    return columns[0] if columns else None
 
 
-def are_copies(table: Table, positions: tuple[int, ...]) -> bool:
+def are_copies(table: Table, columns: Sequence[Column]) -> bool:
     """Whether columns hold the same ids in the first chunk. The table keeps the answer.
 
     Joining scores back to their table leaves the same ids under two names.
     """
-    if positions not in table.copied_ids:
-        sample = next(table.chunks(positions), None)
-        columns = [as_text(sample.columns[at]) for at in positions] if sample else []
-        are_equal = all((columns[0] == other).all() for other in columns[1:])
-        table.copied_ids[positions] = bool(columns) and are_equal
-    return table.copied_ids[positions]
+    key = tuple(column.position for column in columns)
+    if key not in table.copied_ids:
+        sample = next(table.chunks(columns), None)
+        texts = [as_text(sample[column]) for column in columns] if sample else []
+        are_equal = all((texts[0] == other).all() for other in texts[1:])
+        table.copied_ids[key] = bool(texts) and are_equal
+    return table.copied_ids[key]

@@ -18,7 +18,7 @@ from churn.records.ids import (
     read_id,
 )
 from churn.records.validator import Checked
-from churn.tables.table import Chunk, Table, as_text
+from churn.tables.table import Chunk, Column, Table, as_text
 
 _SUSPECT = rf"^[\s\x1c-\x1f]*$|[{SUSPECT_CHARACTERS}]"
 _PRECISION: dict[object, int] = {pl.Float16: 11, pl.Float32: 24, pl.Float64: 53}
@@ -55,11 +55,11 @@ def canonical_ids(texts: pl.Series) -> pl.Series:
     return texts.clone().scatter(rows, list(map(canonical_id, texts.gather(rows).to_list())))
 
 
-def ids_in(table: Table, rows: Chunk, position: int) -> pl.Series:
+def ids_in(rows: Chunk, column: Column) -> pl.Series:
     """The canonical ids of a table that is to be joined or split, where none may be in doubt."""
-    checked = Checked(np.empty((rows.size, 0)))
-    ids = id_texts(table, rows.columns[position], checked)
-    fault = f"an id in {table.columns[position]} that is too long, or has been rounded"
+    table, checked = column.table, Checked(np.empty((rows.size, 0)))
+    ids = id_texts(table, rows[column], checked)
+    fault = f"an id in {column.name} that is too long, or has been rounded"
     refuse_rows(table, rows, checked.problems, f"{fault} and so has lost digits", code="damaged_id")
     return canonical_ids(ids)
 
@@ -93,9 +93,9 @@ class IdTally:
         ]
 
 
-def every_row(table: Table, positions: list[int]) -> Chunk:
+def every_row(table: Table, columns: list[Column]) -> Chunk:
     """Reads a whole table for a join, and refuses it if any row cannot be read."""
-    rows = table.whole(positions)
+    rows = table.whole(columns)
     if rows.faults:
         row, fault = next(iter(rows.faults.items()))
         raise InputError(f"in {table.name}, {rows.where([row])} {fault}", code="unreadable_row")

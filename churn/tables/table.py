@@ -35,9 +35,31 @@ _UUID_BYTES = 16
 INEXACT_FROM = 1e15
 
 
+@dataclass(frozen=True, order=True)
+class Column:
+    """One column of a table. A name alone would not do, since names may be blank or repeated."""
+
+    table: Table = field(compare=False, repr=False)
+    position: int
+    name: str
+
+    @property
+    def label(self) -> str:
+        """Its name or, if it has none, its number."""
+        return self.name or f"column {self.position + 1}"
+
+    def is_named(self, *names: str) -> bool:
+        """Whether it has one of these names, in any spelling."""
+        return fold_key(self.name) in map(fold_key, names)
+
+    def numbers(self, chunk: Chunk) -> pl.Series:
+        """Its cells in a chunk as floats: null where blank, NaN where not a number."""
+        return self.table.read_numbers(self.position, chunk[self])
+
+
 @dataclass
 class Chunk:
-    """Some rows of the wanted columns, which are keyed by position.
+    """Some rows of the wanted columns. `chunk[column]` gives a column's cells.
 
     `faults` says what is wrong with each row that cannot be used; the cells in doubt are
     null. JSON keeps its `records` too, since the record rules depend on each one's own keys.
@@ -46,12 +68,23 @@ class Chunk:
     """
 
     size: int
-    columns: dict[int, pl.Series]
+    by_position: dict[int, pl.Series]
     faults: dict[int, str] = field(default_factory=dict)
     records: Sequence[object] | None = None
     first_row: int = 1
     numbers: Rows | None = None
     unit: str = "row"
+
+    def __getitem__(self, column: Column) -> pl.Series:
+        return self.by_position[column.position]
+
+    def only(self, column: Column) -> Chunk:
+        """The same rows with this column alone, which frees the memory of the rest."""
+        return replace(self, by_position={column.position: self[column]}, records=None)
+
+    def gather(self, rows: pl.Series) -> Chunk:
+        """The cells of these rows, without their faults and numbers."""
+        return Chunk(len(rows), {at: cells.gather(rows) for at, cells in self.by_position.items()})
 
     @staticmethod
     def joined(chunks: Sequence[Chunk]) -> Chunk:
@@ -59,9 +92,9 @@ class Chunk:
         numbers = [chunk.numbers for chunk in chunks if chunk.numbers is not None]
         return Chunk(
             size=sum(chunk.size for chunk in chunks),
-            columns={
-                position: pl.concat([chunk.columns[position] for chunk in chunks])
-                for position in chunks[0].columns
+            by_position={
+                position: pl.concat([chunk.by_position[position] for chunk in chunks])
+                for position in chunks[0].by_position
             },
             faults={
                 chunk.first_row - chunks[0].first_row + row: fault
@@ -78,7 +111,7 @@ class Chunk:
         """Gives these rows a fault, and takes away their cells."""
         if faults:
             sources = pl.int_range(self.size, eager=True).scatter(sorted(faults), None)
-            self.columns = {at: cells.gather(sources) for at, cells in self.columns.items()}
+            self.by_position = self.gather(sources).by_position
             self.faults |= faults
 
     def number(self, row: int) -> int:
@@ -95,8 +128,7 @@ class Table(ABC):
 
     Attributes:
         name: What messages call the table.
-        columns: The names of its columns, in order.
-        unreadable: The columns whose type cannot be read. They matter only if they are wanted.
+        names: The names of its columns, in order.
         notices: What was assumed in reading it.
         encoding: The encoding of its text, if that was not UTF-8.
         share_read: How far the latest reading has come, from 0 to 1.
@@ -111,13 +143,13 @@ class Table(ABC):
     # The day at whose start a table that churn computed shows its customers. A file has none.
     computed_as_of: date | None = None
 
-    def __init__(self, name: str, columns: Sequence[str]) -> None:
-        refuse_width(name, len(columns))
+    def __init__(self, name: str, names: Sequence[str]) -> None:
+        refuse_width(name, len(names))
         self.name = name
-        self.columns = list(columns)
-        self._folded = [fold_key(column) for column in columns]
+        self.names = list(names)
+        self._folded = list(map(fold_key, names))
         self._preamble: list[str] = []
-        self.unreadable: set[int] = set()
+        self._unreadable: set[int] = set()
         self.notices: list[Notice] = []
         self.encoding: str | None = None
         self.share_read = 0.0
@@ -130,17 +162,23 @@ class Table(ABC):
         return self._preamble
 
     @property
-    def readable(self) -> list[int]:
-        return [at for at in range(len(self.columns)) if at not in self.unreadable]
+    def columns(self) -> list[Column]:
+        # The table keeps no `Column`, since a cycle of references would delay freeing its cells.
+        return [Column(self, position, name) for position, name in enumerate(self.names)]
+
+    @property
+    def readable(self) -> list[Column]:
+        """The columns whose type can be read. Any other is an error only if it is wanted."""
+        return [column for column in self.columns if column.position not in self._unreadable]
 
     @abstractmethod
     def _read(self, wanted: Sequence[int]) -> Iterator[Chunk]: ...
 
-    def chunks(self, wanted: Iterable[int]) -> Iterator[Chunk]:
+    def chunks(self, wanted: Iterable[Column]) -> Iterator[Chunk]:
         """Reads from the top. May be called again, even while an earlier reading is under way."""
         first_row = 1
         with refusing_panics(self.name):
-            for chunk in self._read(sorted(set(wanted))):
+            for chunk in self._read(sorted({column.position for column in wanted})):
                 chunk.first_row = first_row
                 first_row += chunk.size
                 if chunk.size:
@@ -148,14 +186,14 @@ class Table(ABC):
         if first_row == 1 and self.needs_every_column:
             raise NoRowsError(f"{self.name} has no rows of customers")
 
-    def whole(self, wanted: Iterable[int], *, with_records: bool = False) -> Chunk:
+    def whole(self, wanted: Iterable[Column], *, with_records: bool = False) -> Chunk:
         """All the rows, as one chunk."""
         chunks, size = [], 0.0
         for chunk in self.chunks(wanted):
             chunks.append(chunk if with_records else replace(chunk, records=None))
             size += sum(
                 cells.estimated_size() + _BYTES_PER_CELL * chunk.size
-                for cells in chunk.columns.values()
+                for cells in chunk.by_position.values()
             )
             if self.most_held and size > self.most_held:
                 raise TooLargeError(f"{self.name} is over the limit of {self.most_held // MB} MB")
@@ -168,34 +206,34 @@ class Table(ABC):
         if any(chunk.first_row + chunk.size - 1 > limit for chunk in self.chunks([])):
             raise TooLargeError(f"{self.name} has over {limit:,} rows, the most to {task} here")
 
-    def find(self, *names: str) -> int | None:
-        """The position of the first of these columns that the table has, in any spelling."""
+    def find(self, *names: str) -> Column | None:
+        """The first of these columns that the table has, in any spelling."""
         folded = self._folded
         for name in names:
             if folded.count(fold_key(name)) > 1:
                 raise duplicate_column(self.name, name)
             if fold_key(name) in folded:
-                return folded.index(fold_key(name))
+                return self._column_at(folded.index(fold_key(name)))
         return None
 
-    def is_named(self, position: int, names: Iterable[str]) -> bool:
-        """Whether a column has one of these names, in any spelling."""
-        return self._folded[position] in map(fold_key, names)
-
-    def require(self, name: str) -> int:
-        """The position of a column that must be there. Of two spellings, the exact one is taken."""
-        position = self.columns.index(name) if self.columns.count(name) == 1 else self.find(name)
-        if position is None:
-            known = listed(filter(None, self.columns), most=_LISTED_COLUMNS)
+    def require(self, name: str) -> Column:
+        """A column that must be there. Of two spellings, the exact one is taken."""
+        if self.names.count(name) == 1:
+            return self._column_at(self.names.index(name))
+        if not (column := self.find(name)):
+            known = listed(filter(None, self.names), most=_LISTED_COLUMNS)
             raise InputError(
                 f"{self.name} has no column {name}; its columns are {known}",
                 code="missing_column",
                 values={"columns": [name]},
             )
-        return position
+        return column
 
-    def numbers(self, position: int, cells: pl.Series) -> pl.Series:
-        """A column's cells as floats: null where blank, NaN where not a number."""
+    def _column_at(self, position: int) -> Column:
+        return Column(self, position, self.names[position])
+
+    def read_numbers(self, position: int, cells: pl.Series) -> pl.Series:
+        """Does the work of `Column.numbers`, in the way of this form of table."""
         if cells.dtype.is_numeric():
             return cells.cast(pl.Float64)
         cells = as_text(cells)
@@ -217,7 +255,7 @@ class Table(ABC):
 
     @property
     def _chunk_rows(self) -> int:
-        return _CHUNK_CELLS // max(len(self.columns), _MIN_CHUNK_WIDTH)
+        return _CHUNK_CELLS // max(len(self.names), _MIN_CHUNK_WIDTH)
 
 
 @contextmanager

@@ -5,20 +5,20 @@ from collections.abc import Collection, Mapping
 from churn.errors import InputError
 from churn.records.ids import ID_KEY
 from churn.records.spelling import fold_key
-from training.data.columns import ColumnRef, column_named
+from churn.tables.table import Column
 from training.data.source import Source
 
 
 def aliases_of(
-    source: Source, features: Collection[ColumnRef], asked: Mapping[str, str]
-) -> tuple[dict[ColumnRef, tuple[str, ...]], tuple[str, ...]]:
+    source: Source, features: Collection[Column], asked: Mapping[str, str]
+) -> tuple[dict[Column, tuple[str, ...]], tuple[str, ...]]:
     """The aliases of each feature, and those of the id. `asked` maps each alias to its column."""
-    of_features: dict[ColumnRef, tuple[str, ...]] = dict.fromkeys(features, ())
+    of_features: dict[Column, tuple[str, ...]] = dict.fromkeys(features, ())
     of_id: list[str] = []
-    in_use = {*map(fold_key, (*source.table.columns, ID_KEY))}
+    in_use = {*map(fold_key, (*source.table.names, ID_KEY))}
     for alias, name in asked.items():
         is_id_key = fold_key(name) == fold_key(ID_KEY)
-        column = source.roles.id if is_id_key else column_named(source.table, name)
+        column = source.roles.id if is_id_key else source.table.require(name)
         if column == source.roles.id:
             of_id.append(alias)
         elif column in of_features:

@@ -11,7 +11,8 @@ from churn.phrases import listed
 from churn.records.schema import Schema
 from churn.records.sensitive import AGE, SEX, sensitive_kind
 from churn.records.spelling import fold_key
-from training.data.columns import Column, ColumnRef, column_named, columns_named
+from churn.tables.table import Column
+from training.data.columns import ColumnValues, columns_named
 from training.data.guesses.kinds import EMPTY, classify, within_limits
 from training.data.guesses.markers import with_markers
 from training.data.source import Source
@@ -45,7 +46,7 @@ class Candidates:
         self.remarks: list[str] = []
         self.kept = columns_named(table, options.keep)
         self.categories = columns_named(table, options.category)
-        self.limits = {column_named(table, name): span for name, span in options.limits.items()}
+        self.limits = {table.require(name): span for name, span in options.limits.items()}
         self.computed = {
             ref for ref, feature in source.definitions.items() if feature.statistic != "fixed"
         }
@@ -58,11 +59,11 @@ class Candidates:
 
         self._reasons = dict.fromkeys(source.roles.own_scores - reserved, _OWN_SCORES)
         self._reasons |= dict.fromkeys(excluded - reserved, "it was excluded")
-        self.sensitive: dict[ColumnRef, tuple[str, Column]] = {}
+        self.sensitive: dict[Column, tuple[str, ColumnValues]] = {}
         self._set_aside_sensitive(options.protected)
         if like:
             self._set_aside_all_but(like.names)
-        self.columns: dict[ColumnRef, Column] = {}
+        self.columns: dict[Column, ColumnValues] = {}
         for ref in self._undecided():
             column = self.sensitive[ref][1] if ref in self.sensitive else self._read(ref)
             if isinstance(column, str):
@@ -73,7 +74,7 @@ class Candidates:
         self._require_some()
 
     @property
-    def unvouched(self) -> dict[ColumnRef, Column]:
+    def unvouched(self) -> dict[Column, ColumnValues]:
         """The candidates that could be leaks: those that are neither kept nor computed."""
         vouched = self.kept | self.computed
         return {ref: column for ref, column in self.columns.items() if ref not in vouched}
@@ -85,13 +86,13 @@ class Candidates:
         It omits a history's many computed features, and columns with neither a name nor a value.
         """
         reasons = {
-            ref.name or f"column {ref.position + 1}": reason
+            ref.label: reason
             for ref, reason in sorted(self._reasons.items())
             if (ref.name or reason != EMPTY) and ref not in self.computed
         }
         return reasons | self.source.left_out
 
-    def without(self, reasons: Mapping[ColumnRef, str]) -> Candidates:
+    def without(self, reasons: Mapping[Column, str]) -> Candidates:
         """A copy that leaves out these columns too. Raises `InputError` if none remains."""
         fewer = copy(self)
         fewer.columns = {ref: column for ref, column in self.columns.items() if ref not in reasons}
@@ -99,19 +100,19 @@ class Candidates:
         fewer._require_some()
         return fewer
 
-    def _undecided(self) -> list[ColumnRef]:
+    def _undecided(self) -> list[Column]:
         decided = {*self.source.roles.reserved, *self._reasons}
-        return [ref for ref in self.source.columns if ref not in decided]
+        return [ref for ref in self.source.table.readable if ref not in decided]
 
-    def _read(self, ref: ColumnRef) -> Column | str:
+    def _read(self, ref: Column) -> ColumnValues | str:
         """The column's values, or the reason why it cannot be a feature."""
         source, is_category = self.source, ref in self.categories
-        cells, feature = source.cells_of(ref), source.definitions.get(ref)
+        cells, feature = source.cells[ref], source.definitions.get(ref)
         is_derived = feature and (ref in self.computed or feature.kind == "date")
         if is_derived and cells.dtype.is_float() and not is_category:
-            return Column(ref.name, "number", cells.to_numpy())
+            return ColumnValues(ref.name, "number", cells.to_numpy())
         keep = ref in self.kept or feature is not None
-        column = classify(source.table, ref, cells, keep=keep, category=is_category)
+        column = classify(source.cells, ref, keep=keep, category=is_category)
         return column if isinstance(column, str) else with_markers(column, cells, source.customers)
 
     def _set_aside_sensitive(self, protected: Iterable[str]) -> None:
@@ -124,7 +125,7 @@ class Candidates:
         for ref in self._undecided():
             if ref in named:
                 kind, reason = "a protected column", f"it {PROTECTED}"
-            elif guessed := _sensitive_kind(ref.name, self.source.cells_of(ref)):
+            elif guessed := _sensitive_kind(ref.name, self.source.cells[ref]):
                 kind, reason = guessed, f"it holds {guessed}, which {PROTECTED}"
             else:
                 continue
@@ -135,19 +136,21 @@ class Candidates:
             if feature and feature.statistic not in _UNCHANGED_VALUES:
                 continue
             column = self._read(ref)
-            if isinstance(column, Column):
+            if isinstance(column, ColumnValues):
                 self.sensitive[ref] = kind, column
             elif ref in named and not feature:
                 self.remarks.append(f"No groups can be compared by {ref.name}: {column}")
 
     def _set_aside_all_but(self, names: Iterable[str]) -> None:
         source = self.source
-        others = {*source.columns} - source.roles.reserved - columns_named(source.table, names)
+        others = (
+            {*source.table.readable} - source.roles.reserved - columns_named(source.table, names)
+        )
         self._reasons = dict.fromkeys(others, "the earlier version did not use it") | self._reasons
         if source.history:
             self.computed |= others - self.sensitive.keys()
 
-    def _made_from(self, name: str) -> list[ColumnRef]:
+    def _made_from(self, name: str) -> list[Column]:
         """The column of this name or, in a history, all the features that are made from it."""
         table, definitions = self.source.table, self.source.definitions
         features = [
@@ -167,7 +170,7 @@ class Candidates:
                 " time, list it under the key fixed there",
                 code="missing_column",
             )
-        return [column_named(table, name)]
+        return [table.require(name)]
 
     def _require_numbers_for_limits(self) -> None:
         for ref in self.limits:
@@ -189,7 +192,7 @@ def _sensitive_kind(name: str, cells: pl.Series) -> str | None:
     return sensitive_kind(name, values)
 
 
-def _refuse_clash(columns: set[ColumnRef], complaint: str) -> None:
+def _refuse_clash(columns: set[Column], complaint: str) -> None:
     if columns:
         names = listed(column.name for column in sorted(columns))
         raise InputError(f"{names} {complaint}", code="conflicting_roles")

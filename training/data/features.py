@@ -6,9 +6,10 @@ from churn.errors import InputError
 from churn.history.panels import grown_by_a_year
 from churn.records.schema import Field, Flags, Rows, Schema
 from churn.tables.options import Progress, quietly
+from churn.tables.table import Column
 from training.data.aliases import aliases_of
 from training.data.candidates import Candidates
-from training.data.columns import Column, ColumnRef
+from training.data.columns import ColumnValues
 from training.data.fields import as_feature, fit_field, growing
 from training.data.guesses.leaks import leaking_together, shared_by_leavers, suspicion
 from training.data.remarks import remarks_on
@@ -25,7 +26,7 @@ class Features:
     """The chosen columns, in the schema's order, and the reason why each other one is left out."""
 
     schema: Schema
-    columns: dict[ColumnRef, Column]
+    columns: dict[Column, ColumnValues]
     left_out: dict[str, str]
     remarks: list[str]
 
@@ -36,8 +37,8 @@ def fit_features(
     """Chooses by these training rows alone. Raises `InputError` on signs of hindsight."""
     source, remarks = candidates.source, list(candidates.remarks)
     left = source.labels[rows] == 1
-    fields: dict[ColumnRef, Field] = {}
-    reasons: dict[ColumnRef, str] = {}
+    fields: dict[Column, Field] = {}
+    reasons: dict[Column, str] = {}
     for ref, column in candidates.columns.items():
         insist = ref in candidates.kept or ref in candidates.categories
         limits = candidates.limits.get(ref, (None, None))
@@ -94,7 +95,7 @@ def _refuse_hindsight(candidates: Candidates, rows: Rows, left: Flags) -> None:
     )
 
 
-def _of_little_use(candidates: Candidates, rows: Rows, left: Flags, seed: int) -> list[ColumnRef]:
+def _of_little_use(candidates: Candidates, rows: Rows, left: Flags, seed: int) -> list[Column]:
     """The features of a history that only tell the date, or that boosted trees hardly use."""
     source, columns = candidates.source, candidates.columns
     assert source.days is not None
@@ -110,7 +111,7 @@ def _of_little_use(candidates: Candidates, rows: Rows, left: Flags, seed: int) -
 
 
 def _allowing_for_time(
-    field: Field, source: Source, ref: ColumnRef, column: Column, rows: Rows
+    field: Field, source: Source, ref: Column, column: ColumnValues, rows: Rows
 ) -> Field:
     """The field, widened for the values that later dates will bring, such as longer tenures."""
     if feature := source.definitions.get(ref):

@@ -9,7 +9,7 @@ import numpy as np
 from churn.history.features import Feature
 from churn.records.schema import MIN_GROUP_SIZE, Category, Field, Flag, Floats, Number, Rows
 from churn.records.spelling import fold_value
-from training.data.columns import Column
+from training.data.columns import ColumnValues
 from training.options import Limits
 
 # The thresholds here were chosen by judgement. With fewer blanks than this, a model cannot learn
@@ -25,7 +25,7 @@ _YEARS_OF_GROWTH = 10
 
 
 def fit_field(
-    column: Column, rows: Rows, customers: Rows, limits: Limits, *, insist: bool
+    column: ColumnValues, rows: Rows, customers: Rows, limits: Limits, *, insist: bool
 ) -> Field | str:
     """The field, or the reason why the column cannot be one."""
     values = column.values[rows]

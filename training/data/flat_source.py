@@ -19,8 +19,7 @@ from churn.outcomes.own_scores import own_columns
 from churn.phrases import counted
 from churn.records.schema import Floats
 from churn.tables.ids import refuse_bad_ids
-from churn.tables.table import Chunk, Table, as_text
-from training.data.columns import ColumnRef, column_at
+from churn.tables.table import Chunk, Column, Table, as_text
 from training.data.guesses.roles import Roles, follow_roles, guess_roles
 from training.data.guesses.rows import heading_rows, summary_rows, without_outcomes_yet
 from training.data.source import Source, left_out_remark
@@ -49,13 +48,13 @@ def flat_source(
     else:
         roles, ids = guess_roles(table, cells, options, has_target=has_target, test=test)
 
-    days = snapshot_days(table, cells, roles.time.position, options.dates) if roles.time else None
+    days = snapshot_days(cells, roles.time, options.dates) if roles.time else None
     if days is not None and ids is None:
         fact = f"rows with a time need their customers' ids, and {table.name} has none"
         raise InputError(fact, "name their column with {id}", code="no_id_column")
     customers = customer_numbers(ids, cells.size)
     if key := roles.customer_key:
-        by_key = customer_numbers(as_text(cells.columns[key.position]), cells.size)
+        by_key = customer_numbers(as_text(cells[key]), cells.size)
         customers = linked([pl.DataFrame([numbers]) for numbers in (customers, by_key)])
         remarks.append(
             f"Rows of {table.name} with the same {key.name} seem to be one customer, so they were"
@@ -66,15 +65,12 @@ def flat_source(
 
     if outcomes is None:
         assert roles.target
-        at = roles.target.position
-        target = (
-            like.target if like else infer_target(table, at, cells.columns[at], options.positive)
-        )
-        labels = read_labels(table, cells, at, target)
+        target = like.target if like else infer_target(cells, roles.target, options.positive)
+        labels = read_labels(cells, roles.target, target)
     else:
         labels, target = _joined_labels(table, cells, roles, ids, days, outcomes, options)
         if own_targets := usual_targets(table, [target.name, *TARGET_NAMES]):
-            roles = replace(roles, target=column_at(table, own_targets[0]))
+            roles = replace(roles, target=own_targets[0])
 
     source = Source(
         table=table,
@@ -98,14 +94,14 @@ def flat_source(
 
 def _read_cells(table: Table, options: Options, *, is_test: bool) -> Chunk:
     """All the table's cells, with a fault on each row that is broken, a header or a total."""
-    own_names = [table.columns[position] for position in own_columns(table)]
-    for position, name in enumerate(table.columns):
-        if name and not table.is_named(position, own_names):
-            table.find(name)  # This raises if two columns share the name.
+    own_names = [column.name for column in own_columns(table)]
+    for column in table.columns:
+        if column.name and not column.is_named(*own_names):
+            table.find(column.name)  # This raises if two columns share the name.
     wanted = table.readable
     if not is_test:
         # Asking for a column that cannot be read raises an error that names it.
-        wanted += [at for at in table.unreadable if not table.is_named(at, options.exclude)]
+        wanted += [column for column in table.columns if not column.is_named(*options.exclude)]
     cells = table.whole(wanted, with_records=True)
     cells.refuse(cells.faults)
     cells.refuse(dict.fromkeys(heading_rows(table, cells), "is a header or a rule"))
@@ -195,12 +191,11 @@ def _leave_out_unknown_outcomes(source: Source, options: Options) -> None:
         source.note_left_out(np.flatnonzero(is_too_late), cause)
 
 
-def _leave_out_earlier_leavers(source: Source, column: ColumnRef, options: Options) -> None:
+def _leave_out_earlier_leavers(source: Source, column: Column, options: Options) -> None:
     """Unlabels those whom a snapshot's own target marks as gone, since they cannot leave again."""
-    table, cells = source.table, source.cells_of(column)
-    if table.is_named(column.position, options.exclude) or cells.n_unique() <= 1:
+    if column.is_named(*options.exclude) or source.cells[column].n_unique() <= 1:
         return
-    target = infer_target(table, column.position, cells, options.positive)
-    gone = np.flatnonzero(read_labels(table, source.cells, column.position, target) == 1)
+    target = infer_target(source.cells, column, options.positive)
+    gone = np.flatnonzero(read_labels(source.cells, column, target) == 1)
     source.labels[gone] = np.nan
     source.note_left_out(gone, f"its own {target.name} says that they had already left")

@@ -7,13 +7,13 @@ import numpy as np
 from churn.phrases import counted, listed
 from churn.records.schema import Category, Field
 from churn.tables.table import Chunk
-from training.data.columns import Column
+from training.data.columns import ColumnValues
 
 # A value in so few rows is often a typing slip. The remark calls this "once or twice".
 _MOST_ROWS_OF_A_SLIP = 2
 
 
-def remarks_on(column: Column, field: Field, cells: Chunk) -> Iterator[str]:
+def remarks_on(column: ColumnValues, field: Field, cells: Chunk) -> Iterator[str]:
     kind = "a number within its limits" if column.kind == "number" else "a yes or a no"
     for rows, what in (
         (column.strays, f"something other than {kind}"),
@@ -28,7 +28,7 @@ def remarks_on(column: Column, field: Field, cells: Chunk) -> Iterator[str]:
         yield scarce
 
 
-def _scarce(column: Column, field: Field) -> str | None:
+def _scarce(column: ColumnValues, field: Field) -> str | None:
     """Names a small category's rarest values, since a slip would otherwise be accepted unseen."""
     if not isinstance(field, Category) or field.pooled:
         return None

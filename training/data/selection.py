@@ -6,7 +6,8 @@ import numpy as np
 
 from churn.days import Days
 from churn.records.schema import Flags, Floats, Rows
-from training.data.columns import Column, ColumnRef
+from churn.tables.table import Column
+from training.data.columns import ColumnValues
 from training.data.splits import assign_folds
 
 # More features would slow scoring and blur the reasons. Chosen by judgement, as are those below.
@@ -22,13 +23,13 @@ _SIZES = 64, MOST_FEATURES, 20, 12, 8
 
 
 def unused(
-    columns: Mapping[ColumnRef, Column],
-    kept: Collection[ColumnRef],
+    columns: Mapping[Column, ColumnValues],
+    kept: Collection[Column],
     rows: Rows,
     left: Flags,
     customers: Rows,
     seed: int,
-) -> list[ColumnRef]:
+) -> list[Column]:
     """The columns to drop, because the set without them does best.
 
     It drops some at a time, since features that say the same thing share their importance.

@@ -19,8 +19,7 @@ from churn.records.ids import ID_KEY
 from churn.records.schema import Floats, Rows, Schema
 from churn.records.validator import Checked, Validator
 from churn.tables.checking import TableChecker
-from churn.tables.table import Chunk, Table
-from training.data.columns import ColumnRef, column_at, column_named
+from churn.tables.table import Chunk, Column, Table
 from training.data.guesses.roles import Roles
 
 
@@ -50,22 +49,14 @@ class Source:
     remarks: list[str] = field(default_factory=list)
     left_out: dict[str, str] = field(default_factory=dict)
     history: FeatureSet | None = None
-    definitions: dict[ColumnRef, Feature] = field(default_factory=dict)
+    definitions: dict[Column, Feature] = field(default_factory=dict)
     idle: Floats | None = None
     _weighed: Rows | None = field(default=None, init=False)
-
-    @property
-    def columns(self) -> list[ColumnRef]:
-        """The columns that were read."""
-        return [column_at(self.table, position) for position in self.cells.columns]
 
     @property
     def rows(self) -> Rows:
         """The rows that have a label, each as many times as it counts."""
         return np.flatnonzero(~np.isnan(self.labels)) if self._weighed is None else self._weighed
-
-    def cells_of(self, column: ColumnRef) -> pl.Series:
-        return self.cells.columns[column.position]
 
     def ids_of(self, rows: Rows) -> pl.Series | None:
         return None if self.ids is None else self.ids.gather(rows)
@@ -81,7 +72,7 @@ class Source:
     def read(self, schema: Schema) -> tuple[Labelled, Checked]:
         """The labelled rows as values, and what the service would say of every row."""
         id_name = self.roles.id.name if self.roles.id else None
-        checker = TableChecker(Validator(schema, self.table.columns), self.table, id_name)
+        checker = TableChecker(Validator(schema, self.table.names), self.table, id_name)
         checked = checker.check_values(self.cells)
         rows = np.arange(self.cells.size)
         everyone = Labelled(checked.values, self.labels == 1, rows, self.customers, self.days)
@@ -98,16 +89,14 @@ def left_out_remark(table: Table, cells: Chunk, rows: Rows, cause: str) -> str:
 
 def history_source(table: HistoryTable) -> Source:
     """A history's past cut-offs. Churn computed these columns, so their roles need no guessing."""
-
-    def column(name: str) -> ColumnRef:
-        return column_named(table, name)
-
     ids = table.rows[ID_KEY]
     features = *table.features.features, *table.extras
     return Source(
         table=table,
         cells=table.whole(table.readable),
-        roles=Roles(id=column(ID_KEY), time=column(CUT_OFF), target=column(LEFT)),
+        roles=Roles(
+            id=table.require(ID_KEY), time=table.require(CUT_OFF), target=table.require(LEFT)
+        ),
         ids=ids,
         customers=customer_numbers(ids, len(ids)),
         days=table.rows[CUT_OFF].to_numpy().astype(np.int64),
@@ -115,6 +104,6 @@ def history_source(table: HistoryTable) -> Source:
         labels=table.rows[LEFT].to_numpy().astype(float),
         left_out=table.left_out,
         history=table.features,
-        definitions={column(feature.name): feature for feature in features},
+        definitions={table.require(feature.name): feature for feature in features},
         idle=table.idle(np.arange(len(ids))),
     )

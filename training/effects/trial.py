@@ -25,7 +25,6 @@ from churn.tables.ids import refuse_rows
 from churn.tables.table import Table, as_text
 from training.data.backtest import FEWEST_OF_A_CLASS
 from training.data.candidates import Candidates
-from training.data.columns import column_named
 from training.data.features import fit_features
 from training.data.flat_source import flat_source
 from training.data.source import Source
@@ -87,12 +86,8 @@ def from_table(table: Table, options: TrialOptions, model: ModelVersion | None) 
 
     def present(names: Sequence[str]) -> list[str]:
         decided = [*options.keep, *options.category, options.target or "", options.id or ""]
-        positions = map(table.find, names)
-        return [
-            table.columns[at]
-            for at in positions
-            if at is not None and not table.is_named(at, decided)
-        ]
+        columns = filter(None, map(table.find, names))
+        return [column.name for column in columns if not column.is_named(*decided)]
 
     if table.find(options.group) is None:
         fact = f"{table.name} has no column {options.group}"
@@ -143,7 +138,7 @@ def from_table(table: Table, options: TrialOptions, model: ModelVersion | None) 
 
 
 def _texts(source: Source, name: str) -> pl.Series:
-    return as_text(source.cells_of(column_named(source.table, name))).fill_null("")
+    return as_text(source.cells[source.table.require(name)]).fill_null("")
 
 
 def _stratum_numbers(source: Source, names: list[str]) -> Rows:
@@ -174,14 +169,14 @@ def _risks(
 ) -> tuple[Floats | None, str]:
     """The risks from the table or the model, if either can be used, and where they are from."""
     table, rows = source.table, customers.rows
-    if (at := table.find("churn_probability")) is not None:
-        risks = table.numbers(at, source.cells.columns[at]).to_numpy()[rows]
-        where = f"the column {table.columns[at]}"
+    if column := table.find("churn_probability"):
+        risks = column.numbers(source.cells).to_numpy()[rows]
+        where = f"the column {column.name}"
     elif model is None:
         return None, f"{_OWN_RISK}, since no churn model is active"
     elif None in map(table.find, model.schema.names):
         return None, f"{_OWN_RISK}, since it lacks fields of {model.version}"
-    elif table.is_named(table.require(group), model.schema.names):
+    elif table.require(group).is_named(*model.schema.names):
         return None, f"{_OWN_RISK}, since {model.version} has {group} among its fields"
     else:
         checked = TableChecker(model.validator, table).check_values(source.cells)
@@ -223,7 +218,7 @@ def from_journal(
         versions = recorded_versions(connection)
     latest = versions[rows["version"][-1]].manifest
     table = FrameTable("the journal's campaigns", inputs_of(journal, rows))
-    unwanted = {table.columns[table.require(name)]: "it was excluded" for name in options.exclude}
+    unwanted = {table.require(name).name: "it was excluded" for name in options.exclude}
     for name in latest.record_schema.names:
         if model and model.manifest.forbids(name):
             unwanted[name] = _LEFT_OUT

@@ -35,7 +35,9 @@ def warehouse(url, monkeypatch, tmp_path):
 
 def texts(source):
     with open_table(source) as table:
-        return [as_text(cells).to_list() for cells in table.whole(table.readable).columns.values()]
+        return [
+            as_text(cells).to_list() for cells in table.whole(table.readable).by_position.values()
+        ]
 
 
 def test_a_table_and_a_query_score_as_the_file_does(warehouse, model):
@@ -170,7 +172,7 @@ def test_a_look_at_the_first_rows_does_not_read_the_rest(postgres, monkeypatch, 
     monkeypatch.setenv("CHURN_DATABASE", postgres.new_database())
     (path := tmp_path / "endless.sql").write_text("SELECT generate_series(1, 10000000000)")
     with open_table(path, ReadOptions(first_cells=10)) as table:
-        assert table.whole([0]).size < 1_000_000
+        assert table.whole(table.columns[:1]).size < 1_000_000
 
 
 @pytest.mark.parametrize(

@@ -37,13 +37,13 @@ def as_sheet(rows):
 @pytest.mark.parametrize("title", [[], [["Customers"], ["Exported", "2026-03-31"]]])
 def test_a_header_that_is_first_or_below_a_title_is_plain(opened, write, title):
     with opened(write([*title, *ROWS])) as table:
-        assert (table.columns, table.notices) == (ROWS[0], [])
+        assert (table.names, table.notices) == (ROWS[0], [])
 
 
 @pytest.mark.parametrize(("write", "where"), [(as_csv, "line 3"), (as_sheet, "sheet row 3")])
 def test_a_header_below_a_full_row_is_stated(opened, write, where):
     with opened(write([["Total", 2, 71, 0], [], *ROWS])) as table:
-        assert (table.columns, codes(table.notices)) == (ROWS[0], ["header_guessed"])
+        assert (table.names, codes(table.notices)) == (ROWS[0], ["header_guessed"])
         assert where in table.notices[0].fact
 
 
@@ -55,7 +55,7 @@ def test_the_choice_among_sheets_is_stated_unless_the_user_made_it(opened):
         assert notice.parameters == ["test_sheet"]
     for content, sheet in ((book, "Data"), (workbook(Data=ROWS, Empty=[]), None)):
         with opened(content, sheet=sheet) as table:
-            assert (table.columns, table.notices) == (ROWS[0], [])
+            assert (table.names, table.notices) == (ROWS[0], [])
 
 
 @pytest.mark.parametrize(
@@ -74,7 +74,7 @@ def test_a_decimal_mark_that_its_column_does_not_prove_is_stated_once(
 ):
     with opened(text, **options) as table:
         for _ in range(2):
-            assert table.numbers(0, table.whole([0]).columns[0])[0] == value
+            assert table.columns[0].numbers(table.whole(table.columns[:1]))[0] == value
         assert [(notice.code, notice.values) for notice in table.notices] == [
             ("decimal_mark_guessed", {"column": "x", "decimal": mark}) for mark in stated
         ]
@@ -91,6 +91,6 @@ def test_a_decimal_mark_that_its_column_does_not_prove_is_stated_once(
 )
 def test_the_checkers_of_a_table_look_for_its_id_once(demo, customers, column, stated):
     with open_table(customers) as table, patch.object(table, "chunks", wraps=table.chunks) as read:
-        positions = {TableChecker(demo.validator, table).id_position for _ in range(3)}
-    assert positions == {customers.columns.index(column) if column else None}
+        guesses = {TableChecker(demo.validator, table).id_column for _ in range(3)}
+    assert [guess and guess.name for guess in guesses] == [column]
     assert (read.call_count, codes(table.notices)) == (1, stated)

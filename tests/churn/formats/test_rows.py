@@ -41,10 +41,10 @@ def test_any_text_splits_into_the_rows_that_the_csv_module_finds(
         line = reader.line_num + 1
     (path := tmp_path_factory.getbasetemp() / "rows.csv").write_bytes(text.encode())
     with patch.object(splitting, "_BLOCK", size), open_table(path, ReadOptions("utf-8")) as table:
-        if (table.columns, table._dialect.width) != (["first", "second", "third"], 3):
+        if (table.names, table._dialect.width) != (["first", "second", "third"], 3):
             return  # Most rows end in a separator.
-        read = table.whole(range(3))
-    cells = pl.DataFrame(list(read.columns.values())).fill_null("").rows()
+        read = table.whole(table.columns)
+    cells = pl.DataFrame(list(read.by_position.values())).fill_null("").rows()
     found = [
         None if row in read.faults else [c.strip() for c in cells[row]] for row in range(read.size)
     ]

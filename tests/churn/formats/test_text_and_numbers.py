@@ -121,10 +121,8 @@ def saved(tmp_path):
 
 def numbers(path, name="x", **options):
     with open_table(path, ReadOptions(**options)) as table:
-        at = table.require(name)
-        return [
-            value for chunk in table.chunks([at]) for value in table.numbers(at, chunk.columns[at])
-        ]
+        column = table.require(name)
+        return [value for chunk in table.chunks([column]) for value in column.numbers(chunk)]
 
 
 @pytest.mark.parametrize("form", FORMS)
@@ -166,7 +164,7 @@ def test_finds_the_encoding_and_shows_words_as_read_in_errors_too(saved, encodin
     text = "id,city\n" + "1,Paris\n" * plain_rows + "".join(f"2,{c}\n" for c in cities) * 100
     path, said = saved(text.encode(encoding)), f"read as {encoding}, which gives {cities[0]}"
     with open_table(path) as table:
-        assert tuple(table.whole([1]).columns[1][-3:]) == cities
+        assert tuple(table.whole([table.columns[1]])[table.columns[1]][-3:]) == cities
         assert said in str(table.notices[0])
     with refused("missing_column") as caught:
         numbers(path)
@@ -178,7 +176,7 @@ def test_finds_the_encoding_and_shows_words_as_read_in_errors_too(saved, encodin
 def test_the_encoding_can_be_named(saved):
     path = saved("id,city\n1,Łódź\n".encode("cp1250"))
     with open_table(path, ReadOptions(encoding="cp1250")) as table:
-        assert table.whole([1]).columns[1][0] == "Łódź"
+        assert table.whole([table.columns[1]])[table.columns[1]][0] == "Łódź"
     with refused("wrong_encoding") as caught:
         numbers(path, "city", encoding="utf-8")
     caught.match("line 2.*`encoding`")
@@ -321,8 +319,10 @@ def test_any_table_in_any_form_reads_back_the_same(tmp_path_factory, rows, write
     path, content = tmp_path_factory.getbasetemp() / "any-table", write(frame)
     path.write_bytes(content.encode() if isinstance(content, str) else content)
     with open_table(path) as table:
-        key, balance, note = table.whole(range(3)).columns.values()
-        assert table.columns == frame.columns
+        key, balance, note = table.columns
+        read = table.whole(table.columns)
+        assert table.names == frame.columns
         assert (
-            list(zip(as_text(key), table.numbers(1, balance), as_text(note), strict=True)) == rows
+            list(zip(as_text(read[key]), balance.numbers(read), as_text(read[note]), strict=True))
+            == rows
         )

@@ -103,7 +103,7 @@ def found_id(frame):
     with open_table(frame) as table:
         finder = IdFinder(table, table.whole(table.readable), table.find("Exited"))
         try:
-            return [table.columns[at] for at in finder.candidates(table.readable, "")]
+            return [column.name for column in finder.candidates(table.readable, "")]
         except InputError as error:
             return str(error)
 

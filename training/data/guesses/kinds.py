@@ -20,8 +20,8 @@ from churn.tables.appearance import (
     numbers_the_rows,
     shape_of,
 )
-from churn.tables.table import NESTED, Table, as_text
-from training.data.columns import LARGEST_NUMBER, Column, ColumnRef
+from churn.tables.table import NESTED, Chunk, Column, as_text
+from training.data.columns import LARGEST_NUMBER, ColumnValues
 from training.options import Limits
 
 EMPTY = "it is empty"
@@ -46,11 +46,10 @@ _MOST_STRAYS_IN_A_FLAG = 0.01
 _MOST_OUTSIDE_LIMITS = 0.1
 
 
-def classify(
-    table: Table, ref: ColumnRef, cells: pl.Series, *, keep: bool, category: bool
-) -> Column | str:
+def classify(rows: Chunk, ref: Column, *, keep: bool, category: bool) -> ColumnValues | str:
     """The column's values, or the reason why it is no feature. `keep` overrules most reasons."""
-    name, texts = ref.name, as_text(cells)
+    table, name, cells = ref.table, ref.name, rows[ref]
+    texts = as_text(cells)
     filled = filled_texts(texts)
     if filled.is_empty():
         return EMPTY
@@ -61,7 +60,7 @@ def classify(
     if not keep and (reason := _why_no_feature(name, cells, filled)):
         return reason
 
-    numbers = table.numbers(ref.position, cells)
+    numbers = ref.numbers(rows)
     values = numbers.to_numpy(writable=True)
     usable = np.abs(values) < LARGEST_NUMBER
     strays = np.flatnonzero(numbers.is_not_null().to_numpy() & ~usable)
@@ -71,13 +70,13 @@ def classify(
     if not keep and (reason := _why_no_amount(name, values[usable])):
         return reason
     if np.isin(values[usable], (0, 1)).all():
-        return _flag(name, table.without_markers(texts)) or Column(
+        return _flag(name, table.without_markers(texts)) or ColumnValues(
             name, "flag", values, ["0", "1"], strays.tolist()
         )
     named_as_code = bool({*words(name)[-1:]} & CODE_WORDS) and not (values[usable] % 1).any()
     if not keep and (named_as_code or _has_leading_zeros(filled)):
         return _category(name, table.without_markers(texts))
-    return Column(name, "number", values, strays=strays.tolist())
+    return ColumnValues(name, "number", values, strays=strays.tolist())
 
 
 def _why_no_feature(name: str, cells: pl.Series, filled: pl.Series) -> str | None:
@@ -126,7 +125,7 @@ def _without_nulls(texts: pl.Series) -> pl.Series:
     return texts.set(texts.is_in(nulls.implode()).fill_null(False), None) if len(nulls) else texts
 
 
-def _flag(name: str, texts: pl.Series) -> Column | None:
+def _flag(name: str, texts: pl.Series) -> ColumnValues | None:
     """The column as a flag, if nearly all its cells are words for yes and no."""
     column = _category(name, texts)
     meanings = np.array([FLAG_WORDS.get(fold_value(word), np.nan) for word in column.spellings])
@@ -139,10 +138,10 @@ def _flag(name: str, texts: pl.Series) -> Column | None:
         return None
     counts = np.bincount(places)
     spellings = [column.spellings[int(np.argmax(counts * (meanings == flag)))] for flag in (0, 1)]
-    return Column(name, "flag", values, spellings, strays.tolist())
+    return ColumnValues(name, "flag", values, spellings, strays.tolist())
 
 
-def _category(name: str, texts: pl.Series) -> Column:
+def _category(name: str, texts: pl.Series) -> ColumnValues:
     """The column as a category. Spellings that fold alike are one value, named by the commonest."""
     counts = Counter(dict(texts.drop_nulls().alias("text").value_counts().sort("text").iter_rows()))
     folded = {text: fold_value(text) for text, _ in counts.most_common()}
@@ -152,10 +151,10 @@ def _category(name: str, texts: pl.Series) -> Column:
     places = {value: place for place, value in enumerate(sorted(shown.keys() - {""}))}
     codes = {text: places.get(value) for text, value in folded.items()}
     values = texts.replace_strict(codes, default=None, return_dtype=pl.Float64).to_numpy()
-    return Column(name, "category", values, [shown[value] for value in places])
+    return ColumnValues(name, "category", values, [shown[value] for value in places])
 
 
-def within_limits(column: Column, limits: Limits) -> Column:
+def within_limits(column: ColumnValues, limits: Limits) -> ColumnValues:
     """The column with numbers outside the limits as strays. Raises `InputError` if many are."""
     minimum, maximum = limits
     outside = column.values < (-np.inf if minimum is None else minimum)

@@ -8,7 +8,8 @@ import numpy as np
 from churn.records.schema import MIN_GROUP_SIZE, Flags, Floats, Rows
 from churn.records.spelling import fold_key
 from churn.statistics.metrics import auc
-from training.data.columns import Column, ColumnRef
+from churn.tables.table import Column
+from training.data.columns import ColumnValues
 
 # The AUC of one column at which it is left out, and at which it is only pointed out. In public
 # churn tables the strongest honest column reaches 0.87, and the known leaks pass 0.99.
@@ -59,7 +60,7 @@ class Suspicion:
     leaks: bool = True
 
 
-def suspicion(column: Column, rows: Rows, left: Flags, target: str) -> Suspicion | None:
+def suspicion(column: ColumnValues, rows: Rows, left: Flags, target: str) -> Suspicion | None:
     """The strongest sign that this column alone knows the outcome, if there is any."""
     strength = _auc_alone(column, rows, left)
     if strength > _LEAKING_AUC:
@@ -84,8 +85,8 @@ def suspicion(column: Column, rows: Rows, left: Flags, target: str) -> Suspicion
 
 
 def leaking_together(
-    columns: dict[ColumnRef, Column], rows: Rows, left: Flags
-) -> dict[ColumnRef, str]:
+    columns: dict[Column, ColumnValues], rows: Rows, left: Flags
+) -> dict[Column, str]:
     """The reasons to leave out columns that leak together, such as a flag for each way to close."""
     marks = {}
     for ref, column in columns.items():
@@ -113,7 +114,7 @@ def _telling(marked: Flags, left: Flags, least_share: float) -> str | None:
     return None
 
 
-def _where_only_leavers_are(column: Column, rows: Rows, left: Flags) -> Flags:
+def _where_only_leavers_are(column: ColumnValues, rows: Rows, left: Flags) -> Flags:
     leavers, customers = _other_halfs_counts(column, rows, left)
     marked: Flags = (leavers >= 2) & (leavers >= _LEAVERS_IN_A_PURE_GROUP * customers)
     return marked
@@ -129,7 +130,7 @@ def _is_named_like(name: str, target: str) -> bool:
     )
 
 
-def _only_among_leavers(column: Column, rows: Rows, left: Flags) -> str | None:
+def _only_among_leavers(column: ColumnValues, rows: Rows, left: Flags) -> str | None:
     """Describes a value, or having any but the stayers' usual one, that few stayers share."""
     values = _with_blanks(column, rows)
     usual, enough = (
@@ -152,7 +153,7 @@ def _only_among_leavers(column: Column, rows: Rows, left: Flags) -> str | None:
     return None
 
 
-def _auc_alone(column: Column, rows: Rows, left: Flags) -> float:
+def _auc_alone(column: ColumnValues, rows: Rows, left: Flags) -> float:
     """How well the column alone ranks customers. Each half is judged by the other's churn rates."""
     values, ordered = column.values[rows], 0.5
     if column.kind == "number":
@@ -161,7 +162,7 @@ def _auc_alone(column: Column, rows: Rows, left: Flags) -> float:
     return max(auc(left, (leavers + left.mean()) / (customers + 1)), ordered, 1 - ordered)
 
 
-def _other_halfs_counts(column: Column, rows: Rows, left: Flags) -> tuple[Floats, Floats]:
+def _other_halfs_counts(column: ColumnValues, rows: Rows, left: Flags) -> tuple[Floats, Floats]:
     """For each row, the leavers and the customers with a like value in the other half of rows."""
     values = column.values[rows]
     blank = np.isnan(values)
@@ -179,7 +180,7 @@ def _other_halfs_counts(column: Column, rows: Rows, left: Flags) -> tuple[Floats
     return leavers, customers
 
 
-def shared_by_leavers(column: Column, rows: Rows, left: Flags) -> str | None:
+def shared_by_leavers(column: ColumnValues, rows: Rows, left: Flags) -> str | None:
     """Describes a value that nearly every leaver has and far fewer stayers do, if there is one."""
     values = _with_blanks(column, rows)
     marked = values == (value := _commonest(values[left]))
@@ -196,7 +197,7 @@ def shared_by_leavers(column: Column, rows: Rows, left: Flags) -> str | None:
     )
 
 
-def _with_blanks(column: Column, rows: Rows) -> Floats:
+def _with_blanks(column: ColumnValues, rows: Rows) -> Floats:
     """The values of these rows, with infinity for a blank since NaN does not equal itself."""
     return np.where(np.isnan(column.values[rows]), np.inf, column.values[rows])
 
@@ -206,7 +207,7 @@ def _commonest(values: Floats) -> float:
     return float(candidates[counts.argmax()])
 
 
-def _shown(column: Column, value: float) -> str:
+def _shown(column: ColumnValues, value: float) -> str:
     if value == np.inf:
         return "blank"
     return f"{value:g}" if column.kind == "number" else column.spellings[int(value)]

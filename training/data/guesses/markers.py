@@ -10,7 +10,7 @@ from churn.phrases import figure
 from churn.records.schema import MIN_GROUP_SIZE, Floats, Rows
 from churn.records.spelling import fold_marker
 from churn.tables.table import as_text, blank
-from training.data.columns import Column
+from training.data.columns import ColumnValues
 
 _NINES = re.compile(r"-?(99|9{2,}[789]9*(\.9+)?)")
 # A placeholder lies this many times the span of the other values beyond them, which even a long
@@ -24,7 +24,7 @@ _MOST_PLACEHOLDERS = 3
 _LONGEST_MARKER = 40
 
 
-def with_markers(column: Column, cells: pl.Series, customers: Rows) -> Column:
+def with_markers(column: ColumnValues, cells: pl.Series, customers: Rows) -> ColumnValues:
     """The column with its placeholders blank, and with the markers that the service will take.
 
     Only a marker that many customers have is stored, since a rare one may be a slip, or be

@@ -11,8 +11,7 @@ from churn.outcomes.own_scores import own_columns
 from churn.statistics.metrics import count_customers
 from churn.tables.id_column import IdFinder, id_elsewhere
 from churn.tables.ids import ids_in
-from churn.tables.table import Chunk, Table
-from training.data.columns import ColumnRef, column_at
+from churn.tables.table import Chunk, Column, Table
 from training.options import Options
 
 # An id that differs in over this share of rows may number the rows, and hide repeated customers.
@@ -29,14 +28,14 @@ class Roles:
         own_scores: The columns that churn itself wrote when it scored the table.
     """
 
-    id: ColumnRef | None
-    time: ColumnRef | None
-    target: ColumnRef | None
-    customer_key: ColumnRef | None = None
-    own_scores: frozenset[ColumnRef] = frozenset()
+    id: Column | None
+    time: Column | None
+    target: Column | None
+    customer_key: Column | None = None
+    own_scores: frozenset[Column] = frozenset()
 
     @property
-    def reserved(self) -> set[ColumnRef]:
+    def reserved(self) -> set[Column]:
         """The id, the time and the target, none of which can be a feature."""
         return {column for column in (self.id, self.time, self.target) if column}
 
@@ -48,12 +47,12 @@ def guess_roles(
     target = find_target(table, options.target) if has_target else None
     finder = IdFinder(table, cells, target)
     if options.id is not None:
-        id_column: int | None = table.require(options.id)
+        id_column: Column | None = table.require(options.id)
     else:
         advice = "if so, name it with {id}; if not, with {keep}, {category} or {exclude}"
         possible_ids = sorted(_undecided(table, options) - own_columns(table))
         id_column = next(iter(finder.candidates(possible_ids, advice)), None)
-    ids = None if id_column is None else ids_in(table, cells, id_column)
+    ids = None if id_column is None else ids_in(cells, id_column)
     customer_key = _customer_key(finder, ids, cells.size)
 
     time = None
@@ -61,10 +60,10 @@ def guess_roles(
         time = table.require(options.time)
     elif ids is not None:
         possible_times = sorted(_undecided(table, options) - {id_column, target})
-        time = find_time(table, cells, ids, possible_times, options.dates)
+        time = find_time(cells, ids, possible_times, options.dates)
         if time is None and test is not None:
-            time = find_later_time(table, cells, test, possible_times, options.dates)
-    return _roles(table, id_column, time, target, customer_key), ids
+            time = find_later_time(cells, test, possible_times, options.dates)
+    return Roles(id_column, time, target, customer_key, frozenset(own_columns(table))), ids
 
 
 def follow_roles(
@@ -74,33 +73,25 @@ def follow_roles(
     target = find_target(table, known.target.name) if has_target and known.target else None
     id_column = None
     if known.id and known.id.name:
-        id_column = next((at for at in table.readable if table.is_named(at, [known.id.name])), None)
+        id_column = next(
+            (column for column in table.readable if column.is_named(known.id.name)), None
+        )
         if id_column is None:
-            new = [at for at in table.readable if not table.is_named(at, training.columns)]
+            new = [column for column in table.readable if not column.is_named(*training.names)]
             id_column = id_elsewhere(table, new, "give the id one name in both tables")
-    ids = None if id_column is None else ids_in(table, cells, id_column)
+    ids = None if id_column is None else ids_in(cells, id_column)
     customer_key = _customer_key(IdFinder(table, cells, target), ids, cells.size)
     time = table.require(known.time.name) if known.time else None
-    return _roles(table, id_column, time, target, customer_key), ids
+    return Roles(id_column, time, target, customer_key, frozenset(own_columns(table))), ids
 
 
-def _undecided(table: Table, options: Options) -> set[int]:
+def _undecided(table: Table, options: Options) -> set[Column]:
     """The columns about which the user has said nothing."""
     decided = *options.exclude, *options.keep, *options.category
     return {*table.readable} - {*map(table.require, decided)}
 
 
-def _customer_key(finder: IdFinder, ids: pl.Series | None, rows: int) -> int | None:
+def _customer_key(finder: IdFinder, ids: pl.Series | None, rows: int) -> Column | None:
     if count_customers(customer_numbers(ids, rows)) > _ROW_ID_SHARE * rows:
         return finder.hidden_key()
     return None
-
-
-def _roles(
-    table: Table, id_column: int | None, time: int | None, target: int | None, key: int | None
-) -> Roles:
-    def column(position: int | None) -> ColumnRef | None:
-        return None if position is None else column_at(table, position)
-
-    own_scores = frozenset(column_at(table, position) for position in own_columns(table))
-    return Roles(column(id_column), column(time), column(target), column(key), own_scores)

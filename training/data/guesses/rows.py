@@ -37,9 +37,9 @@ _FEWEST_DUE, _SHORTFALL_DEVIATIONS = 0.75, 3
 def heading_rows(table: Table, cells: Chunk) -> list[int]:
     """The rows that repeat the header, as where files were joined, or are a rule of dashes."""
     rows = np.arange(cells.size)
-    for position, column in cells.columns.items():
-        texts = as_text(column.gather(rows)).str.strip_chars(" \ufeff").fill_null("")
-        rows = rows[((texts == table.columns[position]) | texts.str.contains("^[-=]+$")).to_numpy()]
+    for column in table.readable:
+        texts = as_text(cells[column].gather(rows)).str.strip_chars(" \ufeff").fill_null("")
+        rows = rows[((texts == column.name) | texts.str.contains("^[-=]+$")).to_numpy()]
     headings: list[int] = rows.tolist()
     return headings
 
@@ -80,11 +80,11 @@ def without_outcomes_yet(days: Days, labels: Floats, horizon: Duration | None) -
 def _numbers(table: Table, cells: Chunk) -> Floats:
     """The columns that are mostly numbers, with 0 for each cell that is not one."""
     columns = [np.zeros((cells.size, 0))]
-    for position, column in cells.columns.items():
-        head = as_text(column.drop_nulls().head(_CELLS_SAMPLED))
+    for column in table.readable:
+        head = as_text(cells[column].drop_nulls().head(_CELLS_SAMPLED))
         if head.str.contains(r"^\PL*[0-9]\PL*$").sum() > len(head) / 2:
             with suppress(InputError):  # The error comes again if the column is used.
-                values = table.numbers(position, column).to_numpy()
+                values = column.numbers(cells).to_numpy()
                 columns.append(np.where(np.abs(values) < LARGEST_NUMBER, values, 0)[:, None])
     return np.hstack(columns)
 
