@@ -57,10 +57,6 @@ def read_day(when: date | str | None, parameter: str) -> date | None:
     return given
 
 
-def read_as_of(when: date | str | None, parameter: str = "as_of") -> int | None:
-    return as_day(given) if (given := read_day(when, parameter)) else None
-
-
 @dataclass(frozen=True)
 class Duration:
     """Some days, or some calendar months."""
@@ -89,14 +85,15 @@ class Duration:
         """Its usual length in days."""
         return self.days + round(self.months * 365 / 12)
 
-    def after(self, day: int, times: int = 1) -> int:
-        """A month after 31 January is the last day of February."""
-        start = as_date(day)
-        year, month = divmod(start.year * 12 + start.month - 1 + self.months * times, 12)
-        moved = date(year, month + 1, min(start.day, monthrange(year, month + 1)[1]))
-        return as_day(moved) + self.days * times
+    def after[Day: (date, int)](self, day: Day, times: int = 1) -> Day:
+        """The day that is this much later. A month after 31 January is the last of February."""
+        if not isinstance(day, date):
+            return as_day(self.after(as_date(day), times))
+        year, month = divmod(day.year * 12 + day.month - 1 + self.months * times, 12)
+        moved = date(year, month + 1, min(day.day, monthrange(year, month + 1)[1]))
+        return moved + timedelta(self.days * times)
 
-    def before(self, day: int, times: int = 1) -> int:
+    def before[Day: (date, int)](self, day: Day, times: int = 1) -> Day:
         return self.after(day, -times)
 
     def after_each(self, days: Days, times: int = 1) -> Days:

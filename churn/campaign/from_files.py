@@ -7,7 +7,7 @@ import numpy as np
 from churn.campaign.comparison import Assignments
 from churn.campaign.plan_file import PlanFile
 from churn.campaign.result import Result, result_of
-from churn.days import Duration, as_date, as_day, today
+from churn.days import today
 from churn.errors import InputError, Notice
 from churn.outcomes.join import join_outcomes
 from churn.phrases import counted
@@ -57,8 +57,7 @@ def measure_campaign(
 
 def _caveats(plan: PlanFile) -> Iterator[Notice]:
     """The reasons why this plan's result may mislead."""
-    horizon = Duration.parse(plan.single("horizon"))
-    if plan.as_of and horizon and (ends := as_date(horizon.after(as_day(plan.as_of)))) > today():
+    if plan.as_of and plan.horizon and (ends := plan.horizon.after(plan.as_of)) > today():
         fact = f"The plan's horizon passes only on {ends}. Until then, some leavers are yet to go"
         yield Notice("horizon_not_passed", fact)
     if plan.is_changed:

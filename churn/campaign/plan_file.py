@@ -9,7 +9,7 @@ import numpy as np
 import polars as pl
 
 from churn.campaign.summary import BEST
-from churn.days import as_date
+from churn.days import Duration, as_date
 from churn.formats.writers import INPUT, SECOND_SHEET, unguarded
 from churn.history.panels import snapshot_days
 from churn.records.ids import ID_KEY
@@ -62,6 +62,11 @@ class PlanFile:
     @property
     def plan_id(self) -> str:
         return plan_id_of(self.rows, self.as_of)
+
+    @property
+    def horizon(self) -> Duration | None:
+        """The period that the plan's scores forecast, if it says so."""
+        return Duration.parse(self.single("horizon"))
 
     @property
     def is_changed(self) -> bool:

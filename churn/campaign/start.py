@@ -11,7 +11,7 @@ import sqlalchemy as sql
 from churn.campaign.bars import barred
 from churn.campaign.plan_file import PlanFile
 from churn.campaign.skips import SkipList, skipped
-from churn.days import Duration, as_date, as_day, today
+from churn.days import Duration, today
 from churn.errors import InputError, Notice
 from churn.formats.frames import FrameTable
 from churn.journal.campaigns import add_campaign
@@ -71,7 +71,7 @@ def start_campaign(
             code="plan_expired",
         )
     started = on or today()
-    ends = as_date(horizon.after(as_day(started)))
+    ends = horizon.after(started)
     names = model.id_name, ID_KEY, *model.schema.id_aliases
     on_a_list, _ = skipped(places[ID_KEY], skips, names, allow_unmatched_skip)
 

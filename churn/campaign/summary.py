@@ -7,7 +7,7 @@ from pydantic import Field, computed_field
 
 from churn.campaign.skip_match import SkipMatch
 from churn.errors import Notice
-from churn.models.effects import of_unlike
+from churn.models.effects import describe_unlike
 from churn.phrases import counted, listed
 from churn.records.schema import Frozen
 from churn.statistics.parity import Parity
@@ -157,7 +157,7 @@ class PlanSummary(Frozen):
         fact = f"Not called, since a call is expected to drive them away: {used.driven_away:,}."
         yield Notice("driven_away", fact)
         if used.unlike:
-            yield Notice("unlike_the_trials", f"{of_unlike(used.unlike)}.")
+            yield Notice("unlike_the_trials", f"{describe_unlike(used.unlike)}.")
 
     def _reach(self) -> str:
         if self.smallest_save_rate is None:

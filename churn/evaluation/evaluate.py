@@ -156,12 +156,12 @@ def _weighed(
 ) -> Labelled:
     """The customers, each as many times as they count once campaigns are allowed for."""
     ids = None if ids is None else ids.gather(customers.rows)
-    copies, remarks = weigh(table.name, ids, customers.days, model.manifest.horizon)
-    table.notices += [Notice("campaigns_in_period", fact) for fact in remarks]
+    copies, notices = weigh(table.name, ids, customers.days, model.manifest.horizon_length)
+    table.notices += notices
     if copies is None:
         return customers
     weighed = customers[np.arange(len(customers)).repeat(copies)]
-    weighed.require_both_classes(table.name, remarks)
+    weighed.require_both_classes(table.name, [notice.fact for notice in notices])
     return weighed
 
 

@@ -3,7 +3,6 @@
 from datetime import date
 from pathlib import Path
 
-from churn.days import as_day
 from churn.errors import InputError
 from churn.evaluation.cut_offs import with_last_seen
 from churn.evaluation.evaluate import Evaluation, evaluate
@@ -24,7 +23,7 @@ _MOST_ROWS = 1_000_000
 def evaluate_history(
     model: ModelVersion,
     path: Path,
-    as_of: date | str | None,
+    as_of: date | None,
     against: ModelVersion | None,
     weighing: Weighing | None,
     progress: Progress,
@@ -33,7 +32,7 @@ def evaluate_history(
     manifests = [version.manifest for version in (model, against) if version]
     for manifest in manifests:
         require_history(manifest.history)
-    since = max(as_day(manifest.period.unseen_from) for manifest in manifests if manifest.period)
+    since = max(manifest.period.unseen_from for manifest in manifests if manifest.period)
 
     def table_for(manifest: Manifest) -> HistoryTable:
         features, also = manifest.history, manifest.protected_features

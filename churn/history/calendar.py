@@ -2,9 +2,10 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping
+from datetime import date
 from itertools import count, islice, takewhile
 
-from churn.days import MOST_CUT_OFFS, as_date
+from churn.days import MOST_CUT_OFFS, as_date, as_day
 from churn.errors import InputError, Notice
 from churn.history.coverage import Coverage, Stretch
 from churn.history.definition import Definition
@@ -45,18 +46,19 @@ class Calendar:
         self,
         definition: Definition,
         tallies: Mapping[str, Tally],
-        as_of: int | None,
+        as_of: date | None,
         notify: Callable[[Notice], None],
     ) -> None:
         self._definition, self._notify = definition, notify
         for name in definition.dated:
             if not tallies[name].days:
-                before = "" if as_of is None else f" before {as_date(as_of)}"
+                before = "" if as_of is None else f" before {as_of}"
                 fact = f"{name} has no dated row{before} that counts as activity"
                 raise InputError(fact, code="no_activity")
         self.coverages = {name: Coverage.of(tallies[name].days) for name in definition.dated}
         data_end = max(coverage.end for coverage in self.coverages.values())
-        self.as_of = data_end if as_of is None else as_of
+        self.as_of = as_of or as_date(data_end)
+        self._day_number = as_day(self.as_of)
         for name, coverage in self.coverages.items():
             self._check_end(name, coverage, is_given=as_of is not None)
             self._report_gaps(name, coverage)
@@ -65,18 +67,20 @@ class Calendar:
         if name_of_activity := definition.left.inactive:
             self._outcome_coverages[name_of_activity] = self.coverages[name_of_activity]
         if closed := definition.closed_table:
-            closings = {day: rows for day, rows in tallies[closed].days.items() if day < self.as_of}
+            closings = {
+                day: rows for day, rows in tallies[closed].days.items() if day < self._day_number
+            }
             if closings:
                 self._outcome_coverages[closed] = Coverage.of(closings)
 
     def require_features(self, longest_windows: Mapping[str, int]) -> None:
         """Raises `InputError` unless features can be computed at `as_of`."""
-        if reason := self._why_no_features(self.as_of):
-            fact = f"cannot score as of {as_date(self.as_of)}: {reason}"
+        if reason := self._why_no_features(self._day_number):
+            fact = f"cannot score as of {self.as_of}: {reason}"
             raise InputError(fact, code="day_not_covered")
         self._check_closings()
         for name, coverage in self.coverages.items():
-            days = self.as_of - coverage.start + coverage.quiet_at_first
+            days = self._day_number - coverage.start + coverage.quiet_at_first
             if days + _MOST_DAYS_SHORT < longest_windows.get(name, 0):
                 fact = (
                     f"{name} starts on {as_date(coverage.start)}, and the model looks back"
@@ -109,7 +113,7 @@ class Calendar:
             raise InputError("; ".join([fact, *reasons]), code="no_cut_offs")
         for reason in reasons:
             self._notify(Notice("cut_offs_not_covered", reason))
-        if known_until < self.as_of - _MOST_DAYS_LATE:
+        if known_until < self._day_number - _MOST_DAYS_LATE:
             fact = f"Outcomes are known only before {as_date(known_until)}"
             self._notify(Notice("outcomes_end_early", fact))
         return sorted(usable)
@@ -128,7 +132,9 @@ class Calendar:
 
     def spans(self) -> dict[str, int]:
         """How many days each dated table covers before `as_of`."""
-        return {name: self.as_of - coverage.start for name, coverage in self.coverages.items()}
+        return {
+            name: self._day_number - coverage.start for name, coverage in self.coverages.items()
+        }
 
     @property
     def _warm_up(self) -> int:
@@ -137,12 +143,12 @@ class Calendar:
 
     def _known_until(self) -> int:
         """The first day for which it is not known who left."""
-        ends = [self.as_of]
+        ends = [self._day_number]
         for name, coverage in self._outcome_coverages.items():
             table = self._definition.tables[name]
             # Closings are rare, so an ordinary silence after the last is not the table's end.
-            goes_on = not table.time and self.as_of <= coverage.end + coverage.quiet
-            ends.append((self.as_of if goes_on else coverage.end) - table.lag_days)
+            goes_on = not table.time and self._day_number <= coverage.end + coverage.quiet
+            ends.append((self._day_number if goes_on else coverage.end) - table.lag_days)
         return min(ends)
 
     def _steps_back(self) -> Iterator[int]:
@@ -154,7 +160,7 @@ class Calendar:
         horizon, step = self._definition.horizon_length, self._definition.step
         known_until = self._known_until()
         is_monthly = all(table.spacing >= _SHORTEST_MONTH for table in self.coverages.values())
-        last = self.as_of if is_monthly and step.months else horizon.before(known_until)
+        last = self._day_number if is_monthly and step.months else horizon.before(known_until)
         for back in count():
             day = step.before(last, back)
             if step.months and not is_monthly:
@@ -184,7 +190,12 @@ class Calendar:
 
     def _days_late(self, name: str, coverage: Coverage) -> int:
         """How much earlier the table ends than its lag and its ordinary silence explain."""
-        return self.as_of - self._definition.tables[name].lag_days - coverage.end - coverage.quiet
+        return (
+            self._day_number
+            - self._definition.tables[name].lag_days
+            - coverage.end
+            - coverage.quiet
+        )
 
     def _check_closings(self) -> None:
         """Refuses old closing dates, since those who have closed since would lead the call list."""
@@ -207,9 +218,9 @@ class Calendar:
         late = self._days_late(name, coverage)
         ends = f"{name} ends on {as_date(coverage.end - 1)}"
         if is_given:
-            expected = str(as_date(self.as_of))
+            expected = str(self.as_of)
         else:
-            expected = f"the other data do, on {as_date(self.as_of - 1)}"
+            expected = f"the other data do, on {as_date(self._day_number - 1)}"
         if late > _MOST_DAYS_LATE:
             raise InputError(
                 f"{ends}, long before {expected}, so its customers would seem to have gone silent",

@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Sequence
 from contextlib import ExitStack
 from dataclasses import replace
+from datetime import date
 from functools import partial
 from math import ceil
 from typing import NamedTuple
@@ -17,7 +18,6 @@ from churn.formats.opening import open_table
 from churn.history import quality
 from churn.history.calendar import Calendar
 from churn.history.catalogue import CUT_OFF, catalogue
-from churn.history.dates import NEVER
 from churn.history.definition import Definition
 from churn.history.features import Feature, FeatureSet, Kind
 from churn.history.file import HistoryFile
@@ -43,7 +43,7 @@ class _PartResult(NamedTuple):
     """What is kept of a part: its rows of features, and what the checks of quality need."""
 
     rows: pl.DataFrame
-    known: dict[str, pl.Series]
+    ids_by_table: dict[str, pl.Series]
     counts: dict[str, Counter[str]]
     absences: pl.DataFrame
     in_doubt: int
@@ -71,7 +71,7 @@ class History:
         self,
         file: HistoryFile,
         stack: ExitStack,
-        as_of: int | None,
+        as_of: date | None,
         trained: FeatureSet | None,
         also: Extras,
         progress: Progress,
@@ -88,7 +88,7 @@ class History:
         # Accounts come first, since other tables' rows reach their customers through them.
         for name in sorted(self.definition.tables, key=lambda name: name in self.definition.dated):
             self._partitions[name] = Partitions(stack.enter_context(scratch_file()))
-            self._read(name, NEVER if as_of is None else as_of, trained, also)
+            self._read(name, as_of, trained, also)
         self._holders.clear()
         self.calendar = Calendar(self.definition, self._tallies, as_of, self.notices.append)
         if trained:
@@ -114,7 +114,7 @@ class History:
         of_part = partial(self._of_part, cut_offs, features, labelled, share=share)
         results += map_on_threads(of_part, others)
 
-        id_counts = self._check_ids([result.known for result in results])
+        id_counts = self._check_ids([result.ids_by_table for result in results])
         self.customers = id_counts[quality.main_table(self.definition, id_counts)]
         for name, customers in id_counts.items():
             counts = sum((result.counts[name] for result in results), Counter[str]())
@@ -141,15 +141,15 @@ class History:
         rows = pl.concat(result.rows for result in results)
         return rows.sort(CUT_OFF, pl.col(ID_KEY).str.len_bytes(), ID_KEY)
 
-    def departures(self, until: int) -> tuple[pl.DataFrame, pl.Series]:
+    def departures(self, until: date) -> tuple[pl.DataFrame, pl.Series]:
         """Who left, as `Part.departures` gives it, and the ids of all whose outcome is known."""
-        frames, sure, known = [], [], []
+        frames, sure, ids_of_parts = [], [], []
         for part in (self._part(buckets, "Finding who left") for buckets in self._parts()):
             sure.append(part.sure_ids(self._undated_share))
             rows = part.departures(until, self.calendar.coverages)
             frames.append(rows.filter(pl.col("id").is_in(sure[-1].implode())))
-            known.append(part.known)
-        self._check_ids(known)
+            ids_of_parts.append(part.ids_by_table)
+        self._check_ids(ids_of_parts)
         return pl.concat(frames), pl.concat(sure)
 
     def _check_ids(self, ids_of_parts: Sequence[dict[str, pl.Series]]) -> dict[str, int]:
@@ -186,7 +186,7 @@ class History:
             left = part.left(seen, cut_offs)
         absences = part.absences(seen, np.zeros(len(seen), bool) if left is None else left)
         rows = part.table(seen, features, self.calendar.coverages, left)
-        return _PartResult(rows, part.known, part.counts, absences, in_doubt, share)
+        return _PartResult(rows, part.ids_by_table, part.counts, absences, in_doubt, share)
 
     @property
     def _undated_share(self) -> float:
@@ -200,7 +200,9 @@ class History:
         step = max(BUCKETS // ceil(rows / _PART_ROWS), 1)
         return [range(BUCKETS)[start : start + step] for start in range(0, BUCKETS, step)]
 
-    def _read(self, name: str, as_of: int, trained: FeatureSet | None, also: Extras) -> None:
+    def _read(
+        self, name: str, as_of: date | None, trained: FeatureSet | None, also: Extras
+    ) -> None:
         defined, stage = self.definition.tables[name], f"Reading {name}"
         path, options = self._file.source(defined)
         self._progress(stage, 0)

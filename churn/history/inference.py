@@ -20,6 +20,7 @@ from churn.history.reading import BATCH_CELLS, batches
 from churn.phrases import listed
 from churn.records.spelling import fold_key, is_customer_id_name, is_id_name, words
 from churn.tables.appearance import CODE_WORDS, filled_texts, is_row_number_name, shape_of
+from churn.tables.ids import canonical_ids
 from churn.tables.table import Chunk, Table, as_text
 
 _PEOPLE = {"customer", "cust", "client", "cif", "party", "person", "holder", "household", "member"}
@@ -127,7 +128,7 @@ class Sample:
         dated = dated_columns(chunk, (column for column in free if not _is_key(column.name)))
         self.dates = {column.name: rough_days(chunk[column], None) for column in dated}
         self.keys = {
-            name: as_text(cells).str.strip_chars()
+            name: canonical_ids(as_text(cells))
             for name, cells in self.cells.items()
             if name not in self.dates and _could_be_ids(name, cells)
         }

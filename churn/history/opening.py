@@ -18,7 +18,7 @@ def open_customers(
     source: Customers,
     trained: FeatureSet | None,
     reading: ReadOptions | None = None,
-    as_of: date | str | None = None,
+    as_of: date | None = None,
     *,
     also: Sequence[str | Feature] = (),
     progress: Progress = quietly,
@@ -36,7 +36,7 @@ def open_customers(
 
 
 def is_history_for(
-    source: object, reading: ReadOptions | None, as_of: date | str | None, **flat: object
+    source: object, reading: ReadOptions | None, as_of: date | None, **flat: object
 ) -> bool:
     """Whether it is a history file. Raises `InputError` on an option that is for the other kind.
 

@@ -7,12 +7,13 @@ any size, a part at a time, on one machine or on Spark.
 from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
+from datetime import date
 from functools import cached_property
 
 import numpy as np
 import polars as pl
 
-from churn.days import Days
+from churn.days import Days, as_day
 from churn.departures import ALWAYS, Departures, KnownDays, Span
 from churn.history.catalogue import CUT_OFF, LEFT
 from churn.history.coverage import Coverage
@@ -59,14 +60,18 @@ class Part:
 
     Attributes:
         ids: The customers' ids, sorted. Inside a part, a customer is their position here.
-        known: For each table, the ids that it has.
+        ids_by_table: For each table, the ids that it has.
         counts: For each table, how many of its rows were repeated, unsorted and the like.
     """
 
     def __init__(self, definition: Definition, tables: Mapping[str, pl.DataFrame]) -> None:
         self._definition = definition
-        self.known = {name: rows["id"].unique() for name, rows in tables.items()}
-        listed = [self.known[definition.roster]] if definition.roster else self.known.values()
+        self.ids_by_table = {name: rows["id"].unique() for name, rows in tables.items()}
+        listed = (
+            [self.ids_by_table[definition.roster]]
+            if definition.roster
+            else self.ids_by_table.values()
+        )
         self.ids = pl.concat(listed).unique().sort()
         self.counts = {name: Counter[str]() for name in tables}
         self._undated_rows = np.zeros(len(self.ids), np.intp)
@@ -103,10 +108,10 @@ class Part:
         customers = pl.Series(seen.customers).cast(leavers["id"].dtype)
         return departures.label(customers, seen.days, horizon)["left"].to_numpy()
 
-    def departures(self, until: int, coverages: Mapping[str, Coverage]) -> pl.DataFrame:
+    def departures(self, until: date, coverages: Mapping[str, Coverage]) -> pl.DataFrame:
         """Those who left before `until`, as `Departures.leavers`, with one row per id and day."""
         # Of two ways of leaving on one day, the longer absence holds.
-        longest_first = self._leavers(until, coverages).sort("back_on", descending=True)
+        longest_first = self._leavers(as_day(until), coverages).sort("back_on", descending=True)
         rows = longest_first.unique(["customer", "day"], keep="first")
         return rows.select("day", "back_on").insert_column(0, self.ids.gather(rows["customer"]))
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from datetime import date
 from functools import partial
 from itertools import chain
 
@@ -43,7 +44,7 @@ class TableSource:
         name: str,
         table: Table,
         columns: Sequence[tuple[str, Kind]] | None,
-        as_of: int,
+        as_of: date | None,
     ) -> None:
         self.table, self.tally = table, Tally()
         self.left_out: dict[str, str] = {}
@@ -145,7 +146,7 @@ class TableSource:
         column = self._defined.time or self._defined.opened
         while True:
             days, _ = self._reader.days(self.table, self._head, column)
-            past = (days < self._reader.as_of).fill_null(True).arg_true()
+            past = (days < self._reader.first_unseen).fill_null(True).arg_true()
             if len(past) or (following := next(self._batches, None)) is None:
                 break
             self._head = following

@@ -8,12 +8,14 @@ a `fingerprint` of all its cells. An undated one has `opened`, `closed` and whet
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
+from datetime import date
 from functools import reduce
 from operator import or_
 from typing import Any, NamedTuple
 
 import polars as pl
 
+from churn.days import as_day
 from churn.history.dates import NEVER, Layout
 from churn.history.definition import TableDefinition
 from churn.history.features import Kind
@@ -116,7 +118,12 @@ class RowReader:
     closed: str | None
     layouts: dict[str, Layout]
     columns: tuple[tuple[str, Kind], ...]
-    as_of: int = NEVER
+    as_of: date | None
+
+    @property
+    def first_unseen(self) -> int:
+        """The number of the first day that is passed over."""
+        return as_day(self.as_of) if self.as_of else NEVER
 
     def __call__(self, table: Table, chunk: Chunk) -> tuple[pl.DataFrame, Tally]:
         definition, tally = self.definition, Tally()
@@ -132,13 +139,13 @@ class RowReader:
         for column, kind in self.columns:
             rows[slot(column, kind)] = self._cells(table, chunk, column, kind, faults)
 
-        past = (rows["day" if definition.time else "opened"] < self.as_of).fill_null(True)
+        past = (rows["day" if definition.time else "opened"] < self.first_unseen).fill_null(True)
         tally.rows = int(past.sum())
         for fault, has_fault in faults.items():
             tally.note(fault, has_fault & past, chunk)
         frame = pl.DataFrame(rows).filter(past & ids.is_not_null())
         days = frame["day"].filter(frame["active"]) if definition.time else frame["closed"]
-        tally.days.update(_counts(days.filter(days < self.as_of)))
+        tally.days.update(_counts(days.filter(days < self.first_unseen)))
         for column, kind in self.columns:
             if kind == "text":
                 tally.values[fold_key(column)].update(_counts(frame[slot(column, kind)]))

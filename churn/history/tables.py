@@ -6,7 +6,7 @@ from pathlib import Path
 
 import polars as pl
 
-from churn.days import STALE_DAYS, as_date, as_day, read_as_of, today
+from churn.days import STALE_DAYS, as_date, as_day, today
 from churn.errors import InputError, Notice
 from churn.formats.frames import FrameTable
 from churn.history import quality
@@ -27,7 +27,7 @@ class HistoryTable(FrameTable):
         self.rows, self.features, self.left_out = rows, history.features, history.left_out
         self.extras = list(history.extras.values())
         self.notices = history.notices
-        self.computed_as_of = as_date(history.calendar.as_of)
+        self.computed_as_of = history.calendar.as_of
 
     def idle(self, rows: Rows) -> Floats | None:
         """For these rows of past cut-offs, the days since the customer was last seen."""
@@ -38,7 +38,7 @@ class HistoryTable(FrameTable):
 def customers_of(
     path: Path,
     trained: FeatureSet | None = None,
-    as_of: date | str | None = None,
+    as_of: date | None = None,
     *,
     also: Extras = (),
     progress: Progress = quietly,
@@ -52,13 +52,13 @@ def customers_of(
         names = {fold_key(feature.name) for feature in trained.features}
         also = [extra for extra in also if fold_key(_name_of(extra)) not in names]
     with ExitStack() as stack:
-        history = History(file, stack, read_as_of(as_of), trained, also, progress)
+        history = History(file, stack, as_of, trained, also, progress)
         calendar, features = history.calendar, history.features.features
         calendar.require_features(history.features.windows)
         rows = history.table(
-            [calendar.as_of], [*features, *history.extras.values()], labelled=False
+            [as_day(calendar.as_of)], [*features, *history.extras.values()], labelled=False
         )
-    day = str(as_date(calendar.as_of))
+    day = str(calendar.as_of)
     if as_of is None:
         day += ", the day after the data end"
     if rows.is_empty():
@@ -69,7 +69,7 @@ def customers_of(
         " are closed, inactive or not yet seen"
     )
     history.notices.append(Notice("as_of", fact))
-    if as_of is None and (age := as_day(today()) - calendar.as_of) > STALE_DAYS:
+    if as_of is None and (age := (today() - calendar.as_of).days) > STALE_DAYS:
         history.notices.append(Notice("stale_data", f"Take care: the data ended {age:,} days ago"))
     return HistoryTable(file.name, rows, history)
 
@@ -77,9 +77,9 @@ def customers_of(
 def past_of(
     path: Path,
     trained: FeatureSet | None = None,
-    as_of: date | str | None = None,
+    as_of: date | None = None,
     *,
-    since: int | None = None,
+    since: date | None = None,
     most: int | None = None,
     also: Extras = (),
     progress: Progress = quietly,
@@ -90,13 +90,13 @@ def past_of(
     """
     file = HistoryFile(path, path.name)
     with ExitStack() as stack:
-        history = History(file, stack, read_as_of(as_of), trained, also, progress)
+        history = History(file, stack, as_of, trained, also, progress)
         calendar, offered = history.calendar, history.features
-        cut_offs = [day for day in calendar.cut_offs() if since is None or day >= since]
+        cut_offs = [day for day in calendar.cut_offs() if since is None or as_date(day) >= since]
         if since is not None and not cut_offs:
-            ready = as_date(history.definition.horizon_length.after(since))
+            ready = history.definition.horizon_length.after(since)
             raise InputError(
-                f"the model learned from outcomes before {as_date(since)}, so no cut-off of"
+                f"the model learned from outcomes before {since}, so no cut-off of"
                 f" {file.name} is unseen; it can be judged once outcomes are known up to {ready}."
                 " Until then, see the backtest in its report",
                 code="no_unseen_cut_offs",
@@ -112,7 +112,7 @@ def past_of(
         rows, notices = quality.without_churn_spikes(rows)
         history.notices += notices
     first, last = rows[CUT_OFF][0], rows[CUT_OFF][-1]
-    fact = f"As of {as_date(calendar.as_of)}: cut-offs from {first} to {last}"
+    fact = f"As of {calendar.as_of}: cut-offs from {first} to {last}"
     history.notices.append(Notice("as_of", fact))
     return HistoryTable(file.name, rows, history)
 

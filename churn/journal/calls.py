@@ -8,6 +8,7 @@ import polars as pl
 import sqlalchemy as sql
 
 from churn.days import Days, Duration
+from churn.errors import Notice
 from churn.journal.frames import frame_of
 from churn.journal.schema import assignments, campaigns
 from churn.phrases import counted, listed
@@ -16,6 +17,8 @@ from churn.tables.ids import refuse_near_matches
 
 # A number of days beyond any date, for rows whose horizon has no known start or end.
 _FOREVER = 2**40
+# The code of every notice about allowing for campaigns.
+_CODE = "campaigns_in_period"
 
 
 class Calls:
@@ -51,9 +54,9 @@ class Calls:
         return rows.join(placed, "row", "left", maintain_order="left")["weight"].fill_null(1)
 
     def copies(
-        self, name: str, ids: pl.Series | None, days: Days | None, horizon: str | None
-    ) -> tuple[Rows | None, list[str]]:
-        """How many times each row of a table is to count, and remarks. This is a `Weighing`.
+        self, name: str, ids: pl.Series | None, days: Days | None, horizon: Duration | None
+    ) -> tuple[Rows | None, list[Notice]]:
+        """How many times each row of a table is to count, and notices. This is a `Weighing`.
 
         A row with no day or no horizon is weighed for every campaign. That costs rows but adds no
         bias, since the controls were drawn at random.
@@ -61,31 +64,35 @@ class Calls:
         if self._places.is_empty():
             return None, []
         if ids is None:
-            return None, [f"{name} has no ids, so the calls of campaigns cannot be allowed for"]
+            fact = f"{name} has no ids, so the calls of campaigns cannot be allowed for"
+            return None, [Notice(_CODE, fact)]
         refuse_near_matches(
             name, ids.drop_nulls().unique(), self._places["customer_id"].drop_nulls()
         )
-        length, always = Duration.parse(horizon), np.full(len(ids), _FOREVER)
+        always = np.full(len(ids), _FOREVER)
         starts = -always if days is None else days
-        ends = length.after_each(days) if length and days is not None else always
+        ends = horizon.after_each(days) if horizon and days is not None else always
         weights = self.weights(pl.DataFrame({"customer_id": ids, "as_of": starts, "end": ends}))
-        is_lost, remarks = self._in_pruned_campaigns(name, starts, ends)
+        is_lost, notices = self._in_pruned_campaigns(name, starts, ends)
         known = weights.to_numpy()[~is_lost]
         if (known != 1).any():
-            remarks.append(
+            fact = (
                 'So that a probability means "if not called",'
                 f" {counted(int((known == 0).sum()), 'row')}"
                 f" of customers assigned a call are left out of {name}, and"
                 f" {counted(int((known > 1).sum()), 'row')} of controls count up to"
                 f" {known.max():,.1f} times in their place"
             )
+            notices.append(Notice(_CODE, fact))
         elif not is_lost.any():
-            return None, remarks
+            return None, notices
         # A weight of 9.7 is ten copies seven times in ten, and otherwise nine.
         chances = np.random.default_rng(len(weights)).random(len(weights))
-        return (weights.to_numpy().round(6) + chances).astype(np.intp) * ~is_lost, remarks
+        return (weights.to_numpy().round(6) + chances).astype(np.intp) * ~is_lost, notices
 
-    def _in_pruned_campaigns(self, name: str, starts: Days, ends: Days) -> tuple[Flags, list[str]]:
+    def _in_pruned_campaigns(
+        self, name: str, starts: Days, ends: Days
+    ) -> tuple[Flags, list[Notice]]:
         """The rows whose horizon meets a pruned campaign, in which anyone may have been called."""
         is_lost, campaign_names = np.zeros(len(starts), bool), []
         for campaign, started, ended in self._pruned:
@@ -96,7 +103,7 @@ class Calls:
             return is_lost, []
         fact = f"Pruning has removed who was called in {listed(campaign_names)}"
         if (ends == _FOREVER).all():  # Without a horizon, every row would be lost.
-            remark = f"{fact}, so {name} must not show outcomes of that time"
-            return np.zeros(len(starts), bool), [remark]
+            fact += f", so {name} must not show outcomes of that time"
+            return np.zeros(len(starts), bool), [Notice(_CODE, fact)]
         rows = counted(int(is_lost.sum()), "row")
-        return is_lost, [f"{fact}, so {rows} of {name} from that time are left out"]
+        return is_lost, [Notice(_CODE, f"{fact}, so {rows} of {name} from that time are left out")]

@@ -173,7 +173,7 @@ class EffectsManifest(Frozen):
         )
 
 
-def of_unlike(count: int) -> str:
+def describe_unlike(count: int) -> str:
     """Says how many customers lie outside what the trials covered."""
     return f"Unlike any in the trials, and so taken at risk × the one save rate: {count:,}"
 

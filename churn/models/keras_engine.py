@@ -11,7 +11,7 @@ import pandas as pd
 from sklearn.exceptions import InconsistentVersionWarning
 
 from churn.models.encoder import Encoder, Matrix
-from churn.models.manifest import KERAS_NETWORK, PREPROCESSOR, unfaithful
+from churn.models.manifest import KERAS_NETWORK, PREPROCESSOR, incompatible_libraries
 from churn.models.quiet_keras import keras
 from churn.records.schema import Number, Schema, Values
 
@@ -48,7 +48,7 @@ class StoredKerasEngine:
             with warnings.catch_warnings(action="ignore", category=InconsistentVersionWarning):
                 transformer = joblib.load(folder / PREPROCESSOR)
         except Exception as error:  # An old pickle can fail in any way.
-            raise unfaithful(folder) from error
+            raise incompatible_libraries(folder) from error
         self._engine = KerasEngine(schema, transformer, network)
 
     def encode(self, values: Values) -> Matrix:
@@ -56,11 +56,11 @@ class StoredKerasEngine:
         try:
             inputs = self._engine.encode(values)
         except Exception as error:
-            raise unfaithful(self._folder) from error
+            raise incompatible_libraries(self._folder) from error
         if inputs.shape != expected.shape or not np.allclose(
             inputs, expected, rtol=_INPUT_TOLERANCE, atol=_INPUT_TOLERANCE
         ):
-            raise unfaithful(self._folder)
+            raise incompatible_libraries(self._folder)
         return inputs
 
     def run(self, inputs: Matrix) -> Matrix:

@@ -265,7 +265,7 @@ def read_sealed[Kind: Frozen](
     return Sealed(manifest, hashlib.sha256(manifest_bytes).hexdigest(), contents)
 
 
-def unfaithful(folder: Path) -> ModelError:
+def incompatible_libraries(folder: Path) -> ModelError:
     """The error for an undamaged version that the installed Keras and scikit-learn cannot run."""
     return ModelError(
         f"the installed scikit-learn and Keras do not run {folder} as it was trained; use the"

@@ -15,8 +15,8 @@ from churn.models.manifest import (
     REPORT,
     Manifest,
     damaged,
+    incompatible_libraries,
     read_sealed,
-    unfaithful,
 )
 from churn.models.reasons import Explainer
 from churn.records.ids import ID_KEY
@@ -77,5 +77,5 @@ class ModelVersion:
             raise damaged(self.folder, "its manifest does not fit its network") from error
         if checked.problems or not (probes and np.all(np.abs(gaps) <= TOLERANCE)):
             if self.engine_name == "keras":
-                raise unfaithful(self.folder)
+                raise incompatible_libraries(self.folder)
             raise damaged(self.folder, "it does not reproduce the scores recorded at training")

@@ -1,5 +1,7 @@
 """Gives each snapshot of a customer its own outcome, from a table of outcomes that has dates."""
 
+from datetime import date
+
 import numpy as np
 import polars as pl
 
@@ -26,7 +28,7 @@ def join_dated_outcomes(
     time_name: str,
     order: Order | None,
     horizon: Duration | None,
-    known_before: int | None,
+    known_before: date | None,
     target: str | None,
     positive: str | None,
     absent_means_left: bool,
@@ -94,7 +96,7 @@ def _require_customers(name: str, ids: pl.Series, customers: pl.DataFrame) -> No
         )
 
 
-def _departures(table: Table, customers: pl.DataFrame, known_before: int | None) -> Departures:
+def _departures(table: Table, customers: pl.DataFrame, known_before: date | None) -> Departures:
     """The departures in a table of `leaving_days`. A notice says which days they cover."""
     known = KnownDays(leaving_spans(table.name, customers, None, known_before))
     fact = f"{table.name} is taken to hold all who left {known}"

@@ -63,9 +63,9 @@ def of_history(path: Path, as_of: date | None, progress: Progress) -> ExportedDe
     """Those who left before `as_of`, by the history file's own definition of leaving."""
     file = HistoryFile(path, path.name)
     with ExitStack() as stack:
-        history = History(file, stack, as_day(as_of) if as_of else None, None, (), progress)
+        history = History(file, stack, as_of, None, (), progress)
         spans = [Span(*ends) for ends in history.calendar.outcome_spans()]
-        leavers, everyone = history.departures(spans[-1].until)
+        leavers, everyone = history.departures(as_date(spans[-1].until))
     return ExportedDepartures(
         leavers,
         KnownDays(spans),
@@ -137,8 +137,7 @@ def _of_dates(
         fact = f"{table.name} seems to say only in which month each customer left"
         table.notices.append(Notice("dates_by_month", fact))
 
-    given_ends = (as_day(end) if end else None for end in (since, as_of))
-    spans = leaving_spans(table.name, customers, *given_ends)
+    spans = leaving_spans(table.name, customers, since, as_of)
     until, has_stayers = spans[-1].until, (customers["day"] == NEVER).any()
     if by_month:
         spans = _to_each_month_start(spans, min(customers["day"]) + 1)

@@ -8,8 +8,8 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import NDArray
 
-from churn.days import Days
-from churn.errors import InputError
+from churn.days import Days, Duration
+from churn.errors import InputError, Notice
 from churn.phrases import counted
 from churn.records.schema import MIN_GROUP_SIZE, Flags, Rows, Values
 from churn.statistics.metrics import count_customers
@@ -18,9 +18,9 @@ if TYPE_CHECKING:
     import polars as pl
 
 # A function that allows for campaigns. It takes a table's name, its rows' ids and days, and the
-# horizon. It returns how many times each row is to count (None if all count once), and remarks.
+# horizon. It returns how many times each row is to count (None if all count once), and notices.
 Weighing = Callable[
-    [str, "pl.Series | None", Days | None, str | None], tuple[Rows | None, list[str]]
+    [str, "pl.Series | None", Days | None, Duration | None], tuple[Rows | None, list[Notice]]
 ]
 
 # This many rows nearly always show enough customers, which saves sorting the rest.

@@ -1,6 +1,7 @@
 """Reads a table's dates of leaving, and infers the days for which it lists everyone who left."""
 
 from collections import Counter
+from datetime import date
 
 import polars as pl
 
@@ -64,14 +65,15 @@ def leavers_before(customers: pl.DataFrame, until: int) -> pl.DataFrame:
 
 
 def leaving_spans(
-    name: str, customers: pl.DataFrame, since: int | None, until: int | None
+    name: str, customers: pl.DataFrame, first_day: date | None, as_of: date | None
 ) -> list[Span]:
     """The spans in which a table of `leaving_days` has everyone who left.
 
     An end that the user has not given is inferred from the days on which anyone left. A table that
     has stayers too is complete from the beginning.
     """
-    leavers_by_day = Counter(customers["day"].filter(customers["day"] < (until or as_day(today()))))
+    since, until = (as_day(day) if day else None for day in (first_day, as_of))
+    leavers_by_day = Counter(customers["day"].filter(customers["day"] < as_day(as_of or today())))
     if not leavers_by_day:
         raise InputError(f"{name} has no date of leaving that has passed", code="no_leavers")
     shows_coverage = len(leavers_by_day) >= MIN_DAYS_TO_SHOW_COVERAGE
@@ -82,7 +84,7 @@ def leaving_spans(
         until = coverage.end
     elif shows_coverage and until > coverage.end + coverage.quiet + _MAX_DAYS_LATE:
         raise InputError(
-            f"{name} ends on {as_date(coverage.end - 1)}, long before {as_date(until)}, so later"
+            f"{name} ends on {as_date(coverage.end - 1)}, long before {as_of}, so later"
             " leavers would seem to have stayed",
             f"export it again, or set {{as_of}} to {as_date(coverage.end)} or earlier",
             code="table_ends_early",

@@ -2,7 +2,7 @@
 
 from datetime import date
 
-from churn.days import Duration, as_date, as_day, today
+from churn.days import Duration, as_date, today
 from churn.history.panels import snapshot_days
 from churn.models.version import ModelVersion
 from churn.tables.table import Table
@@ -10,7 +10,7 @@ from churn.tables.table import Table
 
 def has_passed(as_of: date, horizon: Duration) -> bool:
     """Whether all the time that a score of this day forecasts is over."""
-    return horizon.after(as_day(as_of)) <= as_day(today())
+    return horizon.after(as_of) <= today()
 
 
 def days_shown(model: ModelVersion, table: Table, as_of: date | None) -> tuple[date, date]:

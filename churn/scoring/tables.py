@@ -7,7 +7,7 @@ import numpy as np
 import polars as pl
 
 from churn.errors import Notice
-from churn.models.effects import Effects, of_unlike
+from churn.models.effects import Effects, describe_unlike
 from churn.models.reasons import Largest
 from churn.models.version import ModelVersion
 from churn.records.ids import ID_KEY
@@ -82,7 +82,7 @@ def score_table(
     if probabilities:
         refuse_implausible(model, table, np.concatenate(probabilities), ignore_drift)
     if any(unlike):
-        table.notices.append(Notice("unlike_the_trials", of_unlike(sum(unlike))))
+        table.notices.append(Notice("unlike_the_trials", describe_unlike(sum(unlike))))
     if checker.id_column is None and table.needs_every_column:
         fact = f"{table.name} has no ids, so {ID_KEY} numbers its rows"
         table.notices.append(

@@ -20,13 +20,13 @@ from pyspark.sql import DataFrame
 from pyspark.sql.pandas.types import from_arrow_schema
 from pyspark.sql.types import TimestampType
 
-from churn.days import as_date, as_day, read_day
+from churn.days import as_day, read_day
 from churn.errors import InputError, Notice
 from churn.formats.frames import FrameTable
 from churn.history import quality
 from churn.history.calendar import Calendar
 from churn.history.catalogue import CUT_OFF
-from churn.history.dates import NEVER, Layout, find_layout
+from churn.history.dates import Layout, find_layout
 from churn.history.definition import Definition
 from churn.history.features import FeatureSet
 from churn.history.opening import require_history
@@ -66,13 +66,12 @@ def features(
     Raises:
         InputError: If a table or a column is missing, or the dates do not allow that day.
     """
-    given = read_day(as_of, "as_of")
-    trained, day = require_history(model.manifest.history), as_day(given) if given else None
+    day, trained = read_day(as_of, "as_of"), require_history(model.manifest.history)
     definition = trained.definition
     if missing := definition.tables.keys() - tables.keys():
         fact = f"the model needs a DataFrame for {listed(sorted(missing))}"
         raise InputError(fact, code="missing_table")
-    parcels, parts = _parcels(trained, tables, NEVER if day is None else day)
+    parcels, parts = _parcels(trained, tables, day)
     calendar = _checked(trained, parcels, parts, day)
     kinds = {
         feature.name: pa.string() if feature.is_text else pa.float64()
@@ -82,7 +81,8 @@ def features(
 
     def compute(bucket: Any) -> Any:
         part = parts(bucket)
-        rows = part.table(part.customers_at([calendar.as_of]), trained.features, calendar.coverages)
+        customers = part.customers_at([as_day(calendar.as_of)])
+        rows = part.table(customers, trained.features, calendar.coverages)
         return rows.to_arrow().cast(schema)
 
     rows = parcels.where(parcels["bucket"] != _TALLIES)
@@ -101,7 +101,7 @@ class _Parts:
 
 
 def _parcels(
-    trained: FeatureSet, tables: Mapping[str, DataFrame], as_of: int
+    trained: FeatureSet, tables: Mapping[str, DataFrame], as_of: date | None
 ) -> tuple[DataFrame, _Parts]:
     """Reads every table into parcels by its customers' buckets, and gives what unpacks them."""
     defined = trained.definition.tables
@@ -149,7 +149,9 @@ def _parcels(
     return reduce(DataFrame.union, parcels), _Parts(trained.definition, empty)
 
 
-def _checked(trained: FeatureSet, parcels: DataFrame, parts: _Parts, as_of: int | None) -> Calendar:
+def _checked(
+    trained: FeatureSet, parcels: DataFrame, parts: _Parts, as_of: date | None
+) -> Calendar:
     """Checks the tables as one machine does, logs the notices, and gives the calendar."""
     definition = trained.definition
 
@@ -157,8 +159,8 @@ def _checked(trained: FeatureSet, parcels: DataFrame, parts: _Parts, as_of: int 
         if bucket["bucket"][0].as_py() == _TALLIES:
             return bucket
         part = parts(bucket)
-        for name, other in product(part.known, repeat=2):
-            shared = part.known[name].is_in(part.known[other].implode())
+        for name, other in product(part.ids_by_table, repeat=2):
+            shared = part.ids_by_table[name].is_in(part.ids_by_table[other].implode())
             part.counts[name][f"ids in {other}"] = int(shared.sum())
         packed = [(name, 0, pickle.dumps(counts)) for name, counts in part.counts.items()]
         return pa.table(list(zip(*packed, strict=True)), schema=_PARCEL)
@@ -185,7 +187,7 @@ def _checked(trained: FeatureSet, parcels: DataFrame, parts: _Parts, as_of: int 
     calendar = Calendar(definition, tallies, as_of, notices.append)
     quality.refuse_vanished_values(trained, tallies)
     calendar.require_features(trained.windows)
-    notices.append(Notice("as_of", f"As of {as_date(calendar.as_of)}"))
+    notices.append(Notice("as_of", f"As of {calendar.as_of}"))
     for notice in notices:
         logging.getLogger("churn").warning("%s", notice)
     return calendar
@@ -197,7 +199,7 @@ def _in_local_time(frame: DataFrame) -> DataFrame:
     return frame.withColumns({name: frame[f"`{name}`"].cast("timestamp_ntz") for name in instants})
 
 
-def _reader(trained: FeatureSet, name: str, frame: DataFrame, as_of: int) -> RowReader:
+def _reader(trained: FeatureSet, name: str, frame: DataFrame, as_of: date | None) -> RowReader:
     defined, closed = trained.definition.tables[name], trained.definition.closed_in(name)
     columns, header = trained.columns_of(name), FrameTable(name, frame.limit(0).toArrow())
 

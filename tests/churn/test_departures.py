@@ -7,7 +7,7 @@ import polars as pl
 import pytest
 import sqlalchemy as sql
 
-from churn.days import Duration, as_day
+from churn.days import Duration, as_date, as_day
 from churn.departures import (
     ALREADY_GONE,
     NOT_IN_OUTCOMES,
@@ -136,11 +136,11 @@ def test_an_account_that_opens_and_closes_on_one_day_is_no_return():
     accounts = {"source": "accounts.csv", "id": "id", "account": "account", "opened": "opened"}
     rows = undated_rows(["a"] * 3, [0, 150, 200], [100, 150, None])
     part = part_of({"closed": "accounts.closed"}, {"accounts": accounts}, {"accounts": rows})
-    assert sorted(part.departures(300, {}).rows()) == [("a", 100, 200), ("a", 150, 200)]
+    assert sorted(part.departures(as_date(300), {}).rows()) == [("a", 100, 200), ("a", 150, 200)]
 
 
 def test_a_leaver_who_is_only_in_a_list_of_closings_does_not_come_back():
     definitions = {"closings": {"source": "closings.csv", "id": "id"}, "ledger": LEDGER}
     tables = {"closings": undated_rows(["a"], [None], [100]), "ledger": dated_rows(["b"], [50])}
     part = part_of({"closed": "closings.closed"}, definitions, tables)
-    assert part.departures(300, {}).rows() == [("a", 100, None)]
+    assert part.departures(as_date(300), {}).rows() == [("a", 100, None)]

@@ -1,4 +1,5 @@
 import doctest
+from datetime import date
 
 import polars as pl
 import pytest
@@ -58,7 +59,7 @@ def test_spark_gives_a_historys_features_and_scores(bank, history, history_model
         "cif", "balance", "products", "date_format(month_end, 'dd/MM/yyyy') as month_end"
     )
     features = pl.DataFrame(churn.spark.features(history_model, frames, "2026-02-10").toArrow())
-    ours = customers_of(history, history_model.manifest.history, "2026-02-10").rows
+    ours = customers_of(history, history_model.manifest.history, date(2026, 2, 10)).rows
     assert_frame_equal(features.sort("customer_id"), ours, check_exact=True)
     scores = pl.DataFrame(churn.spark.score(history_model, frames, reasons=1).toArrow())
     assert_frame_equal(scores.sort("customer_id"), history_model.score(history, 1), abs_tol=1e-5)

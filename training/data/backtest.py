@@ -1,11 +1,12 @@
 """Splits dated rows so that later cut-offs are scored by a model that knew only their past."""
 
 from dataclasses import dataclass
+from datetime import date
 from math import ceil
 
 import numpy as np
 
-from churn.days import Days, Duration, periods
+from churn.days import Days, Duration, as_day, periods
 from churn.records.schema import MIN_GROUP_SIZE, Flags, Rows
 from churn.statistics.metrics import count_customers
 
@@ -25,7 +26,7 @@ class Backtest:
 
 
 def plan_backtest(
-    days: Days, left: Flags, customers: Rows, horizon: Duration, lag: int, since: int | None = None
+    days: Days, left: Flags, customers: Rows, horizon: Duration, lag: int, since: date | None = None
 ) -> Backtest | None:
     """Tests on the last quarter of the cut-offs, or on as many as leave enough on both sides.
 
@@ -38,7 +39,7 @@ def plan_backtest(
 
     cut_offs, known_on = np.unique(periods(days)), horizon.after_each(days) + lag
     wanted = int(np.clip(round(len(cut_offs) / 4), 1, _MOST_TESTED))
-    if since is not None and (unseen := int((cut_offs >= since).sum())):
+    if since and (unseen := int((cut_offs >= as_day(since)).sum())):
         wanted = min(wanted, ceil(unseen / 3))
     for count in sorted(range(1, len(cut_offs)), key=lambda count: abs(count - wanted)):
         plan = Backtest(known_on <= cut_offs[-count], days >= cut_offs[-count])

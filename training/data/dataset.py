@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 import polars as pl
 
-from churn.days import Duration, as_date, as_day
+from churn.days import Duration, as_date
 from churn.errors import InputError
 from churn.evaluation.contest import unseen_from
 from churn.evaluation.fairness import read_audited
@@ -88,7 +88,7 @@ def prepare(
         return splitter.hold_out(like)
     test_source = flat_source(test, outcomes, options, like=source)
     if weighing:
-        test_source.weigh(weighing, options.horizon)
+        test_source.weigh(weighing, options.horizon_length)
     return splitter.against(test_source)
 
 
@@ -112,7 +112,7 @@ def _splitter(
     weighing: Weighing | None,
 ) -> _Splitter:
     if weighing:
-        source.weigh(weighing, options.horizon)
+        source.weigh(weighing, options.horizon_length)
     rows = source.rows
     left = source.labels[rows] == 1
     _require_enough(source, left)
@@ -145,7 +145,7 @@ def _backtest(
     cause = "No horizon in days, weeks, months or years is given, and a backtest needs one"
     if horizon:
         lag = source.history.definition.outcome_lag if source.history else 0
-        since = as_day(unseen_from(like)) if like else None
+        since = unseen_from(like) if like else None
         plan = plan_backtest(source.days[rows], left, source.customers[rows], horizon, lag, since)
         cause = f"No backtest fits, which takes leavers at cut-offs {options.horizon} apart"
     if plan is None:
@@ -266,7 +266,7 @@ class _Splitter:
             column=self.source.roles.time.name,
             first=as_date(seen.days.min()),
             last=as_date(last),
-            unseen_from=as_date(horizon.after(last)),
+            unseen_from=horizon.after(as_date(last)),
         )
 
 

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from churn.days import Days, as_day
+from churn.days import Days
 from churn.errors import InputError
 from churn.history.panels import snapshot_days
 from churn.models.manifest import Target
@@ -174,7 +174,7 @@ def _joined_labels(
             time_name=roles.time.name,
             order=options.dates,
             horizon=options.horizon_length,
-            known_before=as_day(options.as_of_day) if options.as_of_day else None,
+            known_before=options.as_of_day,
             **meaning,
         )
     return labels, target

@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 import numpy as np
 import polars as pl
 
-from churn.days import Days
+from churn.days import Days, Duration
 from churn.history.catalogue import CUT_OFF, LEFT
 from churn.history.features import Feature, FeatureSet
 from churn.history.tables import HistoryTable
@@ -61,12 +61,12 @@ class Source:
     def ids_of(self, rows: Rows) -> pl.Series | None:
         return None if self.ids is None else self.ids.gather(rows)
 
-    def weigh(self, weighing: Weighing, horizon: str | None) -> None:
+    def weigh(self, weighing: Weighing, horizon: Duration | None) -> None:
         """Allows for campaigns, by making some rows count several times and others not at all."""
         rows = self.rows
         days = None if self.days is None else self.days[rows]
-        copies, remarks = weighing(self.table.name, self.ids_of(rows), days, horizon)
-        self.remarks += remarks
+        copies, notices = weighing(self.table.name, self.ids_of(rows), days, horizon)
+        self.remarks += [notice.fact for notice in notices]
         self._weighed = None if copies is None else rows.repeat(copies)
 
     def read(self, schema: Schema) -> tuple[Labelled, Checked]:

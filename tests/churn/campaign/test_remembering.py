@@ -5,7 +5,7 @@ import polars as pl
 import pytest
 
 from churn.campaign.plan_file import read_plan
-from churn.days import as_day
+from churn.days import Duration, as_day
 from churn.formats.opening import open_sheets
 from churn.journal.calls import Calls
 from tests.journals import execute
@@ -121,9 +121,11 @@ def test_pruning_keeps_the_money_and_hides_no_call_from_training(small_office):
     assert not kept & {*rows["value"]}
     with office.journal() as journal, journal.reading() as connection:
         days = np.array([as_day(date(year, 6, 1)) for year in (2018, 2019, 2021, 2022)])
-        copies, [remark] = Calls(connection).copies("t", pl.Series([*"abcd"]), days, "1 year")
+        copies, [remark] = Calls(connection).copies(
+            "t", pl.Series([*"abcd"]), days, Duration(months=12)
+        )
     assert copies.tolist() == [1, 0, 0, 1]
-    assert "who was called in old, so 2 rows" in remark
+    assert "who was called in old, so 2 rows" in remark.fact
 
 
 def test_a_plan_skips_those_who_have_left_since_its_data(small_office):

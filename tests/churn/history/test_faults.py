@@ -117,7 +117,7 @@ def test_a_missing_month_makes_no_leavers(bank, changed, clean, stragglers):
     rates = [each.rows.filter(later)["ledger_count_180d"].mean() for each in (found, clean)]
     assert rates[0] == pytest.approx(rates[1], rel=0.02)
     with refused("day_not_covered") as caught:
-        customers_of(path, as_of="2025-04-10")
+        customers_of(path, as_of=date(2025, 4, 10))
     assert caught.match("2025-04-10: ledger is missing")
 
 
@@ -142,15 +142,15 @@ def test_a_table_that_ends_early_stops_everything(bank, changed):
         with refused("table_ends_early") as caught:
             read(path)
         assert caught.match(r"ledger ends on 2026-04-30.*as_of")
-    assert len(customers_of(path, as_of="2026-05-01").rows)
+    assert len(customers_of(path, as_of=date(2026, 5, 1)).rows)
     with refused("table_ends_early") as caught:
-        customers_of(changed(), as_of="2026-09-01")
+        customers_of(changed(), as_of=date(2026, 9, 1))
     assert caught.match("2026-09-01")
 
 
 def test_a_table_that_is_a_few_days_short_is_seen_from_its_own_end(bank, changed):
     path = changed(ledger=bank.ledger.filter(date(2026, 6, 26) > POSTED))
-    found, then = customers_of(path), customers_of(path, as_of="2026-06-26")
+    found, then = customers_of(path), customers_of(path, as_of=date(2026, 6, 26))
     both = found.rows.join(then.rows, "customer_id")
     assert (both["ledger_count_7d"] == both["ledger_count_7d_right"]).all()
     assert "table_ends_early" in codes(found.notices)
@@ -313,7 +313,7 @@ def test_a_list_of_closings_gives_what_a_column_of_them_does(bank, changed, clea
 
 
 def test_rent_has_not_stopped_on_the_first_after_a_long_month(changed):
-    rows = customers_of(changed(), as_of="2026-02-01").rows
+    rows = customers_of(changed(), as_of=date(2026, 2, 1)).rows
     paid = rows.filter(pl.col("ledger_type_rent_recency_365d") == 31)
     assert len(paid) > 100
     assert paid.select("^ledger_type_rent_count_.*_vs_.*$").to_series().min() > -0.2
