@@ -96,9 +96,9 @@ class Duration:
     def before[Day: (date, int)](self, day: Day, times: int = 1) -> Day:
         return self.after(day, -times)
 
-    def after_each(self, days: Days, times: int = 1) -> Days:
+    def after_each(self, days: Days) -> Days:
         distinct, places = np.unique(days, return_inverse=True)
-        return np.array([self.after(day, times) for day in distinct.tolist()], np.int64)[places]
+        return np.array([self.after(day) for day in distinct.tolist()], np.int64)[places]
 
 
 def read_length(text: str, parameter: str, example: str = "90 days") -> Duration:

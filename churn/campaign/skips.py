@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 from contextlib import suppress
 
-import numpy as np
 import polars as pl
 
 from churn.campaign.skip_match import SkipMatch
@@ -11,13 +10,11 @@ from churn.errors import InputError, NoRowsError
 from churn.records.ids import ID_KEY, LONGEST_ID, LOST_DIGITS, read_id
 from churn.records.loose_ids import SHORT_NUMBER
 from churn.records.spelling import is_id_name
-from churn.records.validator import Checked
 from churn.tables.appearance import filled_texts, numbers_the_rows
 from churn.tables.ids import (
-    canonical_ids,
     every_row,
-    id_texts,
     ids_in,
+    readable_ids,
     refuse_bad_ids,
     refuse_near_matches,
 )
@@ -182,8 +179,7 @@ class _Sheet:
         return not is_mostly_ids or column.name == "value"
 
     def _read(self, cells: pl.Series) -> pl.Series:
-        ids = id_texts(self._table, cells, Checked(np.empty((len(cells), 0))))
-        return canonical_ids(ids.drop_nulls())
+        return readable_ids(self._table, cells).drop_nulls()
 
     def _refuse_near_matches(self, ids: pl.Series) -> None:
         unmatched = ids.filter(~loose_keys(ids).is_in(self._keys.implode()))

@@ -19,10 +19,9 @@ from churn.outcomes.labelled import Labelled, Weighing, customer_numbers
 from churn.outcomes.labels import outcome_column, read_labels
 from churn.outcomes.own_scores import own_columns, refuse_own_verdicts
 from churn.records.schema import Flags, Floats, Frozen
-from churn.records.validator import Checked
 from churn.statistics.metrics import Metrics, auc_difference, measure
 from churn.tables.checking import TableChecker
-from churn.tables.ids import canonical_ids, id_texts
+from churn.tables.ids import readable_ids
 from churn.tables.table import Column, Table
 
 # A sample of this size puts a share within about 0.02.
@@ -99,8 +98,9 @@ def evaluate(
     days, is_seen = _days_and_seen(versions, table, len(labels), dates)
     labels = np.where(is_seen, np.nan, labels)
     checker = TableChecker(model.validator, table, id_column)
-    id_name = checker.id_column.name if checker.id_column else None
-    ids = _read_ids(checker.id_column, len(labels))
+    id_name, ids = None, pl.Series(dtype=pl.String).clear(len(labels))
+    if column := checker.id_column:
+        id_name, ids = column.name, readable_ids(table, column.whole())
     customers = _scorable(model, checker, table.name, labels, ids)
     customers = replace(customers, days=None if days is None else days[customers.rows])
     overlaps, comparison = [overlap(model, customers, ids)], None
@@ -141,14 +141,6 @@ def evaluate(
         cut_offs=by_cut_off(customers, {MODEL: scores, LOGISTIC: baselines[LOGISTIC]}),
     )
     return evaluation, customers, scores
-
-
-def _read_ids(column: Column | None, size: int) -> pl.Series:
-    """Each row's id, which is null throughout if the table has no column of them."""
-    if column is None:
-        return pl.Series(dtype=pl.String).clear(size)
-    cells = column.table.whole([column])[column]
-    return canonical_ids(id_texts(column.table, cells, Checked(np.empty((len(cells), 0)))))
 
 
 def _weighed(

@@ -38,10 +38,10 @@ def is_closing_name(name: str) -> bool:
 
 def days_in(rows: Chunk, column: Column, order: Order | None) -> pl.Series:
     """A column's days, null where blank. A cell that is no date is an error."""
-    table, cells, name = column.table, rows[column], column.name
+    table, cells = column.table, rows[column]
     cure = "say which comes first with {dates}"
-    days, bad = find_layout([cells], order, f"{name} in {table.name}", cure).read(cells)
-    refuse_rows(table, rows, bad.arg_true().to_list(), f"no readable date in {name}")
+    days, bad = find_layout([cells], order, f"{column.name} in {table.name}", cure).read(cells)
+    refuse_rows(table, rows, bad.arg_true().to_list(), f"no readable date in {column.name}")
     return days
 
 
@@ -94,8 +94,7 @@ def find_later_time(
         has_few_dates = len(days) >= _FEWEST_SNAPSHOT_ROWS * len(np.unique(days))
         later_column = later.find(column.name)
         if later_column and is_filled and has_few_dates:
-            later_cells = later.whole([later_column])[later_column]
-            later_days = rough_days(later_cells, order).drop_nulls().to_numpy()
+            later_days = rough_days(later_column.whole(), order).drop_nulls().to_numpy()
             if len(later_days) and later_days.min() > days.max():
                 return column
     return None

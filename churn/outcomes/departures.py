@@ -79,7 +79,7 @@ def of_history(path: Path, as_of: date | None, progress: Progress) -> ExportedDe
 
 def of_table(
     table: Table,
-    id_name: str | None,
+    named_id: str | None,
     id_names: Sequence[str],
     *,
     target: str | None,
@@ -92,7 +92,7 @@ def of_table(
     # An export that includes today is as of tomorrow.
     if as_of and as_of > today() + timedelta(days=1):
         raise InputError(advice="{as_of} is a day that is yet to come")
-    id_column = table.require(id_name) if id_name else find_id(table, tuple(id_names))
+    id_column = table.require(named_id) if named_id else find_id(table, id_names)
     rows = every_row(table, table.readable)
     date_columns = dated_columns(rows, (column for column in table.readable if column != id_column))
     left_column = leaving_column(date_columns, table.require(target) if target else None)

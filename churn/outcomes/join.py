@@ -1,5 +1,7 @@
 """Joins customers, by id, to a later table with a flag that says which of them left."""
 
+from collections.abc import Sequence
+
 import numpy as np
 import polars as pl
 
@@ -84,7 +86,7 @@ def read_flags(
     return flags.unique(), target
 
 
-def find_id(table: Table, names: tuple[str | None, ...]) -> Column:
+def find_id(table: Table, names: Sequence[str | None]) -> Column:
     """The column with one of these names, or else one that looks like an id."""
     if column := table.find(*filter(None, names)):
         return column

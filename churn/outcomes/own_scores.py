@@ -56,8 +56,8 @@ def own_columns(table: Table) -> set[Column]:
         return set()
     own = {*scores, *(column for column, key in keys.items() if _BESIDE_A_SCORE.fullmatch(key))}
     ids = [column for column in keys if column.is_named(ID_KEY)]
-    if len(ids) > 1:
-        own.update([column for column in ids if column.name == ID_KEY][:1])
+    if len(ids) > 1 and ID_KEY in table.names:
+        own.add(next(column for column in ids if column.name == ID_KEY))
     if not scores:
         return own | {column for column in verdicts if could_be_a_verdict(sample, column)}
     probabilities = [column.numbers(sample).to_numpy() for column in scores]
@@ -71,9 +71,9 @@ def own_columns(table: Table) -> set[Column]:
 def refuse_own_verdicts(column: Column, left: Flags, verdicts: Flags) -> None:
     """Raises if an outcome is what the model itself says of those customers."""
     if left.sum() >= _MIN_LEAVERS and (left != verdicts).sum() <= _MAX_DISAGREEMENT * left.sum():
+        subject = f"{column.name} in {column.table.name}"
         raise InputError(
-            f"{column.name} in {column.table.name} agrees so well that it seems to be the model's"
-            " verdict",
+            f"{subject} agrees so well that it seems to be the model's verdict",
             "remove it, or if it does say who left, name it with {target}",
             code="target_may_be_forecast",
         )

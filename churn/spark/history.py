@@ -207,9 +207,8 @@ def _reader(trained: FeatureSet, name: str, frame: DataFrame, as_of: date | None
         cells = frame.select(f"`{header.require(column).name}`")
         if not cells.dtypes[0][1].startswith(("date", "timestamp")):
             cells = cells.distinct()
-        sample = FrameTable(name, cells.limit(_DATES_SAMPLED).toArrow())
-        dates = sample.whole(sample.columns)[sample.columns[0]]
-        return find_layout([dates], defined.dates, f"{column} in {name}", "cast it to a date")
+        sample = FrameTable(name, cells.limit(_DATES_SAMPLED).toArrow()).columns[0].whole()
+        return find_layout([sample], defined.dates, f"{column} in {name}", "cast it to a date")
 
     dates = defined.time, defined.opened, closed, *(c for c, kind in columns if kind == "date")
     layouts = {column: layout(column) for column in dates if column}

@@ -87,15 +87,11 @@ class IdFinder:
 
         Raises `InputError`, with this advice, if a column could as well be something else.
         """
-        free = [
-            column
-            for column in free
-            if column != self._outcome and not is_row_number_name(column.name)
-        ]
+        free = [column for column in free if column != self._outcome]
+        free = [column for column in free if not is_row_number_name(column.name)]
         # If a column is named like a customer's id and behaves like one, no other is looked at.
-        claims = {
-            column: self._claim(column) for column in free if is_customer_id_name(column.name)
-        }
+        named = [column for column in free if is_customer_id_name(column.name)]
+        claims = {column: self._claim(column) for column in named}
         if min(claims.values(), default=_Claim.NONE) > _Claim.NAMED_AND_UNIQUE:
             claims |= {column: self._claim(column) for column in free if column not in claims}
         best = min(claims.values(), default=_Claim.NONE)
@@ -159,9 +155,7 @@ class IdFinder:
     def _different_rows(self) -> pl.DataFrame:
         """The hash of each cell, without the rows that are exact copies of another."""
         columns = self._cells.by_position.items()
-        hashes = {
-            str(place): (as_text(c) if c.dtype.is_nested() else c).hash() for place, c in columns
-        }
+        hashes = {str(at): (as_text(c) if c.dtype.is_nested() else c).hash() for at, c in columns}
         return pl.DataFrame(hashes).unique(maintain_order=True)
 
     @cached_property

@@ -55,6 +55,11 @@ def canonical_ids(texts: pl.Series) -> pl.Series:
     return texts.clone().scatter(rows, list(map(canonical_id, texts.gather(rows).to_list())))
 
 
+def readable_ids(table: Table, cells: pl.Series) -> pl.Series:
+    """The canonical ids in some of a table's cells, null where blank or damaged."""
+    return canonical_ids(id_texts(table, cells, Checked(np.empty((len(cells), 0)))))
+
+
 def ids_in(rows: Chunk, column: Column) -> pl.Series:
     """The canonical ids of a table that is to be joined or split, where none may be in doubt."""
     table, checked = column.table, Checked(np.empty((rows.size, 0)))

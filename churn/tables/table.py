@@ -52,6 +52,10 @@ class Column:
         """Whether it has one of these names, in any spelling."""
         return fold_key(self.name) in map(fold_key, names)
 
+    def whole(self) -> pl.Series:
+        """Reads all its cells."""
+        return self.table.whole([self])[self]
+
     def numbers(self, chunk: Chunk) -> pl.Series:
         """Its cells in a chunk as floats: null where blank, NaN where not a number."""
         return self.table.read_numbers(self.position, chunk[self])

@@ -142,10 +142,8 @@ class Candidates:
                 self.remarks.append(f"No groups can be compared by {ref.name}: {column}")
 
     def _set_aside_all_but(self, names: Iterable[str]) -> None:
-        source = self.source
-        others = (
-            {*source.table.readable} - source.roles.reserved - columns_named(source.table, names)
-        )
+        source, table = self.source, self.source.table
+        others = {*table.readable} - source.roles.reserved - columns_named(table, names)
         self._reasons = dict.fromkeys(others, "the earlier version did not use it") | self._reasons
         if source.history:
             self.computed |= others - self.sensitive.keys()

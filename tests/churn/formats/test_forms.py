@@ -136,10 +136,7 @@ def test_any_other_form_is_named_as_unsupported(tmp_path, form, content):
 
 def test_a_time_zone_that_is_an_offset_can_be_read():
     with open_table(pd.DataFrame({"opened": pd.to_datetime(["2026-01-05T10:00+05:30"])})) as table:
-        assert (
-            table.whole([table.columns[0]])[table.columns[0]][0].isoformat()
-            == "2026-01-05T10:00:00"
-        )
+        assert table.columns[0].whole()[0].isoformat() == "2026-01-05T10:00:00"
 
 
 def test_a_merged_cell_holds_for_each_of_its_rows(demo, tmp_path):
@@ -199,7 +196,7 @@ def test_objects_and_structs_become_columns(tmp_path):
     for source in (*tmp_path.iterdir(), records, pl.DataFrame(records), pd.DataFrame(records)):
         with open_table(source) as table:
             assert table.names == ["id", "account.balance", "account.card.kind"]
-            assert table.whole([table.columns[2]])[table.columns[2]].to_list() == ["gold", None]
+            assert table.columns[2].whole().to_list() == ["gold", None]
 
 
 def test_rs_row_names_do_not_shift_the_columns_but_a_lost_last_name_is_not_taken_for_them(

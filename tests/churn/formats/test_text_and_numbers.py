@@ -164,7 +164,7 @@ def test_finds_the_encoding_and_shows_words_as_read_in_errors_too(saved, encodin
     text = "id,city\n" + "1,Paris\n" * plain_rows + "".join(f"2,{c}\n" for c in cities) * 100
     path, said = saved(text.encode(encoding)), f"read as {encoding}, which gives {cities[0]}"
     with open_table(path) as table:
-        assert tuple(table.whole([table.columns[1]])[table.columns[1]][-3:]) == cities
+        assert tuple(table.columns[1].whole()[-3:]) == cities
         assert said in str(table.notices[0])
     with refused("missing_column") as caught:
         numbers(path)
@@ -176,7 +176,7 @@ def test_finds_the_encoding_and_shows_words_as_read_in_errors_too(saved, encodin
 def test_the_encoding_can_be_named(saved):
     path = saved("id,city\n1,Łódź\n".encode("cp1250"))
     with open_table(path, ReadOptions(encoding="cp1250")) as table:
-        assert table.whole([table.columns[1]])[table.columns[1]][0] == "Łódź"
+        assert table.columns[1].whole()[0] == "Łódź"
     with refused("wrong_encoding") as caught:
         numbers(path, "city", encoding="utf-8")
     caught.match("line 2.*`encoding`")

@@ -107,7 +107,7 @@ def test_blanks_placeholders_and_slips():
 def test_an_instant_is_on_the_day_of_its_own_zone():
     late = datetime(2024, 1, 31, 23, 30, tzinfo=timezone(timedelta(hours=-5)))
     table = FrameTable("it", pa.table({"at": pa.array([late], pa.timestamp("s", "-05:00"))}))
-    assert read(table.whole([table.columns[0]])[table.columns[0]]) == [date(2024, 1, 31)]
+    assert read(table.columns[0].whole()) == [date(2024, 1, 31)]
 
 
 @pytest.mark.parametrize(
