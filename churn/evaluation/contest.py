@@ -7,8 +7,9 @@ import numpy as np
 
 from churn.days import Days, as_date
 from churn.models.manifest import Manifest
+from churn.outcomes.labelled import smaller_class
 from churn.records.schema import MIN_GROUP_SIZE, Flags, Floats, Frozen, Rows
-from churn.statistics.metrics import auc_difference, auc_with_interval, count_customers, log_losses
+from churn.statistics.metrics import auc_difference, auc_with_interval, log_losses
 
 
 class Contest(Frozen):
@@ -42,7 +43,7 @@ def contest(
     weights: Floats | None = None,
 ) -> Contest | None:
     """Compares two versions' scores. Gives None if there are too few leavers or stayers."""
-    if min(count_customers(customers[side]) for side in (left, ~left)) < MIN_GROUP_SIZE:
+    if smaller_class(customers, left) < MIN_GROUP_SIZE:
         return None
     _, low, high = auc_difference(left, challenger, active, customers, weights)
     old, new = (np.average(log_losses(left, s), weights=weights) for s in (active, challenger))

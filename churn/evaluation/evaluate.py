@@ -120,10 +120,13 @@ def evaluate(
         pairs = zip(overlaps, versions, strict=True)
         overlaps = [shares for shares, version in pairs if not version.manifest.period]
 
-    manifest, provenance = model.manifest, model.manifest.provenance
-    churn_rate = provenance.training_leavers / provenance.training_rows
+    manifest = model.manifest
     baselines = baseline_scores(
-        customers, manifest.inputs, manifest.logistic, churn_rate, model.threshold
+        customers,
+        manifest.inputs,
+        manifest.logistic,
+        manifest.provenance.churn_rate,
+        model.threshold,
     )
     evaluation = Evaluation(
         model_version=model.version,

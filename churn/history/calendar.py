@@ -67,10 +67,8 @@ class Calendar:
         if name_of_activity := definition.left.inactive:
             self._outcome_coverages[name_of_activity] = self.coverages[name_of_activity]
         if closed := definition.closed_table:
-            closings = {
-                day: rows for day, rows in tallies[closed].days.items() if day < self._day_number
-            }
-            if closings:
+            days = tallies[closed].days.items()
+            if closings := {day: rows for day, rows in days if day < self._day_number}:
                 self._outcome_coverages[closed] = Coverage.of(closings)
 
     def require_features(self, longest_windows: Mapping[str, int]) -> None:

@@ -163,6 +163,10 @@ class Provenance(Frozen):
     options: dict[str, JsonValue]
     libraries: dict[str, str]
 
+    @property
+    def churn_rate(self) -> float:
+        return self.training_leavers / self.training_rows
+
 
 class Manifest(Frozen):
     """The contents of a version's `manifest.json`. `files` has the hash of each other file."""

@@ -86,6 +86,11 @@ class Labelled:
             )
 
 
+def smaller_class(customers: Rows, left: Flags) -> int:
+    """The number of different customers who left, or who stayed, whichever is smaller."""
+    return min(count_customers(customers[left]), count_customers(customers[~left]))
+
+
 def customer_numbers(ids: pl.Series | None, size: int) -> Rows:
     """One number for each id. A row without an id is a customer of its own."""
     numbers = np.arange(size)

@@ -31,7 +31,7 @@ def refuse_implausible(
 ) -> None:
     """Raises if a history's scores are implausibly high. If they are only odd, it adds a notice."""
     manifest = model.manifest
-    rates = [manifest.provenance.training_leavers / manifest.provenance.training_rows]
+    rates = [manifest.provenance.churn_rate]
     rates += [max(one.predicted, one.leavers / one.rows) for one in manifest.cut_offs]
     scores = scores[~np.isnan(scores)]
     if len(scores) < MIN_GROUP_SIZE:

@@ -7,8 +7,8 @@ from math import ceil
 import numpy as np
 
 from churn.days import Days, Duration, as_day, periods
+from churn.outcomes.labelled import smaller_class
 from churn.records.schema import MIN_GROUP_SIZE, Flags, Rows
-from churn.statistics.metrics import count_customers
 
 # The fewest leavers, and the fewest stayers, that training accepts. Chosen by judgement.
 FEWEST_OF_A_CLASS = 20
@@ -35,7 +35,7 @@ def plan_backtest(
     """
 
     def fewest(among: Flags) -> int:
-        return min(count_customers(customers[among & side]) for side in (left, ~left))
+        return smaller_class(customers[among], left[among])
 
     cut_offs, known_on = np.unique(periods(days)), horizon.after_each(days) + lag
     wanted = int(np.clip(round(len(cut_offs) / 4), 1, _MOST_TESTED))

@@ -14,11 +14,10 @@ from churn.evaluation.fairness import read_audited
 from churn.history.features import FeatureSet
 from churn.history.tables import HistoryTable
 from churn.models.manifest import Manifest, Period, Target
-from churn.outcomes.labelled import Labelled, Weighing, customer_numbers
+from churn.outcomes.labelled import Labelled, Weighing, customer_numbers, smaller_class
 from churn.phrases import counted, listed
 from churn.records.schema import Flags, Floats, Rows, Schema
 from churn.records.validator import Checked
-from churn.statistics.metrics import count_customers
 from churn.statistics.sketch import Sketch
 from churn.tables.options import Progress, quietly
 from churn.tables.table import Table
@@ -128,7 +127,7 @@ def _groups(source: Source, candidates: Candidates, rows: Rows, left: Flags) -> 
         groups = group_rows(values, source.customers[rows])
     else:  # Over time, customers who once looked alike would chain into one.
         groups = source.customers[rows]
-    if min(count_customers(groups[side]) for side in (left, ~left)) < FEWEST_OF_A_CLASS // 2:
+    if smaller_class(groups, left) < FEWEST_OF_A_CLASS // 2:
         advice = "if its id column is wrong or damaged, leave that out with {exclude}"
         fact = f"{source.table.name} only repeats a few customers"
         raise InputError(fact, advice, code="too_few_customers")
