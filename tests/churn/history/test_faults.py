@@ -207,7 +207,7 @@ def test_a_table_of_only_todays_customers_stops_training(bank, changed):
 def test_a_ledger_by_account_gives_what_one_by_customer_gives(bank, changed, clean):
     tables = by_account(bank)
     found = past_of(changed(BY_ACCOUNT, **tables))
-    assert_frame_equal(found.rows.select(clean.columns), clean.rows)
+    assert_frame_equal(found.rows.select(clean.names), clean.rows)
     with refused("unknown_account") as caught:
         past_of(changed(BY_ACCOUNT, **tables | {"accounts": tables["accounts"].head(2000)}))
     assert caught.match("that accounts does")
