@@ -91,6 +91,6 @@ def _records(served: MonitoredModel, body: bytes, most: int) -> list[object]:
     refuse_containers(body)
     records = served.decoder.batch(body)
     if records is None:
-        raise InputError('the body must be {"customers": [record, ...]}')
+        raise InputError('the body must be {"customers": [record, ...]}', code="not_a_batch")
     refuse_length(len(records), most)
     return records
