@@ -65,7 +65,7 @@ class Parameters(BaseModel):
             fault = error.errors()[0]
         name, kind = str(fault["loc"][0]), fault["type"].partition("_")[0]
         if kind == "extra":
-            raise InputError(f"{cls.__name__} has no parameter {name}", code="unknown_parameter")
+            raise InputError(f"this job has no parameter {name}", code="unknown_parameter")
         rule = _RULES.get(kind, "is not valid").format_map(fault.get("ctx", {}))
         raise InputError(advice=f"{{{name}}} {rule}")
 

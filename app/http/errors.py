@@ -81,7 +81,7 @@ def error_response(error: Exception, path: str) -> Response:
     if isinstance(error, InputError | ForbiddenError):
         reply.cause = error.code
     if isinstance(error, InputError):
-        reply.fields = [FieldProblem(name, "can mend this") for name in error.parameters]
+        reply.fields = [FieldProblem(name, "must be set or changed") for name in error.parameters]
         reply.notices = error.messages
     if isinstance(error, AmbiguousIdError):
         reply.candidates = error.messages[0].values["candidates"]

@@ -66,6 +66,8 @@ async def plan_campaign(
     """Gives the plan that `churn campaign plan` writes. With a journal, it needs a read key."""
     workspace.model_version = form.model_version
     if form.source == "journal":
+        if form.table and form.table.path.stat().st_size:
+            raise InputError(advice="send either a {file} or {source} `journal`, not both")
         form = form.model_copy(update={"table": None})
     elif form.table is None:
         raise InputError(advice="{file} is required")

@@ -39,9 +39,13 @@ def ask_of(query: Mapping[str, str]) -> Ask:
     return Ask(reasons, not is_what_if(query))
 
 
+def names_what_if(name: str) -> bool:
+    """Any spelling counts, since a missed `what_if` would record a made-up customer."""
+    return fold_key(name).replace("-", "") == "whatif"
+
+
 def is_what_if(fields: Mapping[str, object]) -> bool:
-    """Reads `what_if` in any spelling, since a missed one would record a made-up customer."""
-    asked = next((value for key, value in fields.items() if fold_key(key) == "whatif"), None)
+    asked = next((value for name, value in fields.items() if names_what_if(name)), None)
     if (meaning := FLAG_WORDS.get(str(asked or "false").casefold())) is None:
         raise InputError(advice="{what_if} must be true or false")
     return bool(meaning)

@@ -1,6 +1,6 @@
 """Routes that take or give a table: their forms, their temporary files, and their downloads."""
 
-from collections.abc import Awaitable, Callable, Coroutine
+from collections.abc import Awaitable, Callable, Coroutine, Iterable
 from contextlib import ExitStack
 from functools import partial
 from pathlib import Path
@@ -18,7 +18,7 @@ from app.http.bodies import bounded, declared_charset
 from app.http.errors import BusyError, HttpError
 from app.http.limits import UPLOAD_ROOM, Limits
 from app.http.replies import PRIVATE
-from app.routes.dependencies import is_what_if
+from app.routes.dependencies import is_what_if, names_what_if
 from churn import InputError, ModelError
 from churn.parameters import Name, Parameters
 from churn.scratch import path_of, scratch_file
@@ -69,13 +69,13 @@ MULTIPART = Form(media_type="multipart/form-data")
 
 
 class Sent(Parameters):
-    """Parameters that came over HTTP, where unknown ones are ignored.
+    """Parameters that came over HTTP. An unknown one is refused, since it may be misspelled.
 
     A form has it as its last base, since pydantic takes the configuration of that one. A form must
     declare each table as a `SentFile`, so that no text is taken for a path.
     """
 
-    model_config = ConfigDict(extra="ignore", defer_build=False)
+    model_config = ConfigDict(defer_build=False)
 
 
 class Transfer:
@@ -116,25 +116,30 @@ class Transfer:
         read_block = partial(self._held.enter_context(path.open("rb")).read, _DOWNLOAD_BLOCK)
         return StreamingResponse(iter(read_block, b""), 200, headers, MEDIA_TYPES[form])
 
-    async def receive(self, request: Request) -> FormData:
+    async def receive(self, request: Request, form: type[Parameters]) -> FormData:
         """The query's parameters and the form's as one form. A bare body is its `file`."""
         limits, content_type = self._limits, request.headers.get("content-type", "")
-        fields: dict[str, Any] = dict(request.query_params)
+        texts, files = request.query_params.multi_items(), list[tuple[str, Path, str]]()
         request = bounded(request, limits.largest_upload, limits.timeout, self._take_disk)
         if content_type.startswith("multipart/form-data"):
-            parts = (await self._whole_form(request)).multi_items()
-            fields |= {name: part for name, part in parts if isinstance(part, str)}
-            for name, part in parts:
-                if isinstance(part, UploadFile):
+            for name, part in (await self._whole_form(request)).multi_items():
+                if isinstance(part, str):
+                    texts.append((name, part))
+                else:
                     path = self._held.enter_context(path_of(part.file))
-                    self._add_file(fields, name, path, part.content_type or "")
+                    files.append((name, path, part.content_type or ""))
         else:
             path = self._held.enter_context(scratch_file())
             with path.open("wb") as file:
                 async for block in request.stream():
                     file.write(block)
-            self._add_file(fields, "file", path, content_type)
-        fields["what_if"] = is_what_if(fields)
+            files.append(("file", path, content_type))
+        fields = _each_once(texts)
+        for name, path, content_type in files:
+            self._add_file(fields, name, path)
+            encoding = "encoding" if name == "file" else f"{name}_encoding"
+            if encoding in form.model_fields and encoding not in fields:
+                fields[encoding] = declared_charset(content_type) or ""
         return FormData(fields)
 
     async def _whole_form(self, request: Request) -> FormData:
@@ -148,7 +153,7 @@ class Transfer:
             return message
 
         form = await Request(request.scope, receive).form(
-            max_files=2, max_fields=32, max_part_size=4_096
+            max_files=len(_FILE_NAMES), max_fields=32, max_part_size=4_096
         )
         for _, part in form.multi_items():
             if isinstance(part, UploadFile):
@@ -158,9 +163,11 @@ class Transfer:
             raise HttpError(400, "the form is cut short: it lacks its closing boundary")
         return form
 
-    def _add_file(self, fields: dict[str, Any], field: str, path: Path, content_type: str) -> None:
-        if field not in _FILE_NAMES or isinstance(fields.get(field), Upload):
+    def _add_file(self, fields: dict[str, Any], field: str, path: Path) -> None:
+        if field not in _FILE_NAMES:
             raise InputError(advice="send one table, as the form field {file}")
+        if isinstance(fields.get(field), Upload):
+            raise InputError(advice=f"send one table, as the form field {{{field}}}")
         limits = ReadOptions(
             most_unpacked=self._limits.largest_upload * _UNPACKED_FACTOR,
             most_in_memory=_MOST_IN_MEMORY,
@@ -168,8 +175,18 @@ class Transfer:
             take_disk=self._take_disk,
         )
         fields[field] = Upload(path, _FILE_NAMES[field], limits)
-        encoding = "encoding" if field == "file" else f"{field}_encoding"
-        fields[encoding] = fields.get(encoding) or declared_charset(content_type) or ""
+
+
+def _each_once(texts: Iterable[tuple[str, str]]) -> dict[str, Any]:
+    """The parameters that have a value. Swagger UI sends the others as empty fields."""
+    fields: dict[str, Any] = {}
+    for name, text in texts:
+        if text:
+            is_flag = names_what_if(name)
+            key, value = ("what_if", is_what_if({name: text})) if is_flag else (name, text)
+            if fields.setdefault(key, value) != value:
+                raise InputError(f"{key} has two different values", code="repeated_parameter")
+    return fields
 
 
 class _Received(Request):
@@ -197,7 +214,8 @@ class TransferRoute(APIRoute):
         async def handler(request: Request) -> Response:
             try:
                 if self.body_field:
-                    request.state.form = await request.state.transfer.receive(request)
+                    form = self.body_field.field_info.annotation
+                    request.state.form = await request.state.transfer.receive(request, form)
                 return await answer(_Received(request.scope))
             except OSError as error:
                 cause = f"no room for the upload: {error.strerror or error}"

@@ -14,7 +14,7 @@ from churn.journal.campaigns import running_on
 from churn.journal.frames import frame_of
 from churn.journal.journal import Journal, Lock, log_action
 from churn.journal.schema import KNOWN_CUSTOMERS, opt_outs
-from churn.journal.spellings import held_or_asked_id, is_held
+from churn.journal.spellings import held_or_asked_id, is_held, usual_spellings
 from churn.journal.versions import id_names
 from churn.phrases import counted, listed
 from churn.records.ids import ID_KEY, asked_id, canonical_id
@@ -81,7 +81,14 @@ def opted_out(connection: sql.Connection, ids: pl.Series) -> pl.Series:
 
 def opt_out(journal: Journal, customers: Sequence[str], who: str) -> list[Notice]:
     """Records opt-outs by id. The notices say so, and whom to take off a running call list."""
-    return _record(journal, pl.Series(list(map(asked_id, customers)), dtype=pl.String), who)
+    ids = list(map(asked_id, customers))
+    notices = _record(journal, pl.Series(ids, dtype=pl.String), who)
+    with journal.reading() as connection:
+        unknown = [one for one in ids if not is_held(connection, usual_spellings(connection, one))]
+    if unknown:
+        fact = f"The journal knows no customer under exactly the id {listed(unknown, _MOST_NAMED)}"
+        notices.append(Notice("opt_out_of_unknown_id", fact, "check its spelling", personal=True))
+    return notices
 
 
 def _record(journal: Journal, ids: pl.Series, who: str) -> list[Notice]:

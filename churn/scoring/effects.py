@@ -19,8 +19,8 @@ class EffectReader:
             try:
                 self._checker = TableChecker(effects.validator, table)
             except InputError as error:
-                fact = error.messages[0].fact
-                raise InputError(f"for the effects {effects.name}, {fact}") from None
+                fact = f"for the effects {effects.name}, {error.messages[0].fact}"
+                raise InputError(fact, code=error.code) from None
         self.columns = self._checker.field_columns if self._checker else []
 
     def __call__(self, chunk: Chunk, risks: Floats) -> tuple[Floats, Flags]:

@@ -20,7 +20,8 @@ from churn.workspace.sources import open_flat, open_list, open_skip_lists, open_
 
 def plan(workspace: WorkspaceBase, request: PlanRequest) -> Plan:
     model, effects = workspace.load_model(), workspace.load_effects(request.effects)
-    as_of = request.as_of
+    if (as_of := request.as_of) and request.table is None:
+        raise InputError(advice="{as_of} is for a table; the journal knows the day of its scores")
     with ExitStack() as stack:
         # A plan shows whom the journal bars, and must never be made without its opt-outs.
         if request.table is None:

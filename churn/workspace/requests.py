@@ -33,6 +33,11 @@ def _spaced(order: object) -> object:
     return order.replace("-", " ") if isinstance(order, str) else order
 
 
+def _listed(tables: object) -> object:
+    """One table stands for a list of one. Else pydantic would take a frame for its columns."""
+    return tables if isinstance(tables, list | tuple) else [tables]
+
+
 # A table is a path, a pandas or Polars frame, a list of records, or an `Upload`.
 Source = Annotated[Any, Placeholder("FILE", positional=True)]
 PlanSource = Annotated[Any, Placeholder("PLAN", positional=True)]
@@ -81,7 +86,7 @@ class KeyColumns(Parameters):
 class Skipping(Parameters):
     """Lists of customers who must not be called."""
 
-    skip: Annotated[list[Any], Placeholder("FILE")] = Field(
+    skip: Annotated[list[Any], BeforeValidator(_listed), Placeholder("FILE")] = Field(
         [], description="Lists of ids not to call."
     )
     skip_encoding: Name = Field(None, description="The skip lists' text encoding.")

@@ -13,6 +13,7 @@ from churn.days import Duration
 from churn.errors import InputError, NotFoundError
 from churn.journal.in_use import AccuracyInUse
 from churn.journal.replies import NOTHING_HELD, Campaign, CustomerReply, ErasureReply
+from churn.records.ids import read_id
 from churn.scoring.entry import Observer
 from churn.tables.options import ReadOptions
 from churn.workspace.actor import Permission
@@ -217,7 +218,7 @@ class Workspace(WorkspaceBase):
             raise NotFoundError(NOTHING_HELD + until, code="unknown_customer")
         return reply
 
-    def forget(self, customer: str, *, exact: bool = False) -> ErasureReply:
+    def forget(self, customer: str | int, *, exact: bool = False) -> ErasureReply:
         """Erases a customer from the journal. They are never recorded or planned for again.
 
         Args:
@@ -231,7 +232,9 @@ class Workspace(WorkspaceBase):
 
         with self.the_journal(Permission.WRITE) as opened:
             try:
-                return forget(opened.journal, customer, self.actor.name, exact=exact)
+                return forget(
+                    opened.journal, _as_text(customer), self.actor.name, exact=exact is True
+                )
             finally:
                 opened.drop_latest()
 
@@ -253,19 +256,19 @@ class Workspace(WorkspaceBase):
             )
         return Recorded(notices=notices)
 
-    def opt_out(self, customer: str) -> Recorded:
+    def opt_out(self, customer: str | int) -> Recorded:
         """Records that the customer with this id must not be called."""
         from churn.campaign.opt_outs import opt_out
 
         with self.the_journal(Permission.WRITE) as opened:
-            return Recorded(notices=opt_out(opened.journal, [customer], self.actor.name))
+            return Recorded(notices=opt_out(opened.journal, [_as_text(customer)], self.actor.name))
 
-    def opt_in(self, customer: str) -> None:
+    def opt_in(self, customer: str | int) -> None:
         """Takes back the opt-out of the customer with this id."""
         from churn.campaign.opt_outs import opt_in
 
         with self.the_journal(Permission.WRITE) as opened:
-            opt_in(opened.journal, customer, self.actor.name)
+            opt_in(opened.journal, _as_text(customer), self.actor.name)
 
     def campaigns(self) -> list[Campaign]:
         """Lists the journal's campaigns, the oldest first."""
@@ -284,10 +287,15 @@ class Workspace(WorkspaceBase):
         from churn.journal.campaigns import cancel
 
         with self.the_journal(Permission.WRITE) as opened:
-            if not no_calls_made:
+            if no_calls_made is not True:
                 raise InputError(
                     "calls that the journal forgets would mislead every later model",
                     "if no one on this campaign has been called, add {no_calls_made}",
                     code="calls_may_have_been_made",
                 )
             cancel(opened.journal, campaign, self.actor.name)
+
+
+def _as_text(customer: str | int) -> str:
+    """An id that a program took from a frame may be a number. Any other value is a blank id."""
+    return customer if isinstance(customer, str) else read_id(customer)[0] or ""

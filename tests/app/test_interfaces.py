@@ -234,6 +234,49 @@ def test_a_python_actor_is_held_to_their_permissions_and_logged_by_name(small_of
     assert "ann planned a campaign" in " ".join(small_office("journal", "log").split())
 
 
+def test_python_takes_numbers_as_ids_and_one_frame_as_a_skip_list(small_office):
+    workspace = churn.Workspace(small_office.folder / "models", small_office.url, secret=SECRET)
+    workspace.score(churn.ScoreRequest(table=CUSTOMERS))
+    known, mistyped = workspace.opt_out(int(FIRST)), workspace.opt_out(FIRST[:-1])
+    assert [notice.code for notice in known.notices] == ["opt_outs_recorded"]
+    assert mistyped.notices[-1].code == "opt_out_of_unknown_id"
+    workspace.forget(int(SECOND))
+    skip = CUSTOMERS.select("CustomerId").tail(5)
+    plan = workspace.plan(churn.PlanRequest(table=CUSTOMERS, skip=skip, **TERMS)).summary
+    assert (plan.barred, plan.skipped) == ({"erased from the journal": 1, "opted out": 1}, 5)
+    with pytest.raises(churn.InputError) as refusal:
+        workspace.plan(churn.PlanRequest(as_of="2026-01-01", **TERMS))
+    assert refusal.value.parameters == ["as_of"]
+    with pytest.raises(churn.InputError) as refusal:
+        workspace.cancel("spring", no_calls_made="false")
+    assert refusal.value.code == "calls_may_have_been_made"
+
+
+@pytest.mark.parametrize(
+    ("query", "form", "cause"),
+    [
+        ("contol=0.5", {}, "unknown_parameter"),
+        ("", {"what_if": "true"}, "unknown_parameter"),
+        ("budget=500", {}, "repeated_parameter"),
+        ("seed=1&seed=2", {}, "repeated_parameter"),
+        ("source=journal", {}, "invalid_parameter"),
+    ],
+)
+def test_no_parameter_over_http_is_dropped_in_silence(small_office, query, form, cause):
+    sent = {"data": TERMS | form, "files": {"file": CUSTOMERS.write_csv()}, "headers": WRITE}
+    with small_office.client() as client:
+        reply = client.post(f"/campaign/plan?{query}", **sent)
+    assert (reply.status_code, reply.json()["error"]["cause"]) == (422, cause)
+
+
+@pytest.mark.parametrize("query", ["what_if=true", "what-if=1", "record=false"])
+def test_an_empty_form_field_does_not_cancel_the_querys_wish_to_record_nothing(small_office, query):
+    sent = {"data": {"what_if": "", "record": ""}, "files": {"file": CUSTOMERS.write_csv()}}
+    with small_office.client() as client:
+        client.post(f"/predict/file?{query}", headers=WRITE, **sent).raise_for_status()
+        assert client.get("/customers", headers=WRITE).json()["total"] == 0
+
+
 @pytest.mark.parametrize(
     ("wrong", "parameters"),
     [
@@ -243,7 +286,6 @@ def test_a_python_actor_is_held_to_their_permissions_and_logged_by_name(small_of
         ({"seed": -1}, ["seed"]),
         ({"as_of": "01/02/2026"}, ["as_of"]),
         ({"as_of": 20260102}, ["as_of"]),
-        ({"skip": "one.csv"}, ["skip"]),
         ({"decimal": ";"}, ["decimal"]),
         ({"contrl": 0.2}, []),
     ],

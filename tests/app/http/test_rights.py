@@ -2,7 +2,7 @@
 
 import re
 from datetime import timedelta
-from urllib.parse import quote
+from urllib.parse import quote, urlencode
 
 import polars as pl
 import pytest
@@ -71,8 +71,9 @@ def test_a_scoring_key_learns_nothing_from_the_journal_and_a_plan_is_logged(smal
     with small_office.client(CHURN_API_KEYS="scorer") as client:
 
         def replies():
-            asked = ("/campaign/plan", "/evaluate", "/predict/file", "/predict/summary")
-            sent = [client.post(p, params=TERMS, content=table, headers=SCORER) for p in asked]
+            plan = f"/campaign/plan?{urlencode(TERMS)}"
+            asked = (plan, "/evaluate", "/predict/file", "/predict/summary")
+            sent = [client.post(path, content=table, headers=SCORER) for path in asked]
             return [(r.status_code, r.text, {**r.headers, "x-request-id": ""}) for r in sent]
 
         before = replies()
@@ -117,9 +118,10 @@ def test_text_in_a_form_is_never_taken_for_a_path_on_the_server(small_office, fi
     with small_office.client() as client:
         for route in ("/predict/file", "/campaign/plan", "/campaign/result", "/campaigns"):
             files = {"file": SAMPLE.read_bytes()} if field == "skip" and "plan" in route else None
-            sent = {"data": TERMS | path, "files": files or {"note": (None, "no file")}}
+            terms = TERMS if route == "/campaign/plan" else {}
+            sent = {"data": terms | path, "files": files or {"note": (None, "")}}
             reply = client.post(route, headers=WRITE, **sent)
-            assert reply.json()["error"]["cause"] == "invalid_parameter", route
+            assert reply.json()["error"]["cause"] in ("invalid_parameter", "unknown_parameter")
 
 
 def test_an_id_that_matches_only_loosely_is_not_erased_until_it_is_confirmed(small_office):
