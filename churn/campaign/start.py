@@ -110,7 +110,7 @@ def _horizon(journal: Journal, model: ModelVersion, given: Duration | None) -> D
     own = recorded.horizon_length
     if given and own and given != own:
         fact = f"the version {model.version} forecasts {recorded.horizon}"
-        raise InputError(fact, "drop {horizon}", code="other_horizon")
+        raise InputError(fact, "drop {horizon}", code="different_horizons")
     if horizon := own or given:
         return horizon
     fact = f"the version {model.version} has no horizon, after which to measure the campaign"

@@ -95,5 +95,5 @@ def find_id(table: Table, names: Sequence[str | None]) -> Column:
         fact = f"cannot tell which column of {table.name} is the id"
         raise InputError(fact, advice, code="no_id_column")
     fact = f"{table.name} has its ids in {column.name}"
-    table.notices.append(Notice("assumed_id_column", fact))
+    table.notices.append(Notice("id_column_guessed", fact))
     return column

@@ -51,7 +51,7 @@ class Bank:
         }
         if taken := [name for name in files if (folder / name).exists()]:
             fact = f"{folder / taken[0]} exists; write to another folder"
-            raise InputError(fact, code="file_exists")
+            raise InputError(fact, code="output_exists")
         folder.mkdir(parents=True, exist_ok=True)
         for name, table in files.items():
             save([table], folder / name)

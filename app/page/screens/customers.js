@@ -1,3 +1,5 @@
+// The list of current customers, to search, sort and export.
+
 import { call, download, useRead, withQuery } from "../api.js";
 import { chance, plain, whole } from "../numbers.js";
 import { Badge, Card, Empty, Loaded, Table, Warning } from "../parts/blocks.js";

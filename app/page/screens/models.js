@@ -1,3 +1,5 @@
+// The store's versions: how each did in testing, and how it is doing in use.
+
 import { useRead } from "../api.js";
 import { fixed, percent, whole } from "../numbers.js";
 import { Badge, Card, Empty, Loaded, ReportLink, Table } from "../parts/blocks.js";

@@ -1,3 +1,5 @@
+// The first screen: how many current customers are at risk, and the campaigns under way.
+
 import { useRead, withQuery } from "../api.js";
 import { percent, short, whole } from "../numbers.js";
 import { Badge, Card, Empty, Loaded, Stat, Version, Warning } from "../parts/blocks.js";
