@@ -32,21 +32,6 @@ SLOW_FIXTURES = {
     "tls_files": "process",
     "train": "training",
 }
-# These files take longest, so they start first, and short ones keep both cores busy to the end.
-LONGEST = (
-    "test_recipes.py",
-    "test_spark.py",
-    "test_workplace.py",
-    "test_trying.py",
-    "test_openapi.py",
-    "test_deadlines.py",
-    "test_lifecycle.py",
-    "test_journal.py",
-    "test_uploads.py",
-    "test_reading_back.py",
-    "test_life.py",
-    "test_learning.py",
-)
 
 
 @pytest.hookimpl(tryfirst=True)
@@ -54,7 +39,6 @@ def pytest_collection_modifyitems(items):
     for item in items:
         for fixture in SLOW_FIXTURES.keys() & item.fixturenames:
             item.add_marker(SLOW_FIXTURES[fixture])
-    items.sort(key=lambda item: (*LONGEST, item.path.name).index(item.path.name))
     collect_garbage_seldom()
 
 

@@ -7,7 +7,7 @@ from datetime import date
 import polars as pl
 import sqlalchemy as sql
 
-from churn.days import Duration, as_date, as_day
+from churn.days import Duration, as_day
 from churn.departures import REASONS, Departures
 from churn.journal.calls import Calls
 from churn.journal.days import EVERY_DAY
@@ -30,7 +30,7 @@ def first_scores(
 
     `since` has the versions that are wanted, each with the first day on which its scores count.
     """
-    end = as_date(Duration(months=1).after(as_day(month)))
+    end = Duration(months=1).after(month)
     names = "customer_id", "version", "probability", *(["inputs"] if inputs else [])
 
     def scored_on(day: date) -> sql.ColumnElement[bool]:

@@ -6,7 +6,7 @@ from datetime import date, datetime, time
 import numpy as np
 import sqlalchemy as sql
 
-from churn.days import Duration, as_date, as_day, today
+from churn.days import Duration, today
 from churn.journal import schema
 from churn.journal.anonymising import remove_ids
 from churn.journal.days import EVERY_DAY
@@ -35,7 +35,7 @@ def prune(journal: Journal, period: Duration, who: str) -> str:
 
     Erasures, opt-outs and running campaigns stay whole.
     """
-    limit = as_date(period.before(as_day(today())))
+    limit = period.before(today())
     with journal.reading() as connection:
         days = [day for day in connection.scalars(EVERY_DAY) if day < limit]
     score_count = sum(_delete_day(journal, day) for day in days)

@@ -38,7 +38,8 @@ def statuses(client, headers):
     table, outcomes = CUSTOMERS.head(3).write_csv(), {}
     for route in LEAST:
         method, path = re.sub(r"\{\w+\}", "x", route).split()
-        sent = {"params": TERMS, "content": table} if method == "POST" else {}
+        terms = TERMS if path == "/campaign/plan" else {}
+        sent = {"params": terms, "content": table} if method == "POST" else {}
         status = client.request(method, path, headers=headers, **sent).status_code
         assert status < 500, route
         outcomes[route] = status if status in (401, 403) else "let in"
