@@ -39,7 +39,9 @@ def spread(figures: Sequence[float]) -> str:
         return ""
     middle = median(figures)
     shown = f"{middle:,.0f}" if middle >= 100 else f"{middle:.3g}"
-    return f"{shown} ±{(max(figures) - min(figures)) / 2 / middle:.0%}" if figures[1:] else shown
+    if len(figures) == 1 or not middle:
+        return shown
+    return f"{shown} ±{(max(figures) - min(figures)) / 2 / middle:.0%}"
 
 
 def timed(*command: object, statuses: Sequence[int] = (0,)) -> tuple[float, float, str]:
