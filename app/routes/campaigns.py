@@ -25,7 +25,9 @@ from churn.workspace.requests import Pooling
 from churn.workspace.results import Started
 
 router = APIRouter(
-    tags=["Campaign"], responses=openapi.errors(404, 413, 422, 503), route_class=TransferRoute
+    tags=["Campaign"],
+    responses=openapi.errors(400, 404, 413, 415, 422, 503),
+    route_class=TransferRoute,
 )
 
 

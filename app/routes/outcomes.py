@@ -13,7 +13,9 @@ from churn.journal.in_use import AccuracyInUse
 from churn.workspace.results import Recorded
 
 router = APIRouter(
-    tags=["Journal"], responses=openapi.errors(404, 413, 422, 503), route_class=TransferRoute
+    tags=["Journal"],
+    responses=openapi.errors(400, 404, 413, 415, 422, 503),
+    route_class=TransferRoute,
 )
 
 _OPT_OUT = "/opt-outs/{id:customer_id}"
