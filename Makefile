@@ -3,8 +3,8 @@ VENV ?= .venv
 BIN = $(VENV)/bin
 ARGS =
 # Many tests wait for a server, so four workers keep two cores busy. More threads in each
-# worker would only compete with the other workers.
-PYTEST = OPENBLAS_NUM_THREADS=1 POLARS_MAX_THREADS=1 $(BIN)/pytest -n 4 --dist worksteal
+# worker would only compete with the other workers. Cached bytecode lets each server start sooner.
+PYTEST = PYTHONDONTWRITEBYTECODE= OPENBLAS_NUM_THREADS=1 POLARS_MAX_THREADS=1 $(BIN)/pytest -n 4 --dist worksteal
 PYTHON_VERSION := $(shell cat .python-version)
 
 .PHONY: serve install test quick lint demo sample tour page-libraries lock check-locks newest-uvicorn bench
