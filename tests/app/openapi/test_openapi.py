@@ -35,7 +35,7 @@ def test_schemathesis_finds_no_server_error_and_no_reply_outside_the_spec(server
     checks = ",".join(["not_a_server_error", *(f"{kind}_conformance" for kind in kinds)])
     command = [BIN / "schemathesis", "run", f"{server.base_url}/openapi.json", f"--checks={checks}"]
     options = [
-        "--max-examples=15",
+        "--max-examples=30",
         "--seed=1",
         "--generation-database=none",
         "--suppress-health-check=all",

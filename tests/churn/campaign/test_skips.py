@@ -67,7 +67,7 @@ SPELLINGS = [
 ]
 
 
-@settings(max_examples=120)
+@settings(max_examples=250)
 @given(
     st.sampled_from([1, 7_001, 15_000_001]),
     st.lists(st.integers(0, 199), min_size=1, max_size=9, unique=True),

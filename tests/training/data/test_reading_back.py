@@ -36,7 +36,7 @@ def refused(schema, source):
         return len(checker.check(table.whole(table.readable))[0].problems)
 
 
-@settings(max_examples=30)
+@settings(max_examples=60)
 @given(st.lists(spoils, max_size=2), st.sampled_from(sorted(FORMS)), st.sampled_from(sorted(FORMS)))
 def test_a_model_refuses_none_of_its_own_rows_but_those_that_training_reported(
     tmp_path_factory, changes, trained_on, scored_from
