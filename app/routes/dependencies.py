@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from typing import Annotated
 
 from fastapi import Depends, Request
-from starlette.convertors import Convertor, register_url_convertor
+from starlette.convertors import PathConvertor, register_url_convertor
 
 from app.serving.batcher import Ask
 from app.serving.runtime import Runtime
@@ -16,16 +16,10 @@ from churn.records.spelling import FLAG_WORDS, fold_key
 _COUNTS_OF_REASONS = {str(count): count for count in range(MOST_REASONS + 1)}
 
 
-class _AnyText(Convertor[str]):
+class _AnyText(PathConvertor):
     """The rest of a path, as a customer's id. It may hold a slash or a newline."""
 
     regex = "(?s:.+)"
-
-    def convert(self, value: str) -> str:
-        return value
-
-    def to_string(self, value: str) -> str:
-        return value
 
 
 register_url_convertor("customer_id", _AnyText())

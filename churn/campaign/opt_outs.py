@@ -1,6 +1,5 @@
 """Records the customers who have asked not to be called, until they take that back."""
 
-from collections.abc import Sequence
 from contextlib import suppress
 
 import polars as pl
@@ -79,14 +78,16 @@ def opted_out(connection: sql.Connection, ids: pl.Series) -> pl.Series:
     return named_by(_held(connection), ids)
 
 
-def opt_out(journal: Journal, customers: Sequence[str], who: str) -> list[Notice]:
-    """Records opt-outs by id. The notices say so, and whom to take off a running call list."""
-    ids = list(map(asked_id, customers))
-    notices = _record(journal, pl.Series(ids, dtype=pl.String), who)
+def opt_out(journal: Journal, customer: str, who: str) -> list[Notice]:
+    """Records one opt-out. The notices say so, and whom to take off a running call list."""
+    customer = asked_id(customer)
+    notices = _record(journal, pl.Series([customer]), who)
     with journal.reading() as connection:
-        unknown = [one for one in ids if not is_held(connection, usual_spellings(connection, one))]
-    if unknown:
-        fact = f"The journal knows no customer under exactly the id {listed(unknown, _MOST_NAMED)}"
+        is_known = is_held(connection, usual_spellings(connection, customer))
+    if not is_known:
+        fact = (
+            f"The journal knows no customer under exactly the id {listed([customer], _MOST_NAMED)}"
+        )
         notices.append(Notice("opt_out_of_unknown_id", fact, "check its spelling", personal=True))
     return notices
 

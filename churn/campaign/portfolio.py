@@ -16,10 +16,8 @@ from churn.journal.latest import LatestScores, full_runs
 from churn.journal.versions import recorded_versions
 from churn.phrases import counted
 from churn.records.ids import ID_KEY
+from churn.scoring.summary import HISTOGRAM_BINS
 from churn.tables.table import Table
-
-# The overview counts scores in steps of 0.05.
-_HISTOGRAM_BINS = 20
 
 
 @dataclass(frozen=True)
@@ -58,7 +56,7 @@ def overview(latest: LatestScores, value: str | None, who: str) -> Overview:
         value_flagged=values.filter(rows["churn"]).sum() if has_value else None,
         value_at_risk=(risks * values).sum() if has_value else None,
         blank_values=values.null_count() if value else None,
-        histogram=np.histogram(risks.to_numpy(), _HISTOGRAM_BINS, (0, 1))[0].tolist(),
+        histogram=np.histogram(risks.to_numpy(), HISTOGRAM_BINS, (0, 1))[0].tolist(),
         trend=tuple(
             Run(
                 as_of=run.as_of,

@@ -261,7 +261,7 @@ class Workspace(WorkspaceBase):
         from churn.campaign.opt_outs import opt_out
 
         with self.the_journal(Permission.WRITE) as opened:
-            return Recorded(notices=opt_out(opened.journal, [_as_text(customer)], self.actor.name))
+            return Recorded(notices=opt_out(opened.journal, _as_text(customer), self.actor.name))
 
     def opt_in(self, customer: str | int) -> None:
         """Takes back the opt-out of the customer with this id."""

@@ -57,7 +57,7 @@ class Desk:
 
     def opt_out(self, *ids):
         for text in ids:
-            opt_out(self.journal, [text], "test")
+            opt_out(self.journal, text, "test")
 
     def forget(self, text, **options):
         return forget(self.journal, text, "test", **options)
